@@ -1,0 +1,75 @@
+"""One model for a process, loaded in the background and never allowed to block for long."""
+
+import threading
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from weights import ModelError
+from weights.download import default_folder, fetch_default, missing_files
+from weights.layout import find_files
+
+if TYPE_CHECKING:
+    from weights.encoder import Encoder
+
+RETRY_SECONDS = 60
+
+
+class Provider:
+    def __init__(self, source: str) -> None:
+        """`source` is a path, `none`, or empty for the default model."""
+        self.source = source
+        self.switched_off = source.lower() == "none"
+        self.patience: float | None = None
+        """Seconds from the start of a load after which `get` stops waiting for it."""
+        self._encoder: Encoder | None = None
+        self._problem = ""
+        self._loader: threading.Thread | None = None
+        self._started = 0.0
+        self._lock = threading.Lock()
+
+    @property
+    def ready(self) -> bool:
+        return self._encoder is not None
+
+    def start(self, *, insist: bool = False) -> None:
+        """Begin loading, unless that is done, under way, or failed a moment ago."""
+        with self._lock:
+            if self.switched_off or self._encoder or (self._loader and self._loader.is_alive()):
+                return
+            if self._loader and not insist and time.monotonic() - self._started < RETRY_SECONDS:
+                return
+            self._started = time.monotonic()
+            self._loader = threading.Thread(target=self._load, args=[insist], daemon=True)
+            self._loader.start()
+
+    def get(self, *, insist: bool = False) -> "Encoder":
+        if self.switched_off:
+            raise ModelError("embeddings are set to none")
+        self.start(insist=insist)
+        if self._loader and self.patience is None:
+            self._loader.join()
+        elif self._loader and self.patience and not self._problem:
+            self._loader.join(max(0, self._started + self.patience - time.monotonic()))
+        if self._encoder is None:
+            raise ModelError(self._problem or "the model is still loading")
+        return self._encoder
+
+    def identity(self) -> str:
+        """What `Encoder.identity` will be, without loading or downloading anything."""
+        if self.switched_off:
+            raise ModelError("embeddings are set to none")
+        if not self.source and missing_files():
+            raise ModelError("the model is not downloaded yet")
+        return find_files(Path(self.source) if self.source else default_folder()).identity()
+
+    def _load(self, insist: bool) -> None:
+        try:
+            path = Path(self.source) if self.source else fetch_default(insist=insist)
+            files = find_files(path)
+
+            from weights.encoder import Encoder
+
+            self._encoder = Encoder(files)
+        except (ModelError, OSError, ImportError) as error:
+            self._problem = str(error)
