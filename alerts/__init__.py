@@ -1,0 +1,1 @@
+"""One-shot reminders for a session. Reading them clears them."""

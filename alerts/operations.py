@@ -1,0 +1,33 @@
+from alerts.models import Alert
+from memories import limits
+from memories.database import writing
+from memories.models import Ledger
+from memories.records import Reminder
+from memories.sessions import lineage, under_parent
+from memories.store import Caller
+
+
+def add(caller: Caller, session: str, content: str) -> int:
+    from memories.credentials import refuse_credentials
+
+    session = under_parent(session, caller.session_parent)
+    content = limits.required("content", content, limits.CONTENT_BYTES)
+    refuse_credentials(content=content, session_reference=session)
+    with writing():
+        alert = Alert.objects.create(session=session, content=content, owner=caller.member)
+        Ledger.advance()
+    return alert.id
+
+
+def take(caller: Caller, session: str) -> list[Reminder]:
+    """The alerts of the session's lineage, oldest first. Each reaches one reader."""
+    pending = Alert.objects.visible_to(caller).filter(
+        lineage(under_parent(session, caller.session_parent))
+    )
+    if not pending.exists():
+        return []
+    with writing():
+        taken = [Reminder(alert.session, alert.content) for alert in pending.order_by("id")]
+        pending.delete()
+        Ledger.advance()
+    return taken

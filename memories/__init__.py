@@ -1,0 +1,1 @@
+"""Memories, their tags, expirations and history, and the operations on them."""

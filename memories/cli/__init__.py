@@ -1,0 +1,1 @@
+"""What the management commands of every app share."""

@@ -1,0 +1,85 @@
+"""Arguments that several commands take."""
+
+import argparse
+import sys
+
+from memories import limits
+from memories.cli.base import Parser
+from memories.records import Draft, Mode, Saved
+from memories.shapes import summary
+from memories.textfiles import decode
+
+MODES = [mode.value for mode in Mode]
+
+
+def whole_number(text: str) -> int:
+    if not (text.isascii() and text.isdigit()):
+        raise argparse.ArgumentTypeError("must be a whole number")
+    return int(text)
+
+
+def add_draft_options(parser: Parser, *, new: bool) -> None:
+    parser.add_argument(
+        "mode_ref",
+        nargs="?",
+        metavar="MODE_REF",
+        help="the workspace or session; the current one by default",
+    )
+    parser.late_positional = "mode_ref"
+    parser.add_argument(
+        "-t",
+        "--tag",
+        action="append",
+        required=new,
+        help="repeat for more" if new else "repeat for more; they replace the old ones",
+    )
+    parser.add_argument(
+        "--mode",
+        type=str.lower,
+        choices=MODES,
+        help="the scope; global for a new memory by default",
+    )
+    parser.add_argument(
+        "--expiration-condition",
+        nargs=2,
+        metavar=("CONDITION", "VALUE"),
+        help="time 7d, usage 3, file_exist PATH, file_pristine PATH or period START..END",
+    )
+    parser.add_argument("--metadata", metavar="TEXT", help="kept with the memory, and not searched")
+    parser.add_argument(
+        "--supersedes", type=whole_number, metavar="ID", help="close this older memory"
+    )
+    parser.add_argument(
+        "--allow-secrets", action="store_true", help="store it even if it looks like a credential"
+    )
+
+
+def draft_from(options: argparse.Namespace) -> Draft:
+    condition, value = options.expiration_condition or (None, None)
+    return Draft(
+        content=_standard_input() if options.content == "-" else options.content,
+        tags=options.tag,
+        mode=options.mode,
+        mode_ref=options.mode_ref,
+        expiration_condition=condition,
+        expiration_value=value,
+        metadata=options.metadata,
+        supersedes=options.supersedes,
+        allow_secrets=options.allow_secrets,
+    )
+
+
+def notices_of(saved: Saved) -> list[str]:
+    similar = [
+        f"Memory {other.id} is similar: “{summary(other.body.content)}”."
+        f" If it is out of date: mii-memory memory edit {saved.record.id} --supersedes {other.id}"
+        for other in saved.similar
+    ]
+    return [*saved.notices, *similar]
+
+
+def _standard_input() -> str:
+    data = sys.stdin.buffer.read(limits.REQUEST_BYTES + 1)
+    if len(data) > limits.REQUEST_BYTES:
+        raise limits.too_large("content", limits.CONTENT_BYTES)
+    return decode(data)

@@ -1,0 +1,50 @@
+"""Recognising text that is plainly a credential. It catches accidents, not disguises."""
+
+import re
+
+from memories.errors import InvalidError
+
+# A literal with letters and digits in it, as opposed to a variable, a call or a placeholder.
+_LITERAL = r"(?=[\w/+=-]{0,99}\d)(?=[\w/+=-]{0,99}[A-Za-z])[\w/+=-]"
+
+_PATTERNS = {
+    "a private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----",
+    "an AWS access key": r"\b(?:AKIA|ASIA)[0-9A-Z]{16}\b",
+    "a GitHub token": r"\b(?:gh[pousr]_[A-Za-z0-9]{30}|github_pat_\w{30})",
+    "a GitLab token": r"\bglpat-[\w-]{20}",
+    "a Slack token": r"\bxox[abeprs]-\d[\w-]{12}|hooks\.slack\.com/services/T\w+/B\w+/\w{20}",
+    "a Stripe key": r"\b[rs]k_(?:live|test)_[A-Za-z0-9]{20}",
+    "an API key": r"\bsk-(?:(?:ant|proj)-[\w-]{30}|[A-Za-z0-9]{32})|\bAIza[\w-]{35}",
+    "an access token": r"\b(?:npm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{40}|hf_[A-Za-z0-9]{34})",
+    "a signed token": r"(?<![\w-])eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10}",
+    "a bearer token": rf"\b[Bb]earer {_LITERAL}{{24}}",
+    "a URL with a password": (
+        r"://(?P<user>[^\s:/@]{0,64}):"
+        r"(?!(?P=user)@|(?i:pass(?:word|wd)?|pwd|secret|token|x+|\*+|\.+|(?:your|my)\w*)@"
+        r"|[$<{%\[])[^\s/@]{4,200}@"
+    ),
+    "a secret's value": (
+        r"(?i:password|passwd|secret|(?:api|access|secret|private)[_-]?key|token)"
+        r"[\"']? ?[:=] ?[\"']?"
+        r"(?![a-z]+(?:[_/-](?:[a-z]+\d{0,3}|\d{1,4}))+\b|[A-Z]+(?:_[A-Z]+\d{0,3})+\b|/)"
+        rf"{_LITERAL}{{16,200}}(?![\w(\[]|\.\w)"
+    ),
+}
+_COMPILED = {kind: re.compile(pattern) for kind, pattern in _PATTERNS.items()}
+
+
+def find_credential(**fields: str | None) -> str | None:
+    """Words such as "content holds a private key". They never repeat the text."""
+    for field, text in fields.items():
+        for kind, pattern in _COMPILED.items():
+            if text and pattern.search(text):
+                return f"{field} holds what looks like {kind}"
+    return None
+
+
+def refuse_credentials(**fields: str | None) -> None:
+    if finding := find_credential(**fields):
+        raise InvalidError(
+            f"The {finding}, so nothing was stored; say where the secret is kept instead"
+            " (for a memory, the CLI's --allow-secrets stores it anyway)."
+        )

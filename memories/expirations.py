@@ -1,0 +1,101 @@
+"""The five conditions: what a typed value comes to, and when it hides a memory."""
+
+import contextlib
+import json
+import re
+from dataclasses import replace
+from datetime import datetime
+
+from memories import files, limits
+from memories.errors import InvalidError
+from memories.models import Memory
+from memories.records import Condition, Expiry
+from memories.store import Caller
+from memories.times import after_duration, format_instant, parse_instant
+
+NO_CONDITION = "none"
+
+
+def parse(
+    caller: Caller, condition: str | None, value: str | None, now: datetime, uses: int = 0
+) -> Expiry | None:
+    """The expiry of a memory that is written at `now` and has been used `uses` times."""
+    condition, value = (condition or "").strip(), (value or "").strip()
+    if condition.lower() == NO_CONDITION or not (condition or value):
+        return None
+    if not condition:
+        raise InvalidError("An expiration_value needs an expiration_condition; give both.")
+    expiry = Expiry(
+        Condition.parse("expiration_condition", condition),
+        limits.required("expiration_value", value, limits.REFERENCE_BYTES),
+    )
+    if expiry.condition in files.CONDITIONS:
+        return files.with_fingerprint(caller, files.with_path(caller, expiry))
+    return with_bounds(expiry, now, uses)
+
+
+def with_bounds(expiry: Expiry, now: datetime, uses: int = 0) -> Expiry:
+    """A time, usage or period condition, worked out from its value."""
+    value = expiry.value.strip()
+    if expiry.condition == Condition.USAGE:
+        if not re.fullmatch(r"\+?0*[1-9][0-9]{0,14}", value):
+            raise InvalidError("A usage expiration_value must be a whole number above 0.")
+        return replace(expiry, max_uses=uses + int(value))
+    if expiry.condition == Condition.PERIOD:
+        start, end = _parse_period(value)
+        return replace(expiry, starts_at=start, ends_at=end)
+    if end := after_duration(now, value) or parse_instant(value):
+        return replace(expiry, ends_at=end)
+    raise InvalidError(
+        "A time expiration_value must be a duration such as 7d, or a date such as 2026-06-01."
+    )
+
+
+def _parse_period(value: str) -> tuple[datetime | None, datetime | None]:
+    ends: list[object] = list(value.split(".." if ".." in value else ","))
+    with contextlib.suppress(ValueError, RecursionError):
+        if isinstance(given := json.loads(value), dict) and given.keys() & {"start", "end"}:
+            ends = [given.get("start") or "", given.get("end") or ""]
+    texts = [str(end).strip() for end in ends]
+    instants = [parse_instant(text) for text in texts]
+    if len(texts) != 2 or any(text and not at for text, at in zip(texts, instants, strict=True)):
+        raise InvalidError(
+            "A period expiration_value must be START..END with dates such as 2026-06-01;"
+            " either may be left out."
+        )
+    start, end = instants
+    if start and end and start > end:
+        raise InvalidError("The period in expiration_value ends before it starts; swap its ends.")
+    return start, end
+
+
+def restarted(caller: Caller, memory: Memory, now: datetime) -> Expiry | None:
+    """The memory's expiry counted anew, or None if even that would leave it hidden."""
+    expiry = memory.expiry
+    if expiry is None:
+        return None
+    try:
+        if expiry.path:
+            expiry = files.with_fingerprint(caller, expiry)
+        else:
+            expiry = with_bounds(expiry, now, memory.usage_count)
+    except InvalidError:
+        return None
+    return None if reason(caller, expiry, memory.usage_count, now) else expiry
+
+
+def reason(caller: Caller, expiry: Expiry | None, uses: int, now: datetime) -> str | None:
+    """Why a memory with this expiry is hidden, or None if it is not."""
+    if expiry is None:
+        return None
+    if expiry.starts_at and now < expiry.starts_at:
+        return f"its period starts at {format_instant(expiry.starts_at)}"
+    if expiry.ends_at and now >= expiry.ends_at:
+        return f"its time ran out at {format_instant(expiry.ends_at)}"
+    if expiry.max_uses is not None and uses >= expiry.max_uses:
+        return "it has no uses left"
+    return files.fault(caller, expiry) if expiry.path else None
+
+
+def why_expired(caller: Caller, memory: Memory, now: datetime) -> str | None:
+    return reason(caller, memory.expiry, memory.usage_count, now)

@@ -1,0 +1,94 @@
+"""The canonical form of versions and events, and their hashes.
+
+Stores and exports depend on these bytes. A new field must have a default, and a different
+encoding needs a new FORMAT beside this one.
+"""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import MISSING, fields, replace
+from datetime import UTC, datetime
+from typing import Any
+from uuid import UUID
+
+from memories.models import Event
+from memories.records import Body, Expiry, Writer
+from memories.times import format_instant
+
+FORMAT = "mii-memory/1"
+EVENT_FIELDS = (
+    "number",
+    "at",
+    "action",
+    "memory",
+    "version",
+    "version_hash",
+    "actor",
+    "actor_kind",
+)
+
+
+def to_json(value: Body | Expiry) -> dict[str, Any]:
+    """The fields that differ from their defaults, as JSON values."""
+    found = {}
+    for each in fields(value):
+        default = each.default if each.default_factory is MISSING else each.default_factory()
+        if (given := getattr(value, each.name)) != default:
+            found[each.name] = json_value(given)
+    return found
+
+
+def json_value(value: object) -> object:
+    match value:
+        case datetime():
+            return format_instant(value)
+        case UUID():
+            return str(value)
+        case tuple():
+            return list(value)
+        case Expiry():
+            return to_json(value)
+    return value
+
+
+def version_hash(body: Mapping[str, Any], salt: str) -> str:
+    return _digest(salt, body)
+
+
+def event_json(event: Event) -> dict[str, Any]:
+    return {name: json_value(getattr(event, name)) for name in EVENT_FIELDS}
+
+
+def event_hash(event: Event, previous: str) -> str:
+    return _digest(previous, event_json(event))
+
+
+def statement(body: Body) -> Body:
+    """`body` without when and by whom it was written. Repeats have equal statements."""
+    expiry = body.expiration
+    if expiry:
+        expiry = Expiry(
+            expiry.condition,
+            "" if expiry.path else expiry.value,
+            path=expiry.path,
+            workspace=expiry.workspace,
+        )
+    return replace(
+        body,
+        tags=tuple(sorted(body.tags)),
+        created_at=datetime.fromtimestamp(0, UTC),
+        expiration=expiry,
+        written_by=Writer.UNKNOWN,
+        extra={},
+    )
+
+
+def likeness(body: Body) -> int:
+    """A number that repeats share, and few others do."""
+    return int(_digest("", to_json(statement(body)))[:15], 16)
+
+
+def _digest(prefix: str, value: Mapping[str, Any]) -> str:
+    canonical = json.dumps(value, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(f"{FORMAT}\n{prefix}\n{canonical}".encode("ascii")).hexdigest()

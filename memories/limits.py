@@ -1,0 +1,53 @@
+"""What text the store accepts, and how much of it."""
+
+from collections.abc import Iterable
+
+from memories.errors import InvalidError
+
+KIB = 1024
+CONTENT_BYTES = 256 * KIB
+METADATA_BYTES = 64 * KIB
+QUERY_BYTES = 16 * KIB
+REFERENCE_BYTES = 4 * KIB
+REQUEST_BYTES = 4 * KIB * KIB
+TAG_COUNT = 64
+TAG_CHARACTERS = 128
+PAGE_SIZE = 10_000
+LARGEST_INTEGER = 2**53
+
+
+def too_large(field: str, limit: int) -> InvalidError:
+    size = f"{limit // KIB // KIB} MiB" if limit >= KIB * KIB else f"{limit // KIB} KiB"
+    return InvalidError(f"The {field} is over the limit of {size}; shorten it.")
+
+
+def checked(field: str, text: str, limit: int | None = None) -> str:
+    """`text`, if every database can hold it and it is within `limit` bytes."""
+    try:
+        size = len(text.encode())
+    except UnicodeEncodeError:
+        raise InvalidError(f"The {field} is not valid UTF-8; convert it and try again.") from None
+    if limit and size > limit:
+        raise too_large(field, limit)
+    if "\0" in text:
+        raise InvalidError(f"The {field} holds a NUL character; remove it and try again.")
+    return text
+
+
+def required(field: str, text: str | None, limit: int | None = None) -> str:
+    """`text`, checked and trimmed, if anything is left of it."""
+    if trimmed := checked(field, (text or "").strip(), limit):
+        return trimmed
+    raise InvalidError(f"The {field} is empty; give some text.")
+
+
+def clean_tags(tags: Iterable[str], *, limited: bool = True) -> tuple[str, ...]:
+    """Trimmed, lower-cased and without repeats, in order."""
+    cleaned = tuple(
+        dict.fromkeys(checked("tag", tag).strip().lower() for tag in tags if tag.strip())
+    )
+    if limited and len(cleaned) > TAG_COUNT:
+        raise InvalidError(f"There are more tags than the limit of {TAG_COUNT}; give fewer.")
+    if limited and any(len(tag) > TAG_CHARACTERS for tag in cleaned):
+        raise InvalidError(f"A tag is over the limit of {TAG_CHARACTERS} characters; shorten it.")
+    return cleaned

@@ -1,0 +1,19 @@
+from argparse import Namespace
+
+from memories import indexing
+from memories.cli.base import StoreCommand
+from memories.cli.progress import progress_bar
+from memories.store import open_store
+
+
+class Command(StoreCommand):
+    help = "Rebuild the search index, with the model that --embeddings names."
+    examples = """
+        reindex
+        reindex --embeddings ~/models/all-MiniLM-L12-v2
+    """
+
+    def run(self, options: Namespace) -> None:
+        open_store(self.caller)
+        with progress_bar("Indexing") as progress:
+            self.emit({"indexed": indexing.reindex(progress)})

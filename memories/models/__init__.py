@@ -1,0 +1,19 @@
+from memories.models.history import Event, Ledger, Version
+from memories.models.memory import Expiration, Memory, Tag
+from memories.models.scopes import Owned, Shelf, Workspace
+from memories.search.models import Block, IndexState, Passage
+
+__all__ = [
+    "Block",
+    "Event",
+    "Expiration",
+    "IndexState",
+    "Ledger",
+    "Memory",
+    "Owned",
+    "Passage",
+    "Shelf",
+    "Tag",
+    "Version",
+    "Workspace",
+]

@@ -1,0 +1,60 @@
+import uuid
+
+from django.db import models
+
+from memories.database import execute
+from memories.models.memory import Memory
+from memories.records import Writer
+
+GENESIS = "0" * 64
+
+
+class Ledger(models.Model):
+    """The store's one row about itself."""
+
+    uuid = models.UUIDField(default=uuid.uuid4)
+    head = models.CharField(max_length=64, default=GENESIS, help_text="The last event's hash.")
+    events = models.BigIntegerField(default=0)
+    sequence = models.BigIntegerField(
+        default=0, help_text="Moves with every change, alerts and retrievals too."
+    )
+
+    def __str__(self) -> str:
+        return str(self.uuid)
+
+    @staticmethod
+    def advance() -> None:
+        execute("UPDATE memories_ledger SET sequence = sequence + 1")
+
+
+class Version(models.Model):
+    """What a memory said before a change. Its present version is the memory's own row."""
+
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="versions", db_index=False)
+    number = models.PositiveIntegerField()
+    written_at = models.DateTimeField()
+    salt = models.CharField(max_length=32)
+    body = models.JSONField()
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=["memory", "number"], name="one_version"),)
+
+    def __str__(self) -> str:
+        return f"Version {self.number} of memory {self.memory_id}"
+
+
+class Event(models.Model):
+    """One change. It holds no text of the memory, so the chain outlives a purge."""
+
+    number = models.BigIntegerField(primary_key=True)
+    at = models.DateTimeField()
+    action = models.CharField(max_length=16)
+    memory = models.UUIDField(db_index=True)
+    version = models.PositiveIntegerField()
+    version_hash = models.CharField(max_length=64, blank=True)
+    actor = models.CharField(max_length=150, blank=True)
+    actor_kind = models.CharField(max_length=16, choices=Writer.choices)
+    hash = models.CharField(max_length=64, help_text="Covers the hash of the event before it.")
+
+    def __str__(self) -> str:
+        return f"Event {self.number}"

@@ -1,0 +1,171 @@
+import uuid
+from collections.abc import Collection, Iterable
+from dataclasses import fields
+from datetime import datetime
+from typing import Self
+
+from django.db import models
+from django.db.models import Exists, F, OuterRef, Q
+
+from memories.errors import NotFoundError
+from memories.limits import LARGEST_INTEGER
+from memories.models.scopes import Scoped, ScopedQuerySet, Workspace
+from memories.records import Body, Condition, Expiry, Kind, Record, State, Writer
+
+# The fields of a Body that are columns of the same name.
+PLAIN_FIELDS = [
+    each.name for each in fields(Body) if each.name not in {"tags", "mode_ref", "expiration"}
+]
+
+
+class Tag(models.Model):
+    name = models.TextField(unique=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class MemoryQuerySet(ScopedQuerySet["Memory"]):
+    def whole(self) -> Self:
+        """With all that `Memory.body` reads."""
+        return self.select_related("workspace", "expiration__workspace")
+
+    def one(self, memory_id: int) -> "Memory":
+        if abs(memory_id) < LARGEST_INTEGER:
+            for memory in self.whole().filter(id=memory_id):
+                return memory
+        raise NotFoundError(f"There is no memory {memory_id}; search to find the right id.")
+
+    def workspaces(self) -> models.QuerySet[Workspace]:
+        """Those that these memories, or their file conditions, belong to."""
+        return Workspace.objects.filter(
+            Q(id__in=self.values("workspace")) | Q(id__in=self.values("expiration__workspace"))
+        )
+
+    def tagged(self, tags: Iterable[str]) -> Self:
+        """Those that have every one of `tags`."""
+        links = Memory.tags.through.objects.filter(memory=OuterRef("id"))
+        return self.filter(*(Exists(links.filter(tag__name=tag)) for tag in tags))
+
+    def without(self, ids: Collection[int]) -> Self:
+        return self.exclude(id__in=ids) if ids else self
+
+    def newest_first(self, demoted_tags: Collection[str] = ()) -> Self:
+        links = Memory.tags.through.objects.filter(
+            memory=OuterRef("id"), tag__name__in=demoted_tags
+        )
+        return self.order_by(*([Exists(links)] if demoted_tags else []), "-created_at", "-id")
+
+    def live(self, now: datetime) -> Self:
+        """Open and not expired, but for file conditions, which only the files can answer."""
+        return self.filter(
+            Q(expiration__starts_at=None) | Q(expiration__starts_at__lte=now),
+            Q(expiration__ends_at=None) | Q(expiration__ends_at__gt=now),
+            Q(expiration__max_uses=None) | Q(expiration__max_uses__gt=F("usage_count")),
+            state=State.LIVE,
+        )
+
+
+class Memory(Scoped):
+    """Changed only through `memories.writing`, except for its counters."""
+
+    uuid = models.UUIDField(unique=True, default=uuid.uuid4, editable=False)
+    positive_score = models.FloatField(default=0.0)
+    negative_score = models.FloatField(default=0.0)
+    usage_count = models.BigIntegerField(default=0)
+    last_used_at = models.DateTimeField(null=True, blank=True)
+
+    state = models.CharField(max_length=16, choices=State.choices, default=State.LIVE.value)
+    kind = models.CharField(max_length=16, choices=Kind.choices, default=Kind.FACT.value)
+    written_by = models.CharField(max_length=16, choices=Writer.choices)
+    anchored = models.BooleanField(default=False)
+    created_at = models.DateTimeField(db_index=True)
+    updated_at = models.DateTimeField()
+    valid_from = models.DateTimeField(null=True, blank=True)
+    valid_to = models.DateTimeField(null=True, blank=True)
+    superseded_by = models.UUIDField(null=True, blank=True)
+
+    version = models.PositiveIntegerField(default=1)
+    salt = models.CharField(max_length=32, editable=False)
+    likeness = models.BigIntegerField(
+        db_index=True, editable=False, help_text="A short hash that finds exact repeats."
+    )
+
+    tags = models.ManyToManyField(Tag, related_name="memories")
+    tag_names = models.JSONField(help_text="The tags, in the order they were given.")
+    title = models.TextField(blank=True, default="")
+    source = models.TextField(blank=True, default="")
+    extra = models.JSONField(blank=True, default=dict)
+    metadata = models.TextField(null=True, blank=True)  # noqa: DJ001 (null and "" both print)
+    content = models.TextField()
+
+    objects = MemoryQuerySet.as_manager()
+
+    class Meta:
+        verbose_name_plural = "memories"
+
+    def __str__(self) -> str:
+        return f"Memory {self.id}"
+
+    @property
+    def expiry(self) -> Expiry | None:
+        return self.expiration.expiry if hasattr(self, "expiration") else None
+
+    @property
+    def uses_left(self) -> int | None:
+        most = self.expiry.max_uses if self.expiry else None
+        return None if most is None else max(most - self.usage_count, 0)
+
+    @property
+    def body(self) -> Body:
+        return Body(
+            tags=tuple(self.tag_names),
+            mode_ref=self.workspace.reference if self.workspace else self.session or None,
+            expiration=self.expiry,
+            **{name: getattr(self, name) for name in PLAIN_FIELDS},
+        )
+
+    def record(self, expired: str | None = None) -> Record:
+        return Record(
+            self.id,
+            self.uuid,
+            self.body,
+            self.version,
+            self.updated_at,
+            self.positive_score,
+            self.negative_score,
+            self.usage_count,
+            expired,
+        )
+
+
+class Expiration(models.Model):
+    """An `Expiry`, as a row."""
+
+    memory = models.OneToOneField(Memory, models.CASCADE, primary_key=True)
+    condition = models.CharField(max_length=16, choices=Condition.choices, db_index=True)
+    value = models.TextField()
+    starts_at = models.DateTimeField(null=True, blank=True)
+    ends_at = models.DateTimeField(null=True, blank=True)
+    max_uses = models.BigIntegerField(null=True, blank=True)
+    path = models.TextField(blank=True, default="")
+    workspace = models.ForeignKey(
+        Workspace, models.PROTECT, null=True, blank=True, related_name="+"
+    )
+    fingerprint = models.CharField(max_length=64, blank=True, default="")
+
+    def __str__(self) -> str:
+        return f"{self.condition} {self.value}"
+
+    @property
+    def expiry(self) -> Expiry:
+        return Expiry(
+            self.condition,
+            self.value,
+            self.starts_at,
+            self.ends_at,
+            self.max_uses,
+            self.path,
+            self.workspace.reference if self.workspace else "",
+            self.fingerprint,
+        )

@@ -1,0 +1,92 @@
+"""Where things belong, and who may see them."""
+
+from typing import Self, TypeVar
+
+from django.db import models
+from django.db.models import Q
+
+from memories.records import Mode, Scope, Visibility
+from memories.sessions import lineage
+from memories.store import Caller
+
+Row = TypeVar("Row", bound=models.Model)
+
+
+class Workspace(models.Model):
+    reference = models.TextField(unique=True)
+    paths = models.JSONField(default=list, help_text="The checkouts that it was written from.")
+    remotes = models.JSONField(default=list)
+
+    def __str__(self) -> str:
+        return self.reference
+
+    def learn(self, paths: list[str], remotes: list[str]) -> None:
+        known = (self.paths, self.remotes)
+        self.paths = list(dict.fromkeys([*self.paths, *paths]))
+        self.remotes = list(dict.fromkeys([*self.remotes, *remotes]))
+        if known != (self.paths, self.remotes):
+            self.save()
+
+
+class OwnedQuerySet(models.QuerySet[Row]):
+    def visible_to(self, caller: Caller) -> Self:
+        """All that `caller` may see. Every read starts here."""
+        return self.filter(Q(owner=caller.member) | Q(visibility=Visibility.TEAM))
+
+
+class Owned(models.Model):
+    owner = models.CharField(max_length=150, blank=True, default="")
+    visibility = models.CharField(
+        max_length=16, choices=Visibility.choices, default=Visibility.PRIVATE.value
+    )
+
+    class Meta:
+        abstract = True
+
+
+class ScopedQuerySet(OwnedQuerySet[Row]):
+    def at(self, mode: str, reference: str | None) -> Self:
+        """Exactly this scope, without a session's relatives."""
+        if mode == Mode.WORKSPACE:
+            return self.filter(workspace__reference=reference)
+        return self.filter(mode=mode, session=reference or "")
+
+    def within(self, caller: Caller, scope: Scope) -> Self:
+        if scope.mode:
+            modes = [Mode.parse("mode", scope.mode)]
+        elif scope.reference:
+            modes = [Mode.WORKSPACE, Mode.SESSION]
+        elif scope.here:
+            modes = list(Mode)
+        else:
+            return self
+
+        wanted = Q(mode=Mode.GLOBAL) if Mode.GLOBAL in modes else Q()
+        if Mode.WORKSPACE in modes:
+            wanted |= Q(workspace__reference=caller.workspace_for(scope.reference).reference)
+        if Mode.SESSION in modes:
+            wanted |= lineage(caller.session_for(scope.reference))
+        return self.filter(wanted)
+
+
+class Scoped(Owned):
+    mode = models.CharField(max_length=16, choices=Mode.choices, default=Mode.GLOBAL.value)
+    workspace = models.ForeignKey(
+        Workspace, models.PROTECT, null=True, blank=True, related_name="+"
+    )
+    session = models.TextField(blank=True, default="")
+
+    class Meta:
+        abstract = True
+
+
+class Shelf(Scoped):
+    """One scope of one owner. The search index knows a memory's scope by its shelf's number."""
+
+    objects = ScopedQuerySet["Shelf"].as_manager()
+
+    class Meta:
+        indexes = (models.Index(fields=["session", "mode"], name="shelf_by_session"),)
+
+    def __str__(self) -> str:
+        return f"{self.mode} {self.workspace or self.session}"

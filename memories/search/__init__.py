@@ -1,0 +1,1 @@
+"""The search engine. It knows documents and passages, not memories."""

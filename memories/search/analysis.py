@@ -1,0 +1,100 @@
+"""Text to search terms. Documents and queries go through the same steps."""
+
+import re
+import threading
+import unicodedata
+from functools import lru_cache
+from itertools import pairwise
+
+import Stemmer
+
+STOP_WORDS = frozenset(
+    """
+    a about after again all also am an and any are as at be because been before being both but
+    by can could did do does doing during each for from had has have having he her here hers
+    herself him himself his how i if in into is it its itself just me more most my myself no nor
+    not of on once only or other our ours out over own same she should so some such than that
+    the their theirs them then there these they this those through to too under until up us very
+    was we were what when where which while who whom whose why will with would you your yours
+    yourself aren't can't didn't doesn't don't he's how's i'd i'll i'm i've isn't it's let's
+    she's that's there's they're they've wasn't we'll we're we've what's where's who's won't
+    you'll you're you've
+    """.split()
+)
+
+# Scripts written without spaces: Thai, Lao, Myanmar, Khmer, kana, Han. Hangul glues on its endings.
+_UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+    "\U00020000-\U0003134f"
+)
+_LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"
+_TOKEN = re.compile(
+    rf"(?P<run>[{_UNSPACED}]+)"
+    rf"|(?P<word>{_LETTER}+(?:'[a-zA-Z]{{1,2}}\b|(?:\+\+|(?<=\b[a-zA-Z])#)(?![a-zA-Z]))?)"
+    r"|(?P<symbol>[^\s\x00-\x1f\x7f])"
+)
+_JOINED = re.compile(r"(?<![^\W_])([^\W_]{1,64})(?=((?:[-_./@]|::?)[^\W_]{1,64}))")
+_IDENTIFIER_PART = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+|[A-Z]|\d+")
+_ACCENTS = re.compile("[\u0300-\u036f\ufe00-\ufe0f\u00ad\u200b-\u200d]")
+_PLAIN = str.maketrans("đĐøØłŁı\u2019", "dDoOlLi'")
+_LONGEST_TERM = 64
+
+_stemmer = Stemmer.Stemmer("english")
+_stemmer_lock = threading.Lock()
+
+
+def document_terms(text: str) -> list[str]:
+    """Every term that `text` can be found by."""
+    keywords, fillers = _analyse(text, every_character=True)
+    return keywords + list(dict.fromkeys(fillers))
+
+
+def keywords(text: str) -> list[str]:
+    """The terms of `text` that carry meaning, in order."""
+    return _analyse(text, every_character=False)[0]
+
+
+def query_terms(text: str) -> list[str]:
+    """A query's distinct keywords or, when it has none, its stop words and symbols."""
+    found, fillers = _analyse(text, every_character=False)
+    return list(dict.fromkeys(found or fillers))
+
+
+def _analyse(text: str, *, every_character: bool) -> tuple[list[str], list[str]]:
+    text = _without_accents(text)
+    found: list[str] = []
+    fillers: list[str] = []
+    for run, word, symbol in _TOKEN.findall(text):
+        if symbol:
+            fillers.append(symbol)
+        elif run:
+            found += [first + second for first, second in pairwise(run)]
+            if every_character or len(run) == 1:
+                found += run
+        elif terms := _word_terms(word[:_LONGEST_TERM]):
+            found += terms
+        else:
+            fillers.append(word.lower())
+    # Joined pairs let `jwt.py` prefer src/auth/jwt.py to a text with both words far apart.
+    found += [(left + right).casefold() for left, right in _JOINED.findall(text)]
+    return found, fillers
+
+
+@lru_cache(maxsize=50_000)
+def _word_terms(word: str) -> tuple[str, ...]:
+    """The word's stem, then those of its parts if it is an identifier such as parseHttpRequest."""
+    whole = word.casefold()
+    if whole in STOP_WORDS:
+        return ()
+    parts = _IDENTIFIER_PART.findall(word.partition("'")[0]) if word.isascii() else []
+    # Many parts mean a hash or an encoded blob, whose fragments would match by accident.
+    parts = [part.lower() for part in parts if len(part) > 1] if 1 < len(parts) < 7 else []
+    with _stemmer_lock:
+        return tuple(_stemmer.stemWords([whole, *(p for p in parts if p not in STOP_WORDS)]))
+
+
+def _without_accents(text: str) -> str:
+    if text.isascii():
+        return text
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
+    return unicodedata.normalize("NFC", bare).translate(_PLAIN)

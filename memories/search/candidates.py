@@ -1,0 +1,212 @@
+"""From every passage that the filters let through to the pool that is worth a close look."""
+
+import json
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memories.database import execute
+from memories.search import dates, ranking
+from memories.search.analysis import query_terms
+from memories.search.catalog import Catalog, Ids
+from memories.search.documents import NARRATIVE, Request, label_term
+from memories.search.ranking import Pool, Scores
+from memories.search.vectors import sign_words
+from weights.encoder import Floats
+
+POOL = 100
+"""Documents that are ranked in full."""
+PASSAGES_PER_DOCUMENT = 3
+BY_SIGNS = 1000
+"""Passages whose cosine is worked out because their signs are nearest to the query's."""
+BY_KEYWORDS = 500
+WITH_NEIGHBOURS = 20
+"""The best so many bring the passages around them into the pool."""
+MOST_TERMS = 256
+
+# BM25, with each term counted once: passages are short, and counts of repeats gained nothing.
+K1 = 1.2
+LENGTH_NORMALISATION = 0.3
+USUAL_LENGTH = 30
+
+Mask = NDArray[np.bool_]
+
+
+def visible(catalog: Catalog, request: Request) -> Mask:
+    """The passages that pass every filter."""
+    shelves = np.zeros(max(request.shelves, default=0) + 2, bool)
+    shelves[request.shelves] = True
+    mask: Mask = shelves.take(catalog["shelf"], mode="clip")
+    mask &= catalog["visible_from"] <= request.now
+    mask &= catalog["visible_until"] > request.now
+    for label in request.labels:
+        labelled = np.zeros_like(mask)
+        labelled[catalog.postings(label_term(label))] = True
+        mask &= labelled
+    if request.excluded:
+        mask &= ~np.isin(catalog["document"], list(request.excluded))
+    return mask
+
+
+def nearest(catalog: Catalog, mask: Mask, vector: Floats, count: int) -> Ids:
+    """About the `count` passages whose signs agree most with the vector's."""
+    passing = np.count_nonzero(mask)
+    if passing <= count:
+        return np.flatnonzero(mask)
+    ids = np.flatnonzero(mask) if passing < len(mask) // 4 else None
+    distance = np.zeros(len(mask) if ids is None else passing, np.uint16)
+    for column, word in zip(catalog.signs, sign_words(vector[None])[0], strict=True):
+        distance += np.bitwise_count((column if ids is None else column[ids]) ^ word)
+    if ids is None:
+        distance += ~mask * np.uint16(len(vector) + 1)
+    near = np.flatnonzero(distance <= np.partition(distance, count)[count])
+    return near if ids is None else ids[near]
+
+
+def cosines(catalog: Catalog, ids: Ids, vector: Floats) -> Scores:
+    found: Scores = catalog["vector"][ids].astype(np.float32) @ vector * catalog["scale"][ids]
+    return found
+
+
+def gather(catalog: Catalog, request: Request, vector: Floats | None) -> tuple[Ids, Pool]:
+    mask = visible(catalog, request)
+    search = _Search(catalog, request, mask, vector)
+    wanted = max(POOL, request.wanted)
+    reach = math.ceil(wanted / POOL)
+    # A few long documents can fill a shortlist.
+    while True:
+        ids = search.shortlist(reach)
+        best = _best_passages(catalog["document"][ids], search.first_pass(ids), wanted)
+        documents = len(np.unique(catalog["document"][ids[best]]))
+        if documents >= wanted or len(ids) < BY_KEYWORDS * reach or len(ids) == search.passing:
+            break
+        reach *= 4
+
+    ids, place = _with_neighbours(catalog, mask, ids[best])
+    found = execute(
+        "SELECT tokens FROM json_each(%s) JOIN memories_passage AS passage ON passage.id = value"
+        " ORDER BY key",
+        json.dumps(ids.tolist()),
+    )
+    return ids, Pool(
+        idf=search.idf,
+        has_term=np.array([_among(ids, each) for each in search.postings], bool).reshape(
+            len(search.idf), len(ids)
+        ),
+        keywords=search.keywords(ids),
+        cosine=search.cosines(ids),
+        date=search.nearness(ids),
+        demotions=search.demotions(ids),
+        columns={name: catalog[name][ids] for name in ("shelf", "position", "flags", "length")},
+        place=place,
+        tokens=[tokens for (tokens,) in found],
+    )
+
+
+class _Search:
+    """The cheap signals of one query. Rarity is measured among the passages that it may see."""
+
+    def __init__(
+        self, catalog: Catalog, request: Request, mask: Mask, vector: Floats | None
+    ) -> None:
+        self.catalog, self.request, self.mask, self.vector = catalog, request, mask, vector
+        self.passing = int(np.count_nonzero(mask))
+        self.idf: dict[str, float] = {}
+        self.postings: list[Ids] = []
+        self._matched = np.zeros(len(mask), np.float32)
+        for term in query_terms(request.text)[:MOST_TERMS]:
+            ids = catalog.postings(term)
+            ids = ids[mask[ids]]
+            self.idf[term] = math.log1p((self.passing - len(ids) + 0.5) / (len(ids) + 0.5))
+            self.postings.append(ids)
+            self._matched[ids] += self.idf[term]
+        self._with_words = np.flatnonzero(self._matched > 0)
+        self._word_scores = self._bm25(self._with_words)
+        self._best = float(self._word_scores.max(initial=1e-9))
+
+    def shortlist(self, reach: int) -> Ids:
+        by_words, count = self._with_words, BY_KEYWORDS * reach
+        if len(by_words) > count:
+            scores = ranking.first_pass(
+                np.zeros(1),
+                self._word_scores / self._best,
+                self.nearness(by_words),
+                self.demotions(by_words),
+            )
+            by_words = by_words[np.argpartition(scores, -count)[-count:]]
+        if self.vector is not None:
+            others = nearest(self.catalog, self.mask, self.vector, BY_SIGNS * reach)
+        elif self.request.labels:
+            others = np.flatnonzero(self.mask)[-count:]
+        else:
+            return by_words
+        return np.union1d(by_words, others)
+
+    def first_pass(self, ids: Ids) -> Scores:
+        cosine, words = self.cosines(ids), self.keywords(ids)
+        scores = ranking.first_pass(cosine, words, self.nearness(ids), self.demotions(ids))
+        # What will be left out must not take the place of something that is only demoted.
+        unrelated = (words == 0) & (cosine < ranking.FAR) & (not self.request.labels)
+        return np.where(unrelated, scores - 1000, scores)
+
+    def keywords(self, ids: Ids) -> Scores:
+        return self._bm25(ids) / self._best
+
+    def cosines(self, ids: Ids) -> Scores:
+        return (
+            np.zeros(len(ids)) if self.vector is None else cosines(self.catalog, ids, self.vector)
+        )
+
+    def nearness(self, ids: Ids) -> Scores:
+        return dates.nearness(self.request.text, self.catalog["written_at"][ids], self.request.now)
+
+    def demotions(self, ids: Ids) -> Scores:
+        labelled = (self.catalog.postings(label_term(each)) for each in self.request.demoted_labels)
+        return sum((_among(ids, each) for each in labelled), np.zeros(len(ids)))
+
+    def _bm25(self, ids: Ids) -> Scores:
+        relative = self.catalog["length"][ids] * np.float32(LENGTH_NORMALISATION / USUAL_LENGTH)
+        scores: Scores = self._matched[ids] / (1 + K1 * (1 - LENGTH_NORMALISATION + relative))
+        return scores
+
+
+def _among(ids: Ids, ordered: Ids) -> Mask:
+    if not len(ordered):
+        return np.zeros(len(ids), bool)
+    found: Mask = ordered.take(np.searchsorted(ordered, ids), mode="clip") == ids
+    return found
+
+
+def _best_passages(documents: Ids, scores: Scores, wanted: int) -> list[int]:
+    """The places of the best few passages of the best `wanted` documents, best first."""
+    order = np.lexsort((-documents, -scores))
+    taken: dict[int, int] = {}
+    best = []
+    for at, document in zip(order.tolist(), documents[order].tolist(), strict=True):
+        if document not in taken and len(taken) == wanted:
+            break
+        taken[document] = taken.get(document, 0) + 1
+        if taken[document] <= PASSAGES_PER_DOCUMENT:
+            best.append(at)
+    return best
+
+
+def _with_neighbours(catalog: Catalog, mask: Mask, ids: Ids) -> tuple[Ids, Ids]:
+    """The pool with the passages around its best, and the place of each in its narrative."""
+    told = ids[catalog["flags"][ids] & NARRATIVE != 0]
+    if not len(told):
+        return ids, np.zeros(len(ids), np.intp)
+
+    shelves = np.zeros(catalog["shelf"][told].max() + 2, bool)
+    shelves[catalog["shelf"][told]] = True
+    story = np.flatnonzero(shelves.take(catalog["shelf"], mode="clip") & mask)
+    keys = [catalog[name][story] for name in ("position", "document", "written_at", "shelf")]
+    story = story[np.lexsort(keys)]
+    place = np.zeros(len(mask), np.intp)
+    place[story] = np.arange(len(story))
+
+    leading = told[:WITH_NEIGHBOURS, None]
+    around = story.take(place[leading] + list(ranking.NEIGHBOURS), mode="clip")
+    ids = np.union1d(ids, around[catalog["shelf"][around] == catalog["shelf"][leading]])
+    return ids, place[ids]

@@ -1,0 +1,68 @@
+"""The span of time that a query names, and how near to it something was written."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+from numpy.typing import NDArray
+
+DAY = 86_400
+
+# Things are mostly written down after they happen, so nearness fades slowly after the span.
+FADE_BEFORE = 2.5 * DAY
+FADE_AFTER = 7 * DAY
+
+_MONTHS = "january february march april may june july august september october november december"
+_NUMBERS = {name[:3]: number for number, name in enumerate(_MONTHS.split(), 1)}
+_MONTH = rf"(?P<month>{_MONTHS.replace(' ', '|')}|(?:{'|'.join(_NUMBERS)}|sept)\.?)"
+_DAY = r"(?P<day>[0-3]?[0-9])(?:st|nd|rd|th)?"
+_YEAR = r"(?P<year>(?:19|20)[0-9]{2})"
+_CALENDAR = [
+    re.compile(rf"\b{pattern}(?!\w)")
+    for pattern in (
+        rf"{_YEAR}-(?P<month>[01][0-9])(?:-{_DAY})?",
+        rf"{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?",
+        rf"{_MONTH} {_DAY}(?:,? ?{_YEAR})?",
+        rf"{_MONTH},? (?:of )?{_YEAR}",
+        rf"(?:in|of|during|last) {_MONTH}",
+        rf"(?:in|of|during) {_YEAR}",
+    )
+]
+# From and to how many days ago.
+_RELATIVE = {"today": (1, 0), "yesterday": (2, 0.5), "this week": (7, 0), "last week": (14, 3)}
+_RELATIVE |= {"this month": (30, 0), "last month": (60, 14)}
+_RELATIVE_WORDS = re.compile(rf"\b(?:{'|'.join(_RELATIVE)})\b")
+
+
+def nearness(text: str, written_at: NDArray[np.float64], now: float) -> NDArray[np.float64]:
+    """1 inside the span that `text` names, fading to 0 outside it. All 0 if it names none."""
+    near = np.zeros(len(written_at))
+    for start, end in _spans(text.lower(), written_at, now):
+        before, after = (start - written_at) / FADE_BEFORE, (written_at - end) / FADE_AFTER
+        near = np.maximum(near, np.exp(-np.maximum(before, after).clip(0, 50)))
+    return near
+
+
+def _spans(text: str, written_at: NDArray[np.float64], now: float) -> list[tuple[float, float]]:
+    if found := next(filter(None, (pattern.search(text) for pattern in _CALENDAR)), None):
+        parts = found.groupdict()
+        # With no year, every year that anything was written in.
+        written = np.unique(written_at.astype("datetime64[s]").astype("datetime64[Y]"))
+        years = [int(parts["year"])] if parts.get("year") else written.astype(int) + 1970
+        spans = (_span(int(year), parts.get("month"), parts.get("day")) for year in years)
+        return [span for span in spans if span]
+    if found := _RELATIVE_WORDS.search(text):
+        start, end = _RELATIVE[found[0]]
+        return [(now - start * DAY, now - end * DAY)]
+    return []
+
+
+def _span(year: int, month: str | None, day: str | None) -> tuple[float, float] | None:
+    try:
+        start = datetime(
+            year, _NUMBERS.get((month or "")[:3]) or int(month or 1), int(day or 1), tzinfo=UTC
+        )
+        end = start + timedelta(days=1 if day else 31 if month else 366)
+    except (ValueError, OverflowError):
+        return None
+    return start.timestamp(), end.timestamp()

@@ -1,0 +1,93 @@
+"""Searches of the index, for all the threads of a process."""
+
+import contextlib
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from memories.database import reading
+from memories.search import candidates, ranking
+from memories.search.catalog import Catalog
+from memories.search.documents import Request
+from memories.search.models import IndexState
+from weights.encoder import Embedding, Floats
+
+
+@dataclass(frozen=True)
+class Match:
+    document: int
+    position: int
+    """Which of its passages matched best."""
+    parts: dict[str, float]
+    related: bool
+    """Whether it shares a word with the query or is near it in meaning."""
+    vector: Floats
+
+
+class Engine:
+    def __init__(self, state: IndexState, catalog: Catalog) -> None:
+        self.state = state
+        self._catalog = catalog
+
+    def search(self, request: Request, query: Embedding | None) -> list[Match]:
+        """The best documents, best first. Those with nothing to do with the query come last."""
+        catalog = self._catalog
+        ids, pool = candidates.gather(catalog, request, query.vector if query else None)
+        if not len(ids):
+            return []
+        parts = ranking.score(pool, query)
+        table = np.array(list(parts.values()))
+        scores = table.sum(axis=0)
+        documents = catalog["document"][ids]
+        related = pool.has_term.any(axis=0) | (pool.cosine >= ranking.FAR) | bool(request.labels)
+
+        # The opening passage speaks for a document's topic, but the closest one is shown.
+        closest = np.argsort(scores - parts["later_passage"], kind="stable")
+        shown = dict(zip(documents[closest].tolist(), closest.tolist(), strict=True))
+        order = np.lexsort((-documents, -scores, ~related))
+        best = order[np.sort(np.unique(documents[order], return_index=True)[1])][: request.wanted]
+        vectors = catalog["vector"][ids[best]] * catalog["scale"][ids[best], None]
+        return [
+            Match(
+                document=int(documents[at]),
+                position=int(catalog["position"][ids[shown[documents[at]]]]),
+                parts=dict(zip(parts, values, strict=True)),
+                related=bool(related[at]),
+                vector=vector,
+            )
+            for at, values, vector in zip(best, table.T[best].tolist(), vectors, strict=True)
+        ]
+
+    def similar(self, request: Request, vector: Floats, floor: float) -> dict[int, float]:
+        """The documents whose opening is nearest to `vector`, with their cosines, nearest first."""
+        catalog = self._catalog
+        mask = candidates.visible(catalog, request) & (catalog["position"] == 0)
+        ids = candidates.nearest(catalog, mask, vector, 10 * request.wanted)
+        cosines = candidates.cosines(catalog, ids, vector)
+        return {
+            int(catalog["document"][ids[at]]): float(cosines[at])
+            for at in np.argsort(-cosines)[: request.wanted]
+            if cosines[at] >= floor
+        }
+
+
+_lock = threading.Lock()
+_catalog: Catalog | None = None
+
+
+@contextlib.contextmanager
+def current() -> Iterator[Engine]:
+    """The index as it is now, inside a read transaction that sees the same moment."""
+    global _catalog  # noqa: PLW0603 (one copy a process, like Django's connection)
+    with _lock, reading():
+        state = IndexState.objects.get()
+        # If catching up fails halfway, the next search starts afresh.
+        catalog, _catalog = _catalog, None
+        if catalog and catalog.can_follow(state):
+            catalog.catch_up(state)
+        else:
+            catalog = Catalog(state)
+        _catalog = catalog
+        yield Engine(state, catalog)

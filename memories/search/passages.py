@@ -1,0 +1,45 @@
+"""Cutting long text into passages that the model can read whole."""
+
+import re
+
+# Sizes are in UTF-8 bytes, which follow the token count across scripts better than characters do.
+WHOLE_TEXT = 800
+PASSAGE = 400
+
+# The places to cut, best first: paragraphs, sentences and lines, words.
+_BREAKS = (
+    re.compile(r"\n\s*\n"),
+    re.compile(r"(?<=[.!?])\s+|(?<=[\u3002\uff01\uff1f])|\n"),
+    re.compile(r"\s+"),
+)
+
+Span = tuple[int, int]
+
+
+def split(text: str) -> list[Span]:
+    """Start and end offsets that cover `text` without gaps."""
+    if len(text.encode()) <= WHOLE_TEXT:
+        return [(0, len(text))]
+    return _split(text, 0, len(text), level=0)
+
+
+def _split(text: str, start: int, end: int, level: int) -> list[Span]:
+    if _size(text, start, end) <= PASSAGE:
+        return [(start, end)]
+    if level == len(_BREAKS):
+        step = PASSAGE * (end - start) // _size(text, start, end)
+        return [(at, min(at + step, end)) for at in range(start, end, step)]
+
+    spans: list[Span] = []
+    cuts = sorted({*(found.end() for found in _BREAKS[level].finditer(text, start, end)), end})
+    for cut in cuts:
+        if spans and _size(text, spans[-1][0], cut) <= PASSAGE:
+            spans[-1] = (spans[-1][0], cut)
+        elif cut > start:
+            spans += _split(text, start, cut, level + 1)
+        start = cut
+    return spans
+
+
+def _size(text: str, start: int, end: int) -> int:
+    return len(text[start:end].encode())

@@ -1,0 +1,170 @@
+"""The score of a passage: a weighted sum of parts, each on a fixed scale.
+
+The scales do not depend on what else is in the store, so a score means the same among three
+memories as among a million. docs/search.md explains each part.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memories.search.analysis import keywords
+from memories.search.documents import NARRATIVE, QUESTION
+from weights.encoder import Embedding, Floats, unit
+
+WEIGHTS = {
+    "meaning": 0.50,
+    "tokens": 0.41,
+    "keywords": 0.07,
+    "literals": 0.30,
+    "date": 0.25,
+    "later_passage": -0.09,
+    "neighbours": 0.27,
+    "reply": 0.50,
+    "session": 0.55,
+    "substance": 0.10,
+    "negative_tags": -1.00,
+    "feedback": 0.01,
+}
+
+# The same word in two texts comes to about this, once one side keeps only its signs.
+FULL_TOKEN_MATCH = 0.6
+# The share of a word that a passage is lent by the one so many places after it.
+NEIGHBOURS = {-2: 1.0, -1: 1.0, 1: 0.5, 2: 0.5}
+# Below this cosine, a passage with no word of the query has nothing to do with it.
+FAR = 0.2
+# What stands in for the cosine of a passage that has no vector yet, if it has every keyword.
+ASSUMED_MEANING = 0.6
+# Before tokens are compared, keywords speak for them.
+FIRST_PASS_KEYWORDS = 0.23
+
+Scores = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The best candidates of a query. Each array has an item for each passage."""
+
+    idf: Mapping[str, float]
+    has_term: NDArray[np.bool_]
+    """A row for each term of `idf`."""
+    keywords: Scores
+    """BM25, as a share of the best."""
+    cosine: Scores
+    date: Scores
+    demotions: Scores
+    columns: Mapping[str, NDArray[np.generic]]
+    """`shelf`, `position`, `flags` and `length`, as in Passage."""
+    place: NDArray[np.intp]
+    """Consecutive for passages that follow each other in a narrative."""
+    tokens: list[bytes | None]
+
+
+def first_pass(cosine: Scores, words: Scores, date: Scores, demotions: Scores) -> Scores:
+    """The cheap score that picks the pool."""
+    total: Scores = (
+        WEIGHTS["meaning"] * cosine
+        + FIRST_PASS_KEYWORDS * words
+        + WEIGHTS["date"] * date
+        + WEIGHTS["negative_tags"] * demotions
+    )
+    return total
+
+
+def feedback(positive: float, negative: float) -> float:
+    """Saturates, so that no amount of recall outweighs a better match."""
+    gain, loss = max(positive, 0), max(negative, 0)
+    return WEIGHTS["feedback"] * (gain / (gain + 10) - loss / (loss + 1))
+
+
+def score(pool: Pool, query: Embedding | None) -> dict[str, Scores]:
+    """The weighted parts of each passage's score."""
+    idf = np.array(list(pool.idf.values()))
+    weights, matches = idf / idf.sum(), pool.has_term.astype(np.float32)
+    coverage = weights @ matches
+    # Paths, numbers, `c++` and the like: the model sees only their pieces.
+    literals = (weights * [not (term.isascii() and term.isalpha()) for term in pool.idf]) @ matches
+    embedded = np.array([tokens is not None for tokens in pool.tokens]) & (query is not None)
+
+    if query is not None and (token_weights := _token_weights(query, pool.idf)).any():
+        used = token_weights > 0
+        weights = token_weights[used] / token_weights.sum()
+        matches = np.where(embedded, _token_matches(query.tokens[used], pool.tokens), coverage)
+
+    parts = {
+        "meaning": np.where(embedded, pool.cosine, ASSUMED_MEANING * coverage),
+        "tokens": weights @ matches,
+        "keywords": pool.keywords,
+        "literals": literals,
+        "date": pool.date,
+        "later_passage": pool.columns["position"] != 0,
+        "negative_tags": pool.demotions,
+        **_context(pool, weights, matches),
+    }
+    return {name: WEIGHTS[name] * values for name, values in parts.items()}
+
+
+def _token_weights(query: Embedding, idf: Mapping[str, float]) -> Scores:
+    typical = sum(idf.values()) / max(len(idf), 1)
+    return np.array(
+        [
+            max((idf.get(term, typical) for term in keywords(word)), default=0)
+            for word in query.words
+        ]
+    )
+
+
+def _token_matches(query_tokens: Floats, stored: list[bytes | None]) -> Scores:
+    """Late interaction: how well each query token (a row) is met by any token of each passage."""
+    dimensions = query_tokens.shape[1]
+    width = (dimensions + 7) // 8
+    query_tokens = unit(query_tokens)
+    best = np.zeros((len(query_tokens), len(stored)), np.float32)
+    filled = [at for at, tokens in enumerate(stored) if tokens]
+    # A few passages at a time, whose unpacked bits stay in the processor's cache.
+    for first in range(0, len(filled), 32):
+        group = filled[first : first + 32]
+        blobs = [stored[at] or b"" for at in group]
+        packed = np.frombuffer(b"".join(blobs), np.uint8).reshape(-1, width)
+        bits = np.unpackbits(packed, axis=1, count=dimensions).astype(np.float32)
+        starts = np.cumsum([0, *map(len, blobs[:-1])]) // width
+        best[:, group] = np.maximum.reduceat(bits @ query_tokens.T, starts).T
+    cosines = (2 * best - query_tokens.sum(axis=1, keepdims=True)) / dimensions**0.5
+    matches: Scores = (cosines / FULL_TOKEN_MATCH).clip(0, 1) * [bool(each) for each in stored]
+    return matches
+
+
+def _context(pool: Pool, weights: Scores, matches: Scores) -> dict[str, Scores]:
+    """What passages of a narrative gain from the query's words that are met around them."""
+    flags = pool.columns["flags"].astype(int)
+    told = np.flatnonzero(flags & NARRATIVE)
+    if not len(told):
+        return {}
+    told = told[np.argsort(pool.place[told])]
+    place, shelf, own = pool.place[told], pool.columns["shelf"][told], matches[:, told]
+
+    lent, asked = np.zeros_like(own), np.zeros_like(own)
+    for distance, share in NEIGHBOURS.items():
+        other = np.searchsorted(place, place + distance).clip(max=len(told) - 1)
+        beside = (place[other] == place + distance) & (shelf[other] == shelf)
+        gain = (own[:, other] - own).clip(0) * beside
+        lent = np.maximum(lent, share * gain)
+        if distance == -1:
+            asked = gain * (flags[told][other] & QUESTION != 0)
+
+    _, starts, story = np.unique(shelf, return_index=True, return_inverse=True)
+    covered = weights @ np.maximum.reduceat(own, starts, axis=1)
+    length = np.log1p(pool.columns["length"][told].astype(float))
+    usual_length = np.bincount(story, length) / np.bincount(story)
+
+    # Both of the last two are 0 for a lone passage, as they are outside a narrative.
+    found = {
+        "neighbours": weights @ lent,
+        "reply": weights @ asked,
+        "session": covered[story] - covered.max(),
+        "substance": (length - usual_length[story]).clip(-1, 0.5),
+    }
+    return {name: np.bincount(told, values, len(flags)) for name, values in found.items()}

@@ -1,0 +1,73 @@
+"""How a passage's vectors are made and stored."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memories.search import passages
+from memories.search.analysis import keywords
+from weights.encoder import Encoder, Floats, unit
+
+LABEL_SHARE = 0.1
+_BATCH = 128
+
+Labelled = tuple[str, tuple[str, ...]]
+"""A text and its labels."""
+
+
+@dataclass(frozen=True)
+class Vectors:
+    """Made ahead of a write, so that no lock is held while the model runs."""
+
+    encoder: Encoder
+    by_passage: Mapping[Labelled, tuple[bytes, bytes]]
+    """The passage's vector at a byte a dimension, and its keywords' tokens at a bit a dimension."""
+
+
+def embed(encoder: Encoder, documents: Iterable[Labelled]) -> Vectors:
+    pieces = list(
+        dict.fromkeys(
+            (text[start:stop], labels)
+            for text, labels in documents
+            for start, stop in passages.split(text)
+        )
+    )
+    made = {}
+    for at in range(0, len(pieces), _BATCH):
+        batch = pieces[at : at + _BATCH]
+        for piece, found in zip(batch, encoder.embed([text for text, _ in batch]), strict=True):
+            labels = text_vector(encoder, " ".join(piece[1]))
+            blended = (1 - LABEL_SHARE) * found.vector + LABEL_SHARE * labels
+            tokens = found.tokens[[_is_keyword(word) for word in found.words]]
+            made[piece] = (_quantise(blended), np.packbits(tokens > 0, axis=-1).tobytes())
+    return Vectors(encoder, made)
+
+
+@lru_cache(maxsize=4096)
+def text_vector(encoder: Encoder, text: str) -> Floats:
+    """For short texts that recur, such as labels."""
+    return encoder.embed([text])[0].vector
+
+
+def restore(stored: bytes) -> Floats:
+    return unit(np.frombuffer(stored, np.int8).astype(np.float32))
+
+
+def sign_words(vectors: NDArray[np.int8] | Floats) -> NDArray[np.uint64]:
+    """For each row, its signs in 64-bit words."""
+    bits = np.zeros((len(vectors), (vectors.shape[1] + 63) // 64 * 64), bool)
+    bits[:, : vectors.shape[1]] = vectors > 0
+    return np.packbits(bits, axis=1).view(np.uint64)
+
+
+def _quantise(vector: Floats) -> bytes:
+    scale = 127 / max(float(np.abs(vector).max()), 1e-12)
+    return bytes(np.rint(vector * scale).astype(np.int8).tobytes())
+
+
+@lru_cache(maxsize=50_000)
+def _is_keyword(word: str) -> bool:
+    return bool(keywords(word))

@@ -1,0 +1,75 @@
+"""Records as the JSON that every door prints."""
+
+import json
+import re
+from typing import Any
+
+from memories.records import Found, Hit, Record, State
+from memories.times import format_instant
+
+
+def compact(value: object) -> str:
+    """One line of JSON, also for readers that split lines at Unicode's other line breaks."""
+    line = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return re.sub("[\x7f-\x9f\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", line)
+
+
+def hit_json(hit: Hit) -> dict[str, Any]:
+    record, body = hit.record, hit.record.body
+    shape = {
+        "id": record.id,
+        "content": body.content,
+        "mode": body.mode,
+        "mode_ref": body.mode_ref,
+        "tags": list(body.tags),
+        "score": round(hit.score, 4),
+        "positive_score": round(record.positive_score, 6),
+        "negative_score": round(record.negative_score, 6),
+        "usage_count": record.usage_count,
+        "metadata": body.metadata,
+        "created_at": format_instant(body.created_at),
+    }
+    return shape | _those_set(
+        passage=hit.passage,
+        truncated=hit.truncated,
+        state=None if state_of(record) == State.LIVE else state_of(record),
+        explain={name: round(value, 4) for name, value in hit.parts.items() if round(value, 4)},
+    )
+
+
+def memory_json(record: Record) -> dict[str, Any]:
+    body, expiry = record.body, record.body.expiration
+    shape = hit_json(Hit(record))
+    del shape["score"]
+    shape |= {
+        "expiration_condition": expiry and expiry.condition,
+        "expiration_value": expiry and expiry.value,
+        "state": state_of(record),
+        "uuid": str(record.uuid),
+        "version": record.version,
+        "written_by": body.written_by,
+        "updated_at": format_instant(record.updated_at),
+    }
+    return shape | _those_set(
+        expired_because=record.expired,
+        superseded_by=body.superseded_by and str(body.superseded_by),
+        extra=body.extra,
+    )
+
+
+def found_json(found: Found) -> dict[str, Any]:
+    shape = {"memories": [hit_json(hit) for hit in found.hits]}
+    return shape | _those_set(omitted=found.omitted, notice=" ".join(found.notices))
+
+
+def state_of(record: Record) -> str:
+    return "expired" if record.expired and record.body.state == State.LIVE else record.body.state
+
+
+def summary(text: str, length: int = 120) -> str:
+    line = " ".join(text[: 2 * length].split())
+    return line if len(line) <= length and len(text) <= 2 * length else f"{line[: length - 1]}…"
+
+
+def _those_set(**values: object) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value}

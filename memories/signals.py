@@ -1,0 +1,4 @@
+from django.dispatch import Signal
+
+erasing = Signal()
+"""Sent with `memory` inside a purge's transaction, for apps that hold a copy of its text."""

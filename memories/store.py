@@ -1,0 +1,71 @@
+"""Who is calling, and what a store offers them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from django.conf import settings
+from django.utils.module_loading import import_string
+
+from memories import sessions
+from memories.records import Draft, Found, Query, Record, Reminder, Saved, Scope, TagCounts, Writer
+from memories.workspaces import Place, as_path, find_place, place_of
+
+
+@dataclass(frozen=True)
+class Caller:
+    kind: Writer
+    folder: Path
+    """What relative paths start from."""
+    workspace: Place
+    session: str
+    session_parent: str = ""
+    member: str = ""
+    """Empty for the one member of a personal store."""
+
+    def workspace_for(self, reference: str | None) -> Place:
+        if reference and reference.strip():
+            return find_place(reference, self.folder)
+        return self.workspace
+
+    def session_for(self, reference: str | None) -> str:
+        given = (reference or "").strip()
+        return sessions.under_parent(given or self.session, self.session_parent)
+
+
+def person_at(folder: Path) -> Caller:
+    """The caller of a command that was started in `folder`."""
+    workspace = find_place(settings.WORKSPACE, folder) if settings.WORKSPACE else place_of(folder)
+    session = settings.SESSION or settings.MCP_SESSION or "default"
+    return Caller(Writer.PERSON, folder, workspace, session, settings.SESSION_PARENT)
+
+
+def agent_at(folder: Path, client_root: str | None, session: str) -> Caller:
+    """The caller of a server that was started in `folder`, for a client that may name a root."""
+    reference = settings.WORKSPACE or client_root or settings.CLIENT_PROJECT
+    workspace = find_place(reference, folder) if reference else place_of(folder)
+    project = as_path(reference, folder) if reference else None
+    return Caller(Writer.AGENT, project or folder, workspace, session, settings.SESSION_PARENT)
+
+
+class Store(Protocol):
+    def save(self, caller: Caller, draft: Draft) -> Saved: ...
+    def edit(self, caller: Caller, memory_id: int, draft: Draft) -> Saved: ...
+    def forget(self, caller: Caller, memory_id: int) -> Saved: ...
+    def restore(self, caller: Caller, memory_id: int) -> Saved: ...
+    def purge(self, caller: Caller, memory_id: int) -> Sequence[str]: ...
+    def show(self, caller: Caller, memory_id: int) -> Record: ...
+    def search(self, caller: Caller, query: Query) -> Found: ...
+    def tags(self, caller: Caller, scope: Scope, text: str | None) -> TagCounts: ...
+    def set_alert(self, caller: Caller, session: str, content: str) -> int: ...
+    def take_alerts(self, caller: Caller, session: str) -> Sequence[Reminder]: ...
+
+    def catch_up(self) -> bool:
+        """Do a moment's upkeep, and say whether there is more to do."""
+
+
+def open_store(caller: Caller) -> Store:
+    """The store that the project picks for this caller, ready for use."""
+    store: Store = import_string(settings.STORE_OPENER)(caller)
+    return store

@@ -1,0 +1,58 @@
+"""Reading and writing instants and durations. Everything is UTC."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+_UNITS = {
+    "seconds": ("", "s", "sec", "secs", "second"),
+    "minutes": ("m", "min", "mins", "minute"),
+    "hours": ("h", "hr", "hrs", "hour"),
+    "days": ("d", "day"),
+    "weeks": ("w", "week"),
+}
+_UNIT_BY_SPELLING = {word: unit for unit, words in _UNITS.items() for word in (unit, *words)}
+_YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)")
+_NAMED_MONTHS = ("%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y", "%d-%b-%Y")
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def format_instant(instant: datetime) -> str:
+    return instant.astimezone(UTC).isoformat().replace("+00:00", "Z")
+
+
+def parse_instant(text: str) -> datetime | None:
+    """An ISO 8601 date or time, or a date with its month named. None if it is neither.
+
+    Dates such as 01/02/2026 are not read, since their order cannot be known.
+    """
+    text = re.sub(r" ?(UTC|GMT)$", "Z", text.strip().upper())
+    if date := _YEAR_FIRST.match(text):
+        text = f"{date[1]}-{date[2]:0>2}-{date[3]:0>2}{text[date.end() :]}"
+    try:
+        instant = datetime.fromisoformat(text)
+        return instant.astimezone(UTC) if instant.tzinfo else instant.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        return _parse_named_month(text.replace(",", ""))
+
+
+def _parse_named_month(text: str) -> datetime | None:
+    for pattern in _NAMED_MONTHS:
+        try:
+            return datetime.strptime(text, pattern).replace(tzinfo=UTC)
+        except ValueError:
+            continue
+    return None
+
+
+def after_duration(start: datetime, text: str) -> datetime | None:
+    """`start` plus a duration such as `90`, `2h` or `3 days`. None if `text` is not one."""
+    found = re.fullmatch(r"([0-9]{1,19})\s*([a-z]*)", text.strip().lower())
+    if not found or found[2] not in _UNIT_BY_SPELLING:
+        return None
+    try:
+        return start + timedelta(**{_UNIT_BY_SPELLING[found[2]]: int(found[1])})
+    except OverflowError:
+        return datetime.max.replace(tzinfo=UTC, microsecond=0)

@@ -1,0 +1,108 @@
+"""Which workspace a folder or a name stands for."""
+
+import contextlib
+import os
+import posixpath
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from memories import limits
+
+_WINDOWS_PATH = re.compile(r"[A-Za-z]:(?:[\\/]|$)|\\\\")
+_EXPLICIT_PATH = re.compile(r"/|(?:\.\.?|~)(?:[\\/]|$)")
+
+
+@dataclass(frozen=True)
+class Place:
+    reference: str
+    """Its identity: a name, or the path of a folder or of a repository's main checkout."""
+    root: Path | None = None
+    """The top folder of this checkout of it, if it is on this machine."""
+    git_folder: Path | None = None
+
+    @property
+    def root_text(self) -> str:
+        return _reference(self.root) if self.root else ""
+
+    def remotes(self) -> list[str]:
+        """Its git remotes as `host/path`: the same for SSH and HTTPS, and without credentials."""
+        config = _read(self.git_folder / "config") if self.git_folder else ""
+        urls = re.findall(r"^\[remote [^\[]*?^\s*url\s*=\s*\"?([^\s\"]+)", config, re.MULTILINE)
+        pattern = r"(?:\w+://(?:[^/]*@)?([^/:]+)(?::\d+)?/|(?:[^/]*@)?([^/:]{2,}):(?!//)/?)([^?#]+)"
+        return [
+            f"{(found[1] or found[2]).lower()}/{found[3].rstrip('/').removesuffix('.git')}"
+            for url in urls
+            if (found := re.match(pattern, url))
+        ]
+
+
+def find_place(reference: str, folder: Path) -> Place:
+    """The workspace that `reference` means to someone working in `folder`."""
+    reference = limits.required("workspace reference", reference, limits.REFERENCE_BYTES)
+    path = as_path(reference, folder)
+    if path is not None:
+        return place_of(path)
+    reference = _from_uri(reference)
+    return Place(_windows_reference(reference) if _WINDOWS_PATH.match(reference) else reference)
+
+
+def as_path(reference: str, folder: Path) -> Path | None:
+    """The folder of this machine that `reference` names. None for a name or a foreign path."""
+    reference = _from_uri(reference)
+    if _WINDOWS_PATH.match(reference):
+        return Path(os.path.realpath(reference)) if os.name == "nt" else None
+    if _EXPLICIT_PATH.match(reference) or (
+        re.search(r"[\\/]", reference) and os.path.isdir(folder / reference)
+    ):
+        return Path(os.path.realpath(folder / os.path.expanduser(reference)))
+    return None
+
+
+def place_of(folder: Path) -> Place:
+    """The workspace of an absolute path that holds no symlinks."""
+    for root in (folder, *folder.parents):
+        if os.path.exists(root / ".git"):
+            main, git_folder = _main_checkout(root)
+            return Place(_reference(main), root, git_folder)
+    return Place(_reference(folder), folder)
+
+
+def _main_checkout(root: Path) -> tuple[Path, Path]:
+    git_folder = root / ".git"
+    if pointer := re.match(r"gitdir: (.+)", _read(git_folder)):
+        git_folder = root / pointer[1]
+        if common := _read(git_folder / "commondir"):
+            shared = Path(os.path.realpath(git_folder / common))
+            return (shared.parent if shared.name == ".git" else shared), shared
+    return root, git_folder
+
+
+def _reference(path: Path) -> str:
+    text = os.fsencode(path).decode(errors="backslashreplace")
+    return _windows_reference(text) if _WINDOWS_PATH.match(text) else text
+
+
+def _windows_reference(path: str) -> str:
+    return posixpath.normpath(path.replace("\\", "/")).lower()
+
+
+def _from_uri(reference: str) -> str:
+    if not reference.lower().startswith("file://"):
+        return reference
+    with contextlib.suppress(ValueError):
+        parts = urlsplit(reference)
+        path = limits.checked("workspace reference", unquote(parts.path))
+        if parts.netloc not in {"", "localhost"}:
+            host = unquote(parts.netloc)
+            return f"{host}{path}" if _WINDOWS_PATH.match(host) else f"\\\\{host}{path}"
+        return path[1:] if _WINDOWS_PATH.match(path[1:]) else path
+    return reference
+
+
+def _read(path: Path) -> str:
+    with contextlib.suppress(OSError, ValueError):
+        if path.is_file():
+            return path.read_text("utf-8").strip()
+    return ""

@@ -1,0 +1,160 @@
+"""The one write path. Every change to a memory passes through `apply` or `erase`."""
+
+import secrets
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, fields
+from datetime import datetime
+from functools import cache
+
+from django.db import connection
+
+from memories import history, indexing, times
+from memories.models import Event, Expiration, Ledger, Memory, Tag, Version, Workspace
+from memories.models.memory import PLAIN_FIELDS
+from memories.records import Body, Expiry, Mode
+from memories.search import writer
+from memories.search.vectors import Vectors
+from memories.signals import erasing
+from memories.store import Caller
+
+
+@dataclass(frozen=True)
+class Change:
+    action: str
+    body: Body
+    memory: Memory = field(default_factory=Memory)
+    """A stored row, or a new one that may bring its own id, UUID, salt and counters."""
+    at: datetime | None = None
+    """When the change was first made, if that was in another store."""
+
+
+def apply(
+    caller: Caller, changes: Sequence[Change], prepared: Vectors | None = None, *, log: bool = True
+) -> list[Memory]:
+    """Update rows and indexes, keep the earlier versions, and append an event for each change.
+
+    Only the restoring of a whole store, which brings its own events, turns `log` off.
+    """
+    _require_transaction()
+    if not changes:
+        return []
+    now = times.now()
+    workspace = cache(lambda reference: _workspace(caller, reference))
+    memories = [change.memory for change in changes]
+    new = [memory for memory in memories if memory._state.adding]
+    old = [memory for memory in memories if not memory._state.adding]
+
+    for memory in old:
+        _keep_version(memory)
+    for change in changes:
+        _assign(change.memory, change.body, change.at or now, workspace)
+    Memory.objects.bulk_create(new)
+    for memory in old:
+        memory.save()
+    if old:
+        Expiration.objects.filter(memory__in=old).delete()
+        Memory.tags.through.objects.filter(memory__in=old).delete()
+
+    _set_expirations(changes, workspace)
+    _link_tags(memories)
+    indexing.put(memories, prepared)
+    _append_events(caller, changes if log else [], now)
+    return memories
+
+
+def erase(caller: Caller, memory: Memory) -> None:
+    """Delete the memory and all that was derived from it. Its events stay, and hold no text."""
+    _require_transaction()
+    erasing.send(Memory, memory=memory)
+    writer.remove([memory.id])
+    memory.salt = ""
+    _append_events(caller, [Change("purge", memory.body, memory)], times.now())
+    memory.delete()
+    Tag.objects.filter(memories=None).delete()
+
+
+def _require_transaction() -> None:
+    if not connection.in_atomic_block:
+        raise RuntimeError("A change needs the write lock: use database.writing().")
+
+
+def _keep_version(memory: Memory) -> None:
+    Version.objects.create(
+        memory=memory,
+        number=memory.version,
+        written_at=memory.updated_at,
+        salt=memory.salt,
+        body=history.to_json(memory.body),
+    )
+    memory.version += 1
+    memory.salt = ""
+
+
+def _assign(
+    memory: Memory, body: Body, at: datetime, workspace: Callable[[str], Workspace]
+) -> None:
+    for name in PLAIN_FIELDS:
+        setattr(memory, name, getattr(body, name))
+    memory.tag_names = list(body.tags)
+    memory.workspace = workspace(body.mode_ref or "") if body.mode == Mode.WORKSPACE else None
+    memory.session = (body.mode_ref or "") if body.mode == Mode.SESSION else ""
+    memory.likeness = history.likeness(body)
+    memory.salt = memory.salt or secrets.token_hex(16)
+    memory.updated_at = at
+
+
+def _workspace(caller: Caller, reference: str) -> Workspace:
+    workspace, _ = Workspace.objects.get_or_create(reference=reference)
+    place = caller.workspace
+    if reference == place.reference and place.root:
+        workspace.learn([place.root_text], place.remotes())
+    return workspace
+
+
+def _set_expirations(changes: Sequence[Change], workspace: Callable[[str], Workspace]) -> None:
+    rows = []
+    for change in changes:
+        if expiry := change.body.expiration:
+            columns = {each.name: getattr(expiry, each.name) for each in fields(Expiry)}
+            columns["workspace"] = workspace(expiry.workspace) if expiry.workspace else None
+            rows.append(Expiration(memory=change.memory, **columns))
+        else:
+            Memory.expiration.related.set_cached_value(change.memory, None)
+    Expiration.objects.bulk_create(rows)
+
+
+def _link_tags(memories: Sequence[Memory]) -> None:
+    names = list(dict.fromkeys(name for memory in memories for name in memory.tag_names))
+    tags = Tag.objects.in_bulk(names, field_name="name")
+    for tag in Tag.objects.bulk_create([Tag(name=name) for name in names if name not in tags]):
+        tags[tag.name] = tag
+    link = Memory.tags.through
+    link.objects.bulk_create(
+        link(memory_id=memory.id, tag_id=tags[name].id)
+        for memory in memories
+        for name in memory.tag_names
+    )
+
+
+def _append_events(caller: Caller, changes: Sequence[Change], now: datetime) -> None:
+    ledger = Ledger.objects.get()
+    events = []
+    for change in changes:
+        memory = change.memory
+        event = Event(
+            number=ledger.events + 1,
+            at=now,
+            action=change.action,
+            memory=memory.uuid,
+            version=memory.version,
+            version_hash=memory.salt
+            and history.version_hash(history.to_json(change.body), memory.salt),
+            actor=caller.member,
+            actor_kind=caller.kind,
+        )
+        event.hash = history.event_hash(event, ledger.head)
+        ledger.head, ledger.events = event.hash, event.number
+        events.append(event)
+    Event.objects.bulk_create(events)
+    ledger.sequence += 1
+    ledger.save()
