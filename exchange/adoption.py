@@ -1,0 +1,58 @@
+"""Using the Rust tool's database in place. Its tables stay as they are, beside ours."""
+
+import logging
+from pathlib import Path
+
+from django.db import connection
+
+from alerts.models import Alert
+from exchange.models import Adoption
+from memories import database
+from memories.models import Memory
+from memories.store import Caller
+
+logger = logging.getLogger(__name__)
+
+
+def adopt(caller: Caller, folder: Path) -> None:
+    """Take in, in one transaction, the rows that the Rust tool has written since the last time."""
+    if not database.is_rust_store(connection.connection) or _last_ids() == _adopted():
+        return
+
+    from exchange.formats import rust
+    from exchange.merging import merge
+
+    with database.writing():
+        last_memory, last_alert = _last_ids()
+        items = rust.read(caller, connection.connection, folder, *_adopted())
+        report = merge(caller, items, keep_ids=True)
+        database.reserve_ids(Memory._meta.db_table, last_memory)
+        database.reserve_ids(Alert._meta.db_table, last_alert)
+        Adoption(id=1, last_memory=last_memory, last_alert=last_alert).save()
+
+    if report.added or report.alerts:
+        logger.warning(
+            "notice: Adopted from the Rust tool: memories %d, alerts %d.",
+            report.added,
+            report.alerts,
+        )
+    for notice in (*report.notices, *report.problems):
+        logger.warning("notice: %s", notice)
+
+
+def erase_original(memory: Memory) -> None:
+    from exchange.formats.rust import memory_uuid
+
+    if database.is_rust_store(connection.connection):
+        for row_id, created_at in database.execute("SELECT id, created_at FROM memories"):
+            if memory_uuid(row_id, created_at) == memory.uuid:
+                database.execute("DELETE FROM memory_tags WHERE memory_id = %s", row_id)
+                database.execute("DELETE FROM memories WHERE id = %s", row_id)
+
+
+def _last_ids() -> tuple[int, int]:
+    return database.last_id("memories"), database.last_id("alerts")
+
+
+def _adopted() -> tuple[int, int]:
+    return Adoption.objects.values_list("last_memory", "last_alert").first() or (0, 0)

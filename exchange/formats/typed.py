@@ -1,0 +1,184 @@
+"""The typed records of an export, written and read. docs/formats.md describes them."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from django.db.models import Prefetch
+
+from alerts.models import Alert
+from exchange.formats.plain import counters
+from exchange.items import Header, Incoming, Item
+from exchange.values import Values, needed, storable
+from memories import database, drafts, history, limits
+from memories.errors import InvalidError, StoreError
+from memories.history import json_value
+from memories.models import Event, Ledger, Memory, Version, Workspace
+from memories.records import Body, Condition, Expiry, Kind, Mode, State, Visibility, Writer
+from memories.store import Caller
+
+NAME = "mii-memory"
+VERSION = 1
+
+
+def write(caller: Caller) -> Iterator[dict[str, Any]]:
+    """All that the caller may see. Run it inside one read transaction."""
+    ledger = Ledger.objects.get()
+    yield {
+        "type": "header",
+        "format": NAME,
+        "version": VERSION,
+        "store": str(ledger.uuid),
+        "head": ledger.head,
+        "last_memory_id": database.last_id(Memory._meta.db_table),
+        "last_alert_id": database.last_id(Alert._meta.db_table),
+    }
+    memories = Memory.objects.visible_to(caller)
+    for workspace in memories.workspaces().order_by("id"):
+        yield {"type": "workspace", **_columns(workspace, "reference", "paths", "remotes")}
+    versions = Prefetch("versions", Version.objects.order_by("number"))
+    for memory in memories.whole().prefetch_related(versions).order_by("id").iterator(500):
+        yield {
+            "type": "memory",
+            **_columns(memory, "id", "uuid"),
+            **history.to_json(memory.body),
+            "mode": memory.mode,
+            **_columns(memory, "positive_score", "negative_score", "usage_count", "last_used_at"),
+            **_columns(memory, "version", "updated_at", "salt"),
+            "versions": [
+                _columns(each, "number", "written_at", "salt", "body")
+                for each in memory.versions.all()
+            ],
+        }
+    for alert in Alert.objects.visible_to(caller).order_by("id").iterator():
+        columns = _columns(alert, "id", "uuid", "content", "created_at", "owner", "visibility")
+        yield {"type": "alert", "session_ref": alert.session, **columns}
+    unseen = Memory.objects.exclude(id__in=memories).values("uuid")
+    for event in Event.objects.exclude(memory__in=unseen).order_by("number").iterator():
+        yield {"type": "event", **history.event_json(event), "hash": event.hash}
+
+
+def _columns(row: object, *names: str) -> dict[str, Any]:
+    return {name: json_value(getattr(row, name)) for name in names}
+
+
+def _header(_: str, values: Values) -> Header:
+    if values.text("format") != NAME:
+        raise InvalidError(f"The header is not that of a {NAME} export.")
+    if values.count("version") > VERSION:
+        raise StoreError("The export is from a newer release; upgrade mii-memory to import it.")
+    return Header(
+        needed("store", values.uuid("store")),
+        values.text("head") or "",
+        values.count("last_memory_id"),
+        values.count("last_alert_id"),
+    )
+
+
+def _workspace(_: str, values: Values) -> Workspace:
+    return Workspace(
+        reference=limits.required("reference", values.text("reference")),
+        paths=[limits.checked("path", path) for path in values.texts("paths")],
+        remotes=[limits.checked("remote", remote) for remote in values.texts("remotes")],
+    )
+
+
+def _memory(where: str, values: Values) -> Incoming:
+    row = counters(values)
+    row.id = values.count("id") or None
+    row.uuid = needed("uuid", values.uuid("uuid"))
+    row.version, row.salt = values.count("version") or 1, values.text("salt") or ""
+    listed = values.take("versions") or []
+    if not isinstance(listed, list):
+        raise InvalidError("The versions must be a list.")
+    versions = [_version(Values(each, "version")) for each in listed]
+    if len({each.number for each in versions if each.number < row.version}) < len(versions):
+        raise InvalidError("The versions must have different numbers, below the memory's own.")
+    updated_at = values.instant("updated_at")
+    return Incoming(where, _body(values), row, updated_at, versions)
+
+
+def _version(values: Values) -> Version:
+    return Version(
+        number=values.count("number"),
+        written_at=needed("written_at", values.instant("written_at")),
+        salt=values.text("salt") or "",
+        body=history.to_json(_body(Values(values.take("body"), "version's body"))),
+    )
+
+
+def _body(values: Values) -> Body:
+    mode = Mode.parse("mode", values.text("mode") or Mode.GLOBAL)
+    reference = values.text("mode_ref")
+    expiry = values.take("expiration")
+    return Body(
+        content=needed("content", values.text("content") or None),
+        tags=drafts.required_tags(values.texts("tags"), limited=False),
+        created_at=needed("created_at", values.instant("created_at")),
+        mode=mode,
+        mode_ref=None if mode == Mode.GLOBAL else needed("mode_ref", reference or None),
+        metadata=values.text("metadata"),
+        expiration=_expiry(Values(expiry, "expiration")) if expiry else None,
+        title=values.text("title") or "",
+        kind=Kind.parse("kind", values.text("kind") or Kind.FACT),
+        source=values.text("source") or "",
+        state=State.parse("state", values.text("state") or State.LIVE),
+        valid_from=values.instant("valid_from"),
+        valid_to=values.instant("valid_to"),
+        superseded_by=values.uuid("superseded_by"),
+        anchored=values.take("anchored") is True,
+        written_by=Writer.parse("written_by", values.text("written_by") or Writer.UNKNOWN),
+        owner=values.text("owner") or "",
+        visibility=_visibility(values),
+        extra=storable("line", Values(values.take("extra") or {}, "extra").rest() | values.rest()),
+    )
+
+
+def _expiry(values: Values) -> Expiry:
+    return Expiry(
+        condition=Condition.parse("expiration's condition", values.text("condition") or ""),
+        value=values.text("value") or "",
+        starts_at=values.instant("starts_at"),
+        ends_at=values.instant("ends_at"),
+        max_uses=values.count("max_uses") or None,
+        path=values.text("path") or "",
+        workspace=values.text("workspace") or "",
+        fingerprint=values.text("fingerprint") or "",
+    )
+
+
+def _visibility(values: Values) -> str:
+    return Visibility.parse("visibility", values.text("visibility") or Visibility.PRIVATE)
+
+
+def _alert(_: str, values: Values) -> Alert:
+    return Alert(
+        id=values.count("id") or None,
+        uuid=needed("uuid", values.uuid("uuid")),
+        session=limits.required("session_ref", values.text("session_ref")),
+        content=limits.required("content", values.text("content")),
+        created_at=needed("created_at", values.instant("created_at")),
+        owner=values.text("owner") or "",
+        visibility=_visibility(values),
+    )
+
+
+def _event(_: str, values: Values) -> Event:
+    return Event(
+        number=values.count("number"),
+        at=needed("at", values.instant("at")),
+        memory=needed("memory", values.uuid("memory")),
+        version=values.count("version"),
+        **{
+            key: values.text(key) or ""
+            for key in ("action", "version_hash", "actor", "actor_kind", "hash")
+        },
+    )
+
+
+READERS: dict[str, Callable[[str, Values], Item]] = {
+    "header": _header,
+    "workspace": _workspace,
+    "memory": _memory,
+    "alert": _alert,
+    "event": _event,
+}

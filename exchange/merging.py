@@ -1,0 +1,156 @@
+"""Adding memories from elsewhere to a store, as new events and with the caller's own rights."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import TypeVar
+
+from alerts.models import Alert
+from exchange.items import Incoming, Item, Problem, Report
+from exchange.models import Origin
+from memories import database, history, indexing
+from memories.credentials import find_credential
+from memories.models import Ledger, Memory, Version, Workspace
+from memories.records import Writer
+from memories.search.vectors import Vectors
+from memories.store import Caller
+from memories.writing import Change, apply
+from weights.encoder import Encoder
+
+T = TypeVar("T")
+
+BATCH = 256
+
+
+def merge(
+    caller: Caller, items: Iterable[Item], encoder: Encoder | None = None, *, keep_ids: bool = False
+) -> Report:
+    """Each batch is a transaction, so a merge that was interrupted can simply be run again."""
+    report = Report()
+    for batch in batches(items):
+        report.problems += [
+            f"{each.where}: {each.message}" for each in batch if isinstance(each, Problem)
+        ]
+        incoming = [_as_callers(caller, each) for each in batch if isinstance(each, Incoming)]
+        new, changed = _sort_out(caller, incoming)
+        prepared = indexing.prepare(encoder, [each.body for each in (*new, *changed)])
+        with database.writing():
+            new, changed = _sort_out(caller, incoming)
+            add_workspaces(batch)
+            add_memories(caller, new, prepared, keep_ids=keep_ids)
+            apply(
+                caller,
+                [Change("import", each.body, each.row, each.updated_at) for each in changed],
+                prepared,
+            )
+            alerts = [each for each in batch if isinstance(each, Alert)]
+            for alert in alerts:
+                alert.owner = caller.member
+            report.alerts += add_alerts(alerts, keep_ids=keep_ids)
+        report.added += len(new)
+        report.updated += len(changed)
+        report.unchanged += len(incoming) - len(new) - len(changed)
+        report.notices += credential_warnings([*new, *changed])
+    return report
+
+
+def batches(items: Iterable[T]) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, BATCH)):
+        yield batch
+
+
+def add_workspaces(items: Sequence[Item]) -> None:
+    for each in items:
+        if isinstance(each, Workspace):
+            workspace, _ = Workspace.objects.get_or_create(reference=each.reference)
+            workspace.learn(each.paths, each.remotes)
+
+
+def add_memories(
+    caller: Caller,
+    new: Sequence[Incoming],
+    prepared: Vectors | None,
+    *,
+    keep_ids: bool,
+    log: bool = True,
+) -> None:
+    _number([each.row for each in new], Memory._meta.db_table, keep_ids)
+    apply(
+        caller,
+        [Change("import", each.body, each.row, each.updated_at) for each in new],
+        prepared,
+        log=log,
+    )
+    for each in new:
+        for version in each.versions:
+            version.memory = each.row
+    Version.objects.bulk_create(version for each in new for version in each.versions)
+    Origin.objects.bulk_create(
+        Origin(memory=each.row, key=each.origin) for each in new if each.origin
+    )
+
+
+def add_alerts(alerts: Sequence[Alert], *, keep_ids: bool) -> int:
+    known = Alert.objects.in_bulk([alert.uuid for alert in alerts], field_name="uuid")
+    new = list({alert.uuid: alert for alert in alerts if alert.uuid not in known}.values())
+    if new:
+        _number(new, Alert._meta.db_table, keep_ids)
+        Alert.objects.bulk_create(new)
+        Ledger.advance()
+    return len(new)
+
+
+def credential_warnings(stored: Iterable[Incoming]) -> list[str]:
+    return [
+        f"{each.where}: The {finding}; `mii-memory memory purge {each.row.id}` erases it."
+        for each in stored
+        if (
+            finding := find_credential(
+                content=each.body.content, metadata=each.body.metadata, tag=" ".join(each.body.tags)
+            )
+        )
+    ]
+
+
+def _number(rows: Sequence[Memory | Alert], table: str, keep_ids: bool) -> None:
+    """Give ids in order. A row keeps its own only if this store has never used it."""
+    last = database.last_id(table)
+    for row in rows:
+        row.id = last = max(last + 1, row.id or 0) if keep_ids else last + 1
+
+
+def _as_callers(caller: Caller, incoming: Incoming) -> Incoming:
+    anchored = incoming.body.anchored and caller.kind == Writer.PERSON
+    return replace(incoming, body=replace(incoming.body, owner=caller.member, anchored=anchored))
+
+
+def _sort_out(
+    caller: Caller, incoming: Sequence[Incoming]
+) -> tuple[list[Incoming], list[Incoming]]:
+    """Those that the store lacks, and those that are newer than its own, with its rows."""
+    mine = Memory.objects.visible_to(caller).whole()
+    uuids = [each.row.uuid for each in incoming if not each.origin]
+    stored = mine.in_bulk(uuids, field_name="uuid")
+    origins = Origin.objects.filter(
+        key__in=[each.origin for each in incoming], memory__owner=caller.member
+    )
+    seen: set[object] = {*origins.values_list("key", flat=True)}
+    likenesses = [history.likeness(each.body) if each.origin else None for each in incoming]
+    alike = mine.filter(likeness__in=filter(None, likenesses)).values_list("likeness", "created_at")
+    repeats = {key for likeness, at in alike for key in ((likeness, at), (likeness, None))}
+
+    new, changed = [], []
+    for each, likeness in zip(incoming, likenesses, strict=True):
+        if (identity := each.origin or each.row.uuid) in seen:
+            continue
+        seen.add(identity)
+        if own := stored.get(each.row.uuid):
+            if each.updated_at and each.updated_at > own.updated_at and each.body != own.body:
+                changed.append(replace(each, row=own))
+        elif (
+            each.body.extra
+            or (likeness, each.body.created_at if each.dated else None) not in repeats
+        ):
+            new.append(each)
+    return new, changed

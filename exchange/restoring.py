@@ -1,0 +1,77 @@
+"""A whole export into an empty store, which then is that store and continues its chain."""
+
+from collections.abc import Iterable
+from uuid import UUID
+
+from alerts.models import Alert
+from exchange import merging
+from exchange.items import Header, Incoming, Item, Problem, Report
+from memories import database, history
+from memories.models import Event, Ledger, Memory
+from memories.models.history import GENESIS
+from memories.store import Caller
+
+
+class NotWholeError(Exception):
+    """The export was edited or cut short, or the store is not empty. Nothing was written."""
+
+
+def is_empty() -> bool:
+    return not database.last_id(Memory._meta.db_table)
+
+
+def restore(caller: Caller, header: Header, items: Iterable[Item]) -> Report:
+    """One transaction, and so without vectors: the caller has them made afterwards."""
+    report = Report()
+    chain = _Chain()
+    with database.writing():
+        if not is_empty():
+            raise NotWholeError
+        for batch in merging.batches(items):
+            if any(isinstance(each, Problem | Header) for each in batch):
+                raise NotWholeError
+            memories = [each for each in batch if isinstance(each, Incoming)]
+            events = [each for each in batch if isinstance(each, Event)]
+            chain.follow(memories, events)
+            merging.add_workspaces(batch)
+            merging.add_memories(caller, memories, None, keep_ids=True, log=False)
+            Event.objects.bulk_create(events)
+            report.alerts += merging.add_alerts(
+                [each for each in batch if isinstance(each, Alert)], keep_ids=True
+            )
+            report.added += len(memories)
+            report.notices += merging.credential_warnings(memories)
+        if chain.head != header.head or not chain.accounts_for_all():
+            raise NotWholeError
+        Ledger.objects.update(uuid=header.store, head=chain.head, events=chain.length)
+        database.reserve_ids(Memory._meta.db_table, header.last_memory_id)
+        database.reserve_ids(Alert._meta.db_table, header.last_alert_id)
+    return report
+
+
+class _Chain:
+    """Checks that the events link up, and that each memory is what its last event says."""
+
+    def __init__(self) -> None:
+        self.head, self.length = GENESIS, 0
+        self._found: dict[UUID, str] = {}
+        self._logged: dict[UUID, str] = {}
+
+    def follow(self, memories: Iterable[Incoming], events: Iterable[Event]) -> None:
+        for each in memories:
+            if each.row.uuid in self._found:
+                raise NotWholeError
+            self._found[each.row.uuid] = history.version_hash(
+                history.to_json(each.body), each.row.salt
+            )
+        for event in events:
+            if event.number != self.length + 1 or event.hash != history.event_hash(
+                event, self.head
+            ):
+                raise NotWholeError
+            self.head, self.length = event.hash, event.number
+            self._logged[event.memory] = event.version_hash
+
+    def accounts_for_all(self) -> bool:
+        unpurged = {memory: digest for memory, digest in self._logged.items() if digest}
+        return unpurged == self._found

@@ -1,0 +1,104 @@
+"""Typed values out of a JSON object that a person or another program wrote."""
+
+import contextlib
+import json
+import math
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+from uuid import UUID
+
+from memories import limits
+from memories.errors import InvalidError
+from memories.times import parse_instant
+
+T = TypeVar("T")
+
+
+class Values:
+    """Each key can be taken once, in any letter case. What is left over is `rest`."""
+
+    def __init__(self, given: object, name: str = "line") -> None:
+        if not isinstance(given, Mapping):
+            raise InvalidError(f"The {name} is not a JSON object.")
+        self._given = dict(given)
+        self._keys = {key.strip().lower().replace("-", "_").replace(" ", "_"): key for key in given}
+        if len(self._keys) < len(given):
+            raise InvalidError(f"The {name} has two keys that differ only in their spelling.")
+
+    def take(self, key: str) -> Any:
+        return self._given.pop(self._keys.get(key) or self._keys.get(key.replace("_", "")), None)
+
+    def rest(self) -> dict[str, Any]:
+        return self._given
+
+    def text(self, key: str) -> str | None:
+        """Text. Anything else that JSON can hold is kept as its JSON."""
+        value = self.take(key)
+        if value is None:
+            return None
+        return limits.checked(
+            key, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        )
+
+    def texts(self, key: str) -> list[str]:
+        """A list, or one string that holds a JSON list or items between commas."""
+        value = self.take(key)
+        if isinstance(value, str):
+            listed = None
+            with contextlib.suppress(ValueError, RecursionError):
+                listed = json.loads(value)
+            value = listed if isinstance(listed, list) else value.split(",")
+        items = value if isinstance(value, list) else [value]
+        if any(isinstance(item, list | dict) for item in items):
+            raise InvalidError(f"The {key} must be a list of strings.")
+        return [str(item) for item in items if item is not None]
+
+    def number(self, key: str) -> float:
+        with contextlib.suppress(TypeError, ValueError, OverflowError):
+            if math.isfinite(number := float(self.take(key) or 0)):
+                return number
+        raise InvalidError(f"The {key} must be a number.")
+
+    def count(self, key: str) -> int:
+        number = self.number(key)
+        if not number.is_integer() or not 0 <= number < limits.LARGEST_INTEGER:
+            raise InvalidError(f"The {key} must be a whole number, from 0 up.")
+        return int(number)
+
+    def instant(self, key: str) -> datetime | None:
+        """A date in words or figures, or the seconds or milliseconds since 1970."""
+        text = (self.text(key) or "").strip()
+        if not text:
+            return None
+        with contextlib.suppress(ValueError):
+            if 1e8 <= (seconds := float(text)) < 1e14:
+                return datetime.fromtimestamp(seconds / 1000 if seconds > 1e11 else seconds, UTC)
+        if found := parse_instant(text):
+            return found
+        raise InvalidError(
+            f"The {key} is not a date with one clear reading; write it as 2026-06-01T09:30:00Z."
+        )
+
+    def uuid(self, key: str) -> UUID | None:
+        text = self.text(key)
+        try:
+            return UUID(text) if text else None
+        except ValueError:
+            raise InvalidError(f"The {key} is not a UUID.") from None
+
+
+def needed(key: str, value: T | None) -> T:
+    if value is None:
+        raise InvalidError(f"The {key} is missing.")
+    return value
+
+
+def storable(name: str, value: dict[str, Any]) -> dict[str, Any]:
+    """`value`, if a JSON column of any database can hold it."""
+    try:
+        text = json.dumps(value, ensure_ascii=False, allow_nan=False)
+    except ValueError:
+        raise InvalidError(f"The {name} holds a number that is not finite.") from None
+    limits.checked(name, text.replace("\\\\", "").replace("\\u0000", "\0"))
+    return value
