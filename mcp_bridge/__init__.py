@@ -1,0 +1,1 @@
+"""The agent's side: the MCP server and its tools."""

@@ -1,0 +1,94 @@
+"""The tools as a server of the official SDK."""
+
+import contextlib
+from typing import Any
+
+import mcp_types as types
+from django.conf import settings
+from mcp.server import Server, ServerRequestContext
+from mcp.shared.exceptions import MCPError
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+from pydantic import ValidationError
+
+from mcp_bridge import arguments
+from mcp_bridge.toolbox import Toolbox
+from mcp_bridge.tools import INSTRUCTIONS, TOOLS
+from memories.errors import StoreError
+from memories.shapes import compact
+
+ROOTS_SECONDS = 5
+
+Context = ServerRequestContext[Any]
+
+
+class Handlers:
+    def __init__(self, toolbox: Toolbox) -> None:
+        self._toolbox = toolbox
+        self._roots_due = not settings.WORKSPACE
+
+    async def list_tools(self, context: Context, _: object) -> types.ListToolsResult:
+        return types.ListToolsResult(
+            tools=[
+                types.Tool(
+                    name=name,
+                    description=tool.description,
+                    input_schema=arguments.schema(tool.arguments),
+                    annotations=types.ToolAnnotations(
+                        read_only_hint=tool.read_only, destructive_hint=tool.destructive
+                    ),
+                )
+                for name, tool in TOOLS.items()
+            ]
+        )
+
+    async def call_tool(
+        self, context: Context, call: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
+        capabilities = context.session.client_capabilities
+        if self._roots_due and capabilities and capabilities.roots is not None:
+            if context.protocol_version not in MODERN_PROTOCOL_VERSIONS:
+                answer: object = await _ask_for_roots(context)
+            elif call.input_responses is None:
+                # These revisions have no requests from the server: the client answers and retries.
+                return types.InputRequiredResult(input_requests={"roots": types.ListRootsRequest()})
+            else:
+                answer = call.input_responses.get("roots")
+            self._roots_due = False
+            if isinstance(answer, types.ListRootsResult):
+                self._toolbox.use_roots([str(root.uri) for root in answer.roots])
+
+        try:
+            text, failed = compact(await self._toolbox.call(call.name, call.arguments)), False
+        except StoreError as error:
+            text, failed = str(error), True
+        return types.CallToolResult(
+            content=[types.TextContent(type="text", text=text)], is_error=failed
+        )
+
+    async def roots_changed(self, context: Context, _: object) -> None:
+        self._roots_due = not settings.WORKSPACE
+
+
+def build_server(toolbox: Toolbox) -> Server[Any]:
+    handlers = Handlers(toolbox)
+    server: Server[Any] = Server(
+        "mii-memory",
+        version=settings.VERSION,
+        instructions=INSTRUCTIONS,
+        on_list_tools=handlers.list_tools,
+        on_call_tool=handlers.call_tool,
+    )
+    server.add_notification_handler(
+        "notifications/roots/list_changed", types.NotificationParams, handlers.roots_changed
+    )
+    return server
+
+
+async def _ask_for_roots(context: Context) -> types.ListRootsResult | None:
+    with contextlib.suppress(MCPError, ValidationError, TimeoutError):
+        return await context.session.send_request(
+            types.ListRootsRequest(),
+            types.ListRootsResult,
+            request_read_timeout_seconds=ROOTS_SECONDS,
+        )
+    return None

@@ -1,0 +1,128 @@
+"""The entry point of `mii-memory` and of manage.py."""
+
+import os
+import sys
+from typing import NoReturn
+
+from miimemory import __version__
+
+GLOBAL_OPTIONS = {
+    "--db": "MII_MEMORY_DB",
+    "--embeddings": "MII_MEMORY_EMBEDDINGS",
+    "--workspace": "MII_MEMORY_WORKSPACE",
+}
+COMMANDS = (
+    "set", "get", "list-tags", "memory", "alert", "alerts", "mcp", "import", "export", "status",
+    "reindex",
+)  # fmt: skip
+
+HELP = """\
+mii-memory: memory for coding agents.
+
+examples:
+  mii-memory set "Deploys go out from main, on Tuesdays" -t deploy
+  mii-memory get "when do we release?" --pretty
+  mii-memory get --help
+
+commands:
+{commands}
+
+options, before or after the command:
+  --db PATH          the store; by default .mii-memory.db, here or at the workspace's root
+  --embeddings PATH  a model's folder or ONNX file, or none for keywords only
+  --workspace REF    a folder or a name; by default the current repository or folder
+  --pretty           print for a person instead of JSON
+  --version
+
+Django's own commands work too: `mii-memory help --commands` lists them.
+"""
+
+
+def main() -> None:
+    _use_utf8()
+    arguments = _take_global_options(sys.argv[1:])
+    os.environ["DJANGO_SETTINGS_MODULE"] = "miimemory.settings"
+    # The matrices are small, and idle BLAS threads would spin on the cores that the model needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+    import django
+    from django.core import management
+
+    django.setup()
+    known = management.get_commands()
+    match arguments:
+        case [] | ["-h" | "--help", *_] | ["help"]:
+            summaries = (
+                (name, management.load_command_class(known[name], name).help) for name in COMMANDS
+            )
+            listed = "\n".join(f"  {name:<10} {summary}" for name, summary in summaries)
+            print(
+                HELP.format(commands=listed), end="", file=sys.stdout if arguments else sys.stderr
+            )
+            sys.exit(0 if arguments else 2)
+        case [name, *_] if name in COMMANDS:
+            management.load_command_class(known[name], name).run_from_argv(
+                ["mii-memory", *arguments]
+            )
+        case [name, *_] if name in known or name == "help":
+            _run_django_command(arguments)
+        case [name, *_]:
+            from difflib import get_close_matches
+
+            guess = "".join(
+                f" (did you mean {each}?)" for each in get_close_matches(name, COMMANDS, 1)
+            )
+            _wrong_usage(f"{name!r} is not a command{guess}")
+
+
+def _run_django_command(arguments: list[str]) -> None:
+    """These see a store only if one is named, so that none is made or changed by accident."""
+    from pathlib import Path
+
+    from django.conf import settings
+    from django.core.management import execute_from_command_line
+
+    from memories import database
+    from memories.errors import StoreError
+
+    if settings.STORE:
+        try:
+            with database.explained():
+                database.open_file(Path(settings.STORE).expanduser().absolute())
+        except StoreError as error:
+            sys.exit(f"error: {error}")
+    execute_from_command_line(["mii-memory", *arguments])
+
+
+def _take_global_options(arguments: list[str]) -> list[str]:
+    """Move the global options into the environment, where the settings read them."""
+    rest: list[str] = []
+    remaining = iter(arguments)
+    for argument in remaining:
+        name, joined, value = argument.partition("=")
+        if argument == "--":
+            rest += [argument, *remaining]
+        elif argument in {"--version", "-V"}:
+            print(f"mii-memory {__version__}")
+            sys.exit(0)
+        elif name in GLOBAL_OPTIONS:
+            value = value if joined else next(remaining, "")
+            if not value.strip() or (not joined and value.startswith("-")):
+                _wrong_usage(f"{name} needs a value")
+            os.environ[GLOBAL_OPTIONS[name]] = value
+        else:
+            rest.append(argument)
+    if rest[:1] == ["--pretty"] and len(rest) > 1:
+        rest[:2] = rest[1], rest[0]
+    return rest
+
+
+def _use_utf8() -> None:
+    """Start again in UTF-8 mode if the locale would garble arguments, variables and paths."""
+    if os.name == "posix" and sys.getfilesystemencoding() != "utf-8":
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+
+
+def _wrong_usage(message: str) -> NoReturn:
+    print(f"error: {message}; see `mii-memory --help`.", file=sys.stderr)
+    sys.exit(2)
