@@ -1,0 +1,40 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+DEMO := $(BIN)/mii-memory --db .demo/store.db
+
+export ORT_DISABLE_TELEMETRY := 1
+
+.PHONY: demo test lint
+
+demo: $(VENV)/installed
+	@rm -rf .demo
+	$(DEMO) set "Deploys go out from main, on Tuesdays" -t deploy
+	$(DEMO) set "The user prefers tabs over spaces" -t style
+	$(DEMO) set "Database migrations must be reversible" -t database
+	$(DEMO) set "We use npm" -t tooling
+	$(DEMO) set "We moved from npm to pnpm" -t tooling
+	@echo; echo "No memory has a word of this question:"
+	$(DEMO) get "can a schema change be undone?" --limit 1 --pretty
+	@echo "A correction leads the fact that it corrects:"
+	$(DEMO) get "which package manager?" --limit 2 --pretty
+	@echo "Ask your own: $(DEMO) get \"...\" --pretty"
+
+test: $(VENV)/installed-dev
+	$(BIN)/pytest -q -n auto
+
+lint: $(VENV)/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python manage.py makemigrations --check --dry-run
+
+$(VENV)/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
+	@touch $@
+
+$(VENV)/installed-dev: $(VENV)/installed
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	@touch $@

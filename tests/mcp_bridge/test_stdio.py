@@ -1,0 +1,196 @@
+"""The server, line by line."""
+
+import json
+import time
+
+import pytest
+from mcp_types.version import LATEST_PROTOCOL_VERSION
+
+from memories.models import Passage
+from tests.support import bare, rpc
+
+HELLO = {
+    "protocolVersion": "2024-11-05",
+    "capabilities": {},
+    "clientInfo": {"name": "t", "version": "1"},
+}
+ENVELOPE = {
+    "io.modelcontextprotocol/protocolVersion": LATEST_PROTOCOL_VERSION,
+    "io.modelcontextprotocol/clientCapabilities": {},
+}
+OPENINGS = {
+    "oldest": (
+        [rpc(0, "initialize", **HELLO), {"jsonrpc": "2.0", "method": "notifications/initialized"}],
+        {},
+    ),
+    "empty handshake": ([rpc(0, "initialize")], {}),
+    "no handshake": ([], {}),
+    "newest": ([], {"_meta": ENVELOPE}),
+}
+GATED_MODEL = """
+import os, time, onnxruntime
+load = onnxruntime.InferenceSession
+def slow(*arguments, **options):
+    print("a library's chatter")
+    os.write(1, b"more chatter\\n")
+    while not os.path.exists("go"):
+        time.sleep(0.02)
+    return load(*arguments, **options)
+onnxruntime.InferenceSession = slow
+"""
+
+
+def result_of(reply):
+    [block] = reply["result"]["content"]
+    return json.loads(block["text"])
+
+
+@pytest.mark.parametrize(("opening", "extra"), OPENINGS.values(), ids=OPENINGS)
+def test_every_reply_comes_in_order_before_the_exit(cli, opening, extra):
+    writes = [
+        rpc(
+            n,
+            "tools/call",
+            name="memory_set",
+            arguments={"content": f"Fact {n}", "tags": ["a"]},
+            **extra,
+        )
+        for n in range(1, 11)
+    ]
+    replies = cli.pipe(*opening, *writes, rpc("list", "tools/list", **extra), bare("list_tags"))
+    if opening:
+        assert replies.pop(0)["result"]["protocolVersion"] == "2024-11-05"
+    assert [(reply["id"], result_of(reply)["id"]) for reply in replies[:10]] == [
+        (n, n) for n in range(1, 11)
+    ]
+    assert replies[10]["id"] == "list"
+    assert replies[11:] == [{"tags": [{"tag": "a", "count": 10}]}]
+
+
+def test_the_rust_tools_other_forms(cli):
+    replies = cli.pipe(
+        b'\xef\xbb\xbf{"method": "alert_set", "arguments": {"content": "one"}}\r',
+        b"",
+        {"command": "alert_set", "content": "two"},
+        rpc(1, "alerts_get"),
+        {"command": "nothing"},
+        {},
+        env={"MII_MEMORY_SESSION": "s"},
+    )
+    assert replies[:2] == [{"id": 1}, {"id": 2}]
+    assert [each["content"] for each in replies[2]["result"]["alerts"]] == ["one", "two"]
+    assert "no tool 'nothing'" in replies[3]["error"]
+    assert "command" in replies[4]["error"]
+
+
+def test_bad_lines_get_errors_and_the_server_goes_on(cli):
+    replies = cli.pipe(
+        b"not json",
+        b"[" * 100_000,
+        b"[1]",
+        b'"' + b"x" * (4 * 1024 * 1024) + b'"',
+        {"jsonrpc": "2.0", "id": [], "method": "ping"},
+        {"jsonrpc": "2.0", "id": 1},
+        rpc(2, "no/such"),
+        rpc(3, "tools/call", name="memory_set", arguments={"content": "\ud800", "tags": ["a"]}),
+        b'{"command": "memory_set", "arguments": {"content": "caf\xe9", "tags": ["a"]}}',
+        rpc(4, "ping"),
+    )
+    assert [reply["error"]["code"] for reply in replies[:7]] == [
+        -32700,
+        -32700,
+        -32600,
+        -32600,
+        -32600,
+        -32600,
+        -32601,
+    ]
+    assert "4 MiB" in replies[3]["error"]["message"]
+    assert "UTF-8" in replies[7]["result"]["content"][0]["text"]
+    assert "UTF-8" in replies[8]["error"]
+    assert replies[9:] == [{"jsonrpc": "2.0", "id": 4, "result": {}}]
+
+
+def test_the_end_of_input_ends_the_server_quietly(cli):
+    done = cli.run("mcp")
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+def test_the_handshake_does_not_wait_for_the_model_and_stdout_stays_json(cli):
+    server = cli.server(env=cli.with_startup_code(GATED_MODEL))
+    server.send(rpc(1, "initialize", **HELLO), rpc(2, "tools/list"))
+    assert [server.read()["id"], server.read()["id"]] == [1, 2]
+
+    cancel = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 4}}
+    server.send(
+        rpc(3, "memory_set", content="kept", tags="a"),
+        rpc(4, "memory_set", content="cancelled", tags="b"),
+        cancel,
+    )
+    time.sleep(0.5)
+    (cli.folder / "go").touch()
+    assert server.read()["result"] == {"id": 1}
+    assert server.call("list_tags") == {"tags": [{"tag": "a", "count": 1}]}
+    output, errors = server.process.communicate()
+    assert (output, errors.count(b"chatter")) == (b"", 2)
+
+
+def test_the_server_exits_while_the_model_is_loading(cli):
+    assert cli.pipe(rpc(1, "ping"), env=cli.with_startup_code(GATED_MODEL))[0]["id"] == 1
+
+
+def test_missing_vectors_delay_no_handshake_and_are_made_between_calls(cli, here, settings):
+    settings.EMBEDDINGS = "none"
+    here.load([{"content": f"Entry {n} of the old journal"} for n in range(20_000)])
+    server = cli.server()
+    server.send(rpc(1, "initialize", **HELLO), rpc(2, "tools/list"))
+    assert [server.read()["id"], server.read()["id"]] == [1, 2]
+    assert Passage.objects.awaiting_vectors().count() == 20_000
+
+    reply = server.call("memory_get", query="entry 19999")
+    assert reply["memories"]
+    assert "no vectors yet" in reply["notice"]
+    waiting = Passage.objects.awaiting_vectors().count()
+    for _ in range(600):
+        if Passage.objects.awaiting_vectors().count() < waiting - 32:
+            break
+        time.sleep(0.1)
+    assert Passage.objects.awaiting_vectors().count() < waiting - 32
+    assert server.call("alerts_get") == {"alerts": []}
+
+
+def test_a_store_that_cannot_be_opened_is_an_error_in_each_call(cli):
+    (cli.folder / "notes.txt").write_text("Shopping list\n" * 50)
+    replies = cli.pipe(bare("list_tags"), bare("alerts_get"), env={"MII_MEMORY_DB": "notes.txt"})
+    assert ["not a SQLite database" in reply["error"] for reply in replies] == [True, True]
+
+
+def test_the_clients_variables_name_the_workspace_and_session(cli):
+    writes = [
+        bare("memory_set", content="fact", tags="a", mode=mode) for mode in ("workspace", "session")
+    ]
+    env = {
+        "CLAUDE_PROJECT_DIR": "/no/such/app",
+        "CLAUDE_CODE_SESSION_ID": "c",
+        "MII_MEMORY_SESSION_PARENT": "p",
+    }
+    *_, found = cli.pipe(*writes, bare("memory_get", query=""), env=env)
+    assert [hit["mode_ref"] for hit in found["memories"]] == ["p/c", "/no/such/app"]
+    assert cli.pipe(bare("memory_get", query=""), env={"MCP_SESSION_ID": "p/c"}) == [
+        {"memories": []}
+    ]
+
+
+def test_the_tool_list_is_small_flat_and_hinted(cli):
+    [reply] = cli.pipe(rpc(1, "tools/list"))
+    text = json.dumps(reply)
+    assert len(text) < 10_000
+    assert not [word for word in ("$ref", "anyOf", "oneOf") if word in text]
+    tools = {tool["name"]: tool for tool in reply["result"]["tools"]}
+    assert all(
+        isinstance(each["type"], str)
+        for tool in tools.values()
+        for each in tool["inputSchema"]["properties"].values()
+    )
+    assert tools["memory_get"]["annotations"] == {"readOnlyHint": True, "destructiveHint": False}
+    assert tools["memory_update"]["annotations"] == {"readOnlyHint": False, "destructiveHint": True}

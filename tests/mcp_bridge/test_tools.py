@@ -1,0 +1,100 @@
+import pytest
+
+from mcp_bridge import arguments
+from mcp_bridge.tools import TOOLS
+from memories.errors import InvalidError
+from memories.shapes import compact
+
+
+@pytest.fixture
+def call(here):
+    def run(name, **given):
+        return TOOLS[name].run(
+            here.store, here.caller, arguments.read(TOOLS[name].arguments, given)
+        )
+
+    return run
+
+
+def test_input_is_read_leniently(call):
+    call(
+        "memory_set",
+        content="One",
+        tags='["db","ci"]',
+        expiration_condition="Usage",
+        expiration_value=3,
+        metadata={"a": [1]},
+        mode=None,
+    )
+    call("memory_set", content=2031, tags="lone", supersedes="")
+    [hit] = call(
+        "memory_get", query="one", limit="5", offset=0.0, explain="True", positive_tags="db"
+    )["memories"]
+    assert (hit["tags"], hit["metadata"], "explain" in hit) == (["db", "ci"], '{"a":[1]}', True)
+    assert call("memory_get", ids="2")["memories"][0]["content"] == "2031"
+
+
+@pytest.mark.parametrize(
+    ("tool", "given", "named"),
+    [
+        ("memory_get", {"query": "x", "limit": "many"}, "The limit"),
+        ("memory_get", {"query": "x", "limit": True}, "The limit"),
+        ("memory_get", {"query": "x", "tag": ["a"]}, "Unknown argument: tag"),
+        ("memory_get", {"query": "x", "mode": "any"}, "The mode"),
+        ("memory_get", {"query": "x", "max_tokens": 0}, "max_tokens"),
+        ("memory_get", {}, "query"),
+        ("memory_set", {"text": "x", "tags": ["a"]}, "Missing argument: content"),
+        ("memory_set", {"content": "  ", "tags": ["a"]}, "The content"),
+        ("memory_set", {"content": "x", "tags": [{"a": 1}]}, "The tags"),
+        ("memory_set", {"content": "x", "tags": ["a"], "allow_secrets": True}, "allow_secrets"),
+        ("memory_update", {"id": 1, "action": "purge"}, "The action"),
+        ("memory_update", {"id": 1, "action": "forget", "content": "x"}, "content"),
+    ],
+)
+def test_an_error_names_the_argument(call, tool, given, named):
+    with pytest.raises(InvalidError, match=named):
+        call(tool, **given)
+
+
+def test_a_reply_names_similar_memories(call):
+    call("memory_set", content="The API allows 100 requests a minute", tags="api")
+    reply = call("memory_set", content="The API allows 500 requests a minute", tags="api")
+    assert reply == {
+        "id": 2,
+        "similar": [{"id": 1, "content": "The API allows 100 requests a minute"}],
+    }
+
+
+def test_large_memories_are_cut_to_their_passage(call, here):
+    filler = "Nothing of note happened in this part of the long meeting. " * 6 + "\n\n"
+    contents = [f"{filler * 230}The backup of volume {n} runs at midnight." for n in range(10)]
+    here.load([{"content": each} for each in contents])
+    reply = call("memory_get", query="when does the backup run?")
+    assert len(compact(reply)) <= 8000
+    assert len(reply["memories"]) == 10
+    assert all(hit["truncated"] and "midnight" in hit["content"] for hit in reply["memories"])
+    assert call("memory_get", ids=[3])["memories"][0]["content"] == contents[2]
+    assert len(compact(call("memory_update", id=3, action="forget"))) <= 8000
+
+
+@pytest.mark.parametrize("tokens", [10, 70, 150, 400])
+def test_a_hit_that_does_not_fit_gains_no_use(call, here, tokens):
+    here.load(
+        [
+            {"content": f'Backup {n} runs "nightly" ' + "and again " * 20, "metadata": "m" * 500}
+            for n in range(10)
+        ]
+    )
+    reply = call("memory_get", query="backup", max_tokens=tokens)
+    assert len(compact(reply)) <= 4 * tokens
+    shown = {hit["id"] for hit in reply["memories"]}
+    assert bool(shown) == (tokens > 10)
+    assert reply["omitted"] == 10 - len(shown)
+    assert {n for n in range(1, 11) if here.show(n).usage_count} == shown
+
+
+def test_ids_read_a_hidden_memory_without_using_it(call, here):
+    here.forget(here.set("Old fact"))
+    [hit] = call("memory_get", ids=[1])["memories"]
+    assert (hit["state"], here.show(1).usage_count) == ("forgotten", 0)
+    assert call("memory_update", id=1, action="restore")["state"] == "live"

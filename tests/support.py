@@ -1,0 +1,233 @@
+"""Two ways to use the product in a test: in this process, and as the installed command."""
+
+import contextlib
+import json
+import os
+import shutil
+import sqlite3
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from django.db import connection
+
+from exchange.operations import export_to, import_from
+from memories import database, history
+from memories.models import Event, Ledger, Memory, Passage
+from memories.models.history import GENESIS
+from memories.records import Draft, Query, Scope
+from memories.store import person_at
+from miimemory.local import LocalStore
+
+COMMAND = str(Path(sys.executable).with_name("mii-memory"))
+TIMEOUT = 300
+
+
+class Here:
+    def __init__(self, folder, empty_store):
+        self.folder = folder
+        self.path = folder / ".mii-memory.db"
+        self.caller = person_at(folder)
+        self.store = LocalStore()
+        self._empty_store = empty_store
+        self.start_again()
+
+    def start_again(self):
+        connection.close()
+        shutil.copy(self._empty_store, self.path)
+        database.open_file(self.path)
+        database.execute("UPDATE memories_indexstate SET generation = abs(random() / 2)")
+
+    def move(self, folder=None, **changes):
+        self.caller = replace(person_at(folder or self.folder), **changes)
+
+    def save(self, content, *tags, expires=(None, None), **fields):
+        condition, value = expires
+        draft = Draft(
+            content,
+            tags or ["note"],
+            expiration_condition=condition,
+            expiration_value=value,
+            **fields,
+        )
+        return self.store.save(self.caller, draft)
+
+    def set(self, content, *tags, **fields):
+        return self.save(content, *tags, **fields).record.id
+
+    def search(self, text="", mode=None, reference=None, here=False, **fields):
+        return self.store.search(
+            self.caller, Query(text, scope=Scope(mode, reference, here), **fields)
+        )
+
+    def ids(self, text="", **fields):
+        return [hit.record.id for hit in self.search(text, **fields).hits]
+
+    def show(self, memory_id):
+        return self.store.show(self.caller, memory_id)
+
+    def edit(self, memory_id, **fields):
+        return self.store.edit(self.caller, memory_id, Draft(**fields)).record
+
+    def forget(self, memory_id):
+        return self.store.forget(self.caller, memory_id)
+
+    def restore(self, memory_id):
+        return self.store.restore(self.caller, memory_id)
+
+    def tags(self, text=None, **scope):
+        return self.store.tags(self.caller, Scope(**scope), text).counts
+
+    def load(self, source):
+        """Import a file, or a list of plain memories."""
+        if isinstance(source, list):
+            source = write_lines(
+                self.folder / "lines.jsonl", [{"tags": ["note"], **line} for line in source]
+            )
+        return import_from(self.caller, source, lambda done, total: None)
+
+    def export(self, name="export.jsonl"):
+        export_to(self.caller, self.folder / name)
+        return self.folder / name
+
+
+class Cli(contextlib.ExitStack):
+    def __init__(self, folder):
+        super().__init__()
+        self.folder = folder
+        self.path = folder / ".mii-memory.db"
+
+    def environment(self, variables=None):
+        kept = {key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}
+        return kept | {key: str(value) for key, value in (variables or {}).items()}
+
+    def run(self, *arguments, env=None, cwd=None, stdin=b"", **options):
+        done = subprocess.run(
+            [COMMAND, *arguments],
+            env=self.environment(env),
+            cwd=cwd or self.folder,
+            input=stdin,
+            capture_output=True,
+            timeout=TIMEOUT,
+            check=False,
+            **options,
+        )
+        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    def __call__(self, *arguments, **options):
+        """The records that a successful command prints."""
+        done = self.run(*arguments, **options)
+        assert done.returncode == 0, done.stderr
+        return [json.loads(line) for line in done.stdout.splitlines()]
+
+    def error(self, *arguments, status=1, **options):
+        done = self.run(*arguments, **options)
+        assert (done.returncode, done.stdout) == (status, ""), done.stderr
+        assert done.stderr.startswith("error: ")
+        assert done.stderr.count("\n") == 1
+        return done.stderr
+
+    def start(self, *arguments, env=None, cwd=None):
+        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+        process = subprocess.Popen(
+            [COMMAND, *arguments], env=self.environment(env), cwd=cwd or self.folder, **pipes
+        )
+        self.callback(process.wait)
+        self.callback(process.kill)
+        return process
+
+    def server(self, *arguments, **options):
+        return Server(self.start("mcp", *arguments, **options))
+
+    def pipe(self, *lines, **options):
+        """The replies of a server that is given all its input at once."""
+        encoded = (line if isinstance(line, bytes) else json.dumps(line).encode() for line in lines)
+        return self("mcp", stdin=b"\n".join(encoded), **options)
+
+    def with_startup_code(self, code):
+        """Variables that make the command run `code` before its own."""
+        (self.folder / "startup").mkdir()
+        (self.folder / "startup/sitecustomize.py").write_text(code)
+        return {"PYTHONPATH": self.folder / "startup"}
+
+
+class Server:
+    def __init__(self, process):
+        self.process = process
+
+    def send(self, *messages):
+        self.process.stdin.write("".join(f"{json.dumps(each)}\n" for each in messages).encode())
+        self.process.stdin.flush()
+
+    def read(self):
+        return json.loads(self.process.stdout.readline())
+
+    def call(self, command, **arguments):
+        self.send(bare(command, **arguments))
+        return self.read()
+
+
+def bare(command, **arguments):
+    return {"command": command, "arguments": arguments}
+
+
+def rpc(number, method, **params):
+    return {"jsonrpc": "2.0", "id": number, "method": method, "params": params}
+
+
+def write_lines(path, records):
+    path.write_text("".join(f"{json.dumps(record)}\n" for record in records))
+    return path
+
+
+def read_lines(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def sql(path, statement, *parameters):
+    with contextlib.closing(sqlite3.connect(path, timeout=60)) as raw, raw:
+        return raw.execute(statement, parameters).fetchall()
+
+
+def git(folder, *arguments):
+    folder.mkdir(parents=True, exist_ok=True)
+    identity = [
+        "-c",
+        "user.name=Test",
+        "-c",
+        "user.email=test@example.com",
+        "-c",
+        "commit.gpgsign=false",
+    ]
+    subprocess.run(
+        ["git", *identity, *map(str, arguments)], cwd=folder, check=True, capture_output=True
+    )
+
+
+def repository(folder):
+    git(folder, "init")
+    git(folder, "commit", "--allow-empty", "-m", "Start")
+    return folder
+
+
+def assert_sound():
+    """The file is whole, the chain links up, and rows, events and indexes agree."""
+    assert database.execute("PRAGMA integrity_check") == [("ok",)]
+    database.execute(
+        "INSERT INTO memories_keywords (memories_keywords, rank) VALUES ('integrity-check', 1)"
+    )
+    head, logged = GENESIS, {}
+    for event in Event.objects.order_by("number"):
+        assert event.hash == history.event_hash(event, head)
+        head, logged[event.memory] = event.hash, event.version_hash
+    assert Ledger.objects.get().head == head
+    memories = list(Memory.objects.whole())
+    rows = {
+        each.uuid: history.version_hash(history.to_json(each.body), each.salt) for each in memories
+    }
+    assert rows == {memory: digest for memory, digest in logged.items() if digest}
+    indexed = set(Passage.objects.exclude(document=None).values_list("document", flat=True))
+    assert indexed == {each.id for each in memories}

@@ -1,0 +1,73 @@
+import argparse
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from django.core.management import get_commands, load_command_class
+
+from mcp_bridge.tools import TOOLS
+from memories.search.ranking import WEIGHTS
+from miimemory.main import COMMANDS, GLOBAL_OPTIONS
+
+ROOT = Path(__file__).parents[1]
+OURS = {name: app for name, app in get_commands().items() if not app.startswith("django")}
+
+
+def page(name):
+    return (ROOT / "docs" / name).read_text("utf-8")
+
+
+def spellings(parser):
+    yield f"`{parser.prog.removeprefix('mii-memory ')}"
+    for action in parser._actions:
+        yield from (option for option in action.option_strings if option not in {"-h", "--help"})
+        if isinstance(action, argparse._SubParsersAction):
+            for inner in action.choices.values():
+                yield from spellings(inner)
+
+
+def test_help_lists_every_command():
+    assert set(COMMANDS) == set(OURS)
+
+
+@pytest.mark.parametrize("name", OURS)
+def test_every_command_and_option_is_documented(name):
+    parser = load_command_class(OURS[name], name).create_parser("", name)
+    assert [
+        each for each in spellings(parser) if not re.search(rf"{each}(?![\w-])", page("cli.md"))
+    ] == []
+
+
+@pytest.mark.parametrize("name", TOOLS)
+def test_every_tool_and_argument_is_documented(name):
+    [row] = [line for line in page("mcp.md").splitlines() if line.startswith(f"| `{name}`")]
+    assert [each for each in TOOLS[name].arguments if f"`{each}`" not in row] == []
+
+
+def test_every_setting_and_part_of_a_score_is_documented():
+    variables = re.findall(r'_variable\("(\w+)"\)', (ROOT / "miimemory/settings.py").read_text())
+    assert [
+        each
+        for each in (*variables, *GLOBAL_OPTIONS)
+        if f"`{each}`" not in page("configuration.md")
+    ] == []
+    assert [each for each in WEIGHTS if f"`{each}`" not in page("search.md")] == []
+
+
+def test_the_cli_pages_examples_run_as_typed(cli):
+    examples = re.findall(r"^mii-memory (.+)$", page("cli.md"), re.MULTILINE)
+    assert len(examples) > 15
+    assert [each for each in examples if cli.run(*shlex.split(each)).returncode] == []
+
+
+def test_links_lead_somewhere():
+    for file in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for target, anchor in re.findall(r"\]\(([^):#]*)#?([\w-]*)\)", file.read_text("utf-8")):
+            path = file.parent / target if target else file
+            assert path.exists(), (file, target)
+            if anchor:
+                headings = re.findall(r"^#+ (.+)", path.read_text("utf-8"), re.MULTILINE)
+                assert anchor in [
+                    re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings
+                ]
