@@ -78,6 +78,8 @@ def _spool(source: Path | BinaryIO, scratch: Path) -> Path:
 def _import_lines(caller: Caller, path: Path, progress: Progress) -> Report:
     total = jsonl.count_lines(path)
     header = next(jsonl.read(caller, path), None)
+    if header is None:
+        return Report(notices=["There was nothing to import: the file is empty."])
     if not isinstance(header, Header) or not restoring.is_empty():
         return _merge(caller, _counted(jsonl.read(caller, path), total, progress))
 

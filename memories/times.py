@@ -12,6 +12,7 @@ _UNITS = {
 }
 _UNIT_BY_SPELLING = {word: unit for unit, words in _UNITS.items() for word in (unit, *words)}
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)")
+_YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})(?!\d)")
 _NAMED_MONTHS = ("%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y", "%d-%b-%Y")
 
 
@@ -24,11 +25,13 @@ def format_instant(instant: datetime) -> str:
 
 
 def parse_instant(text: str) -> datetime | None:
-    """An ISO 8601 date or time, or a date with its month named. None if it is neither.
-
-    Dates such as 01/02/2026 are not read, since their order cannot be known.
-    """
+    """An ISO 8601 time, or a date in any spelling with one reading, which 01/02/2026 is not."""
     text = re.sub(r" ?(UTC|GMT)$", "Z", text.strip().upper())
+    if date := _YEAR_LAST.match(text):
+        month, day = sorted([int(date[1]), int(date[2])])
+        if month != day <= 12:
+            return None
+        text = f"{date[3]}-{month}-{day}{text[date.end() :]}"
     if date := _YEAR_FIRST.match(text):
         text = f"{date[1]}-{date[2]:0>2}-{date[3]:0>2}{text[date.end() :]}"
     try:

@@ -39,11 +39,14 @@ def embed(encoder: Encoder, documents: Iterable[Labelled]) -> Vectors:
     for at in range(0, len(pieces), _BATCH):
         batch = pieces[at : at + _BATCH]
         for piece, found in zip(batch, encoder.embed([text for text, _ in batch]), strict=True):
-            labels = text_vector(encoder, " ".join(piece[1]))
-            blended = (1 - LABEL_SHARE) * found.vector + LABEL_SHARE * labels
+            blended = blend(found.vector, text_vector(encoder, " ".join(piece[1])))
             tokens = found.tokens[[_is_keyword(word) for word in found.words]]
-            made[piece] = (_quantise(blended), np.packbits(tokens > 0, axis=-1).tobytes())
+            made[piece] = (quantise(blended), np.packbits(tokens > 0, axis=-1).tobytes())
     return Vectors(encoder, made)
+
+
+def blend(text: Floats, labels: Floats) -> Floats:
+    return text + np.float32(LABEL_SHARE) * (labels - text)
 
 
 @lru_cache(maxsize=4096)
@@ -63,7 +66,7 @@ def sign_words(vectors: NDArray[np.int8] | Floats) -> NDArray[np.uint64]:
     return np.packbits(bits, axis=1).view(np.uint64)
 
 
-def _quantise(vector: Floats) -> bytes:
+def quantise(vector: Floats) -> bytes:
     scale = 127 / max(float(np.abs(vector).max()), 1e-12)
     return bytes(np.rint(vector * scale).astype(np.int8).tobytes())
 

@@ -47,6 +47,8 @@ def shown(here, memory):
         ("2026-06-01", JUNE),
         ("2026/6/1", JUNE),
         ("1 June 2026", JUNE),
+        ("13.06.2026", JUNE + timedelta(days=12)),
+        ("6/13/2026", JUNE + timedelta(days=12)),
         ("2026-06-01T00:00:00", JUNE),
         ("2026-06-01t02:00:00.000000000+02:00", JUNE),
     ],
