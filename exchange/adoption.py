@@ -3,8 +3,6 @@
 import logging
 from pathlib import Path
 
-from django.db import connection
-
 from alerts.models import Alert
 from exchange.models import Adoption
 from memories import database
@@ -16,7 +14,7 @@ logger = logging.getLogger(__name__)
 
 def adopt(caller: Caller, folder: Path) -> None:
     """Take in, in one transaction, the rows that the Rust tool has written since the last time."""
-    if not database.is_rust_store(connection.connection) or _last_ids() == _adopted():
+    if not database.is_rust_store(database.raw()) or _last_ids() == _adopted():
         return
 
     from exchange.formats import rust
@@ -24,8 +22,8 @@ def adopt(caller: Caller, folder: Path) -> None:
 
     with database.writing():
         last_memory, last_alert = _last_ids()
-        items = rust.read(caller, connection.connection, folder, *_adopted())
-        report = merge(caller, items, keep_ids=True)
+        items = rust.read(caller, database.raw(), folder, *_adopted())
+        report = merge(caller, items, keep_ids=True, embed=False)
         database.reserve_ids(Memory._meta.db_table, last_memory)
         database.reserve_ids(Alert._meta.db_table, last_alert)
         Adoption(id=1, last_memory=last_memory, last_alert=last_alert).save()
@@ -43,11 +41,11 @@ def adopt(caller: Caller, folder: Path) -> None:
 def erase_original(memory: Memory) -> None:
     from exchange.formats.rust import memory_uuid
 
-    if database.is_rust_store(connection.connection):
+    if database.is_rust_store(database.raw()):
         for row_id, created_at in database.execute("SELECT id, created_at FROM memories"):
             if memory_uuid(row_id, created_at) == memory.uuid:
-                database.execute("DELETE FROM memory_tags WHERE memory_id = %s", row_id)
-                database.execute("DELETE FROM memories WHERE id = %s", row_id)
+                database.execute("DELETE FROM memory_tags WHERE memory_id = ?", row_id)
+                database.execute("DELETE FROM memories WHERE id = ?", row_id)
 
 
 def _last_ids() -> tuple[int, int]:

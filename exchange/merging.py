@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from alerts.models import Alert
 from exchange.items import Incoming, Item, Problem, Report
-from exchange.models import Origin
+from exchange.models import Origin, Receipt
 from memories import database, history, indexing
 from memories.credentials import find_credential
 from memories.models import Ledger, Memory, Version, Workspace
@@ -15,7 +15,6 @@ from memories.records import Writer
 from memories.search.vectors import Vectors
 from memories.store import Caller
 from memories.writing import Change, apply
-from weights.encoder import Encoder
 
 T = TypeVar("T")
 
@@ -23,7 +22,7 @@ BATCH = 256
 
 
 def merge(
-    caller: Caller, items: Iterable[Item], encoder: Encoder | None = None, *, keep_ids: bool = False
+    caller: Caller, items: Iterable[Item], *, keep_ids: bool = False, embed: bool = True
 ) -> Report:
     """Each batch is a transaction, so a merge that was interrupted can simply be run again."""
     report = Report()
@@ -33,7 +32,9 @@ def merge(
         ]
         incoming = [_as_callers(caller, each) for each in batch if isinstance(each, Incoming)]
         new, changed = _sort_out(caller, incoming)
-        prepared = indexing.prepare(encoder, [each.body for each in (*new, *changed)])
+        prepared = indexing.prepare(
+            [each.body for each in (*new, *changed) if embed], report.notices
+        )
         with database.writing():
             new, changed = _sort_out(caller, incoming)
             add_workspaces(batch)
@@ -92,11 +93,13 @@ def add_memories(
 
 
 def add_alerts(alerts: Sequence[Alert], *, keep_ids: bool) -> int:
-    known = Alert.objects.in_bulk([alert.uuid for alert in alerts], field_name="uuid")
+    uuids = [alert.uuid for alert in alerts]
+    known = {*Alert.objects.in_bulk(uuids, field_name="uuid"), *Receipt.objects.in_bulk(uuids)}
     new = list({alert.uuid: alert for alert in alerts if alert.uuid not in known}.values())
     if new:
         _number(new, Alert._meta.db_table, keep_ids)
         Alert.objects.bulk_create(new)
+        Receipt.objects.bulk_create(Receipt(alert.uuid) for alert in new)
         Ledger.advance()
     return len(new)
 

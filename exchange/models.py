@@ -13,6 +13,15 @@ class Origin(models.Model):
         return self.key
 
 
+class Receipt(models.Model):
+    """An alert that was imported. It outlives the alert, so that none is delivered twice."""
+
+    alert = models.UUIDField(primary_key=True)
+
+    def __str__(self) -> str:
+        return str(self.alert)
+
+
 class Adoption(models.Model):
     """How far the Rust tool's tables in this file have been read. There is at most one row."""
 

@@ -81,20 +81,20 @@ def _import_lines(caller: Caller, path: Path, progress: Progress) -> Report:
     if header is None:
         return Report(notices=["There was nothing to import: the file is empty."])
     if not isinstance(header, Header) or not restoring.is_empty():
-        return _merge(caller, _counted(jsonl.read(caller, path), total, progress))
+        return merge(caller, _counted(jsonl.read(caller, path), total, progress))
 
     try:
         report = restoring.restore(
             caller, header, islice(_counted(jsonl.read(caller, path), total, progress), 1, None)
         )
     except restoring.NotWholeError:
-        report = _merge(caller, _counted(jsonl.read(caller, path), total, progress), keep_ids=True)
+        report = merge(caller, _counted(jsonl.read(caller, path), total, progress), keep_ids=True)
         report.notices.append(
             "The export was edited or cut short, so its memories start a new log here."
         )
         return report
-    if encoder := model.encoder_for(report.notices):
-        indexing.fill(encoder, progress=progress)
+    with model.optional(report.notices):
+        indexing.fill(model.encoder(), progress=progress)
     return report
 
 
@@ -114,7 +114,7 @@ def _import_database(caller: Caller, path: Path, scratch: Path, progress: Progre
                 database.refuse_newer_rust_store(raw, path)
                 [total] = raw.execute("SELECT count(*) FROM memories").fetchone()
                 items = _counted(rust.read(caller, raw, path.resolve().parent), total, progress)
-                return _merge(caller, items, keep_ids=restoring.is_empty())
+                return merge(caller, items, keep_ids=restoring.is_empty())
     except sqlite3.Error as error:
         raise InvalidError(f"{path} cannot be read ({error}); check that it is whole.") from error
     if not ours:
@@ -124,13 +124,6 @@ def _import_database(caller: Caller, path: Path, scratch: Path, progress: Progre
         adoption.adopt(caller, path.resolve().parent)
         export_to(caller, scratch / "export.jsonl")
     return _import_lines(caller, scratch / "export.jsonl", progress)
-
-
-def _merge(caller: Caller, items: Iterable[Item], *, keep_ids: bool = False) -> Report:
-    notices: list[str] = []
-    report = merge(caller, items, model.encoder_for(notices), keep_ids=keep_ids)
-    report.notices += notices if report.added or report.updated else []
-    return report
 
 
 def _counted(items: Iterable[Item], total: int, progress: Progress) -> Iterator[Item]:

@@ -39,7 +39,7 @@ def schema(arguments: Mapping[str, Argument]) -> dict[str, Any]:
 
 def read(arguments: Mapping[str, Argument], given: object) -> dict[str, Any]:
     """The given arguments in their declared types. A null is as good as leaving one out."""
-    given = {} if given is None else _unwrapped(given)
+    given = {} if given is None else unwrapped(given)
     if not isinstance(given, dict):
         raise InvalidError("The arguments must be a JSON object.")
     values = {name: value for name, value in given.items() if value is not None}
@@ -63,7 +63,7 @@ def read(arguments: Mapping[str, Argument], given: object) -> dict[str, Any]:
 
 def _convert(name: str, kind: str, value: object) -> object:
     if kind.endswith("s"):
-        listed = _unwrapped(value)
+        listed = unwrapped(value)
         items = listed if isinstance(listed, list) else [value]
         if any(isinstance(item, list | dict) for item in items):
             raise InvalidError(f"The {name} must be a list of {kind}.")
@@ -75,7 +75,7 @@ def _convert(name: str, kind: str, value: object) -> object:
             else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
         )
 
-    value = _unwrapped(value.lower() if isinstance(value, str) else value)
+    value = unwrapped(value.lower() if isinstance(value, str) else value)
     if kind == "boolean":
         if value in (True, False):
             return bool(value)
@@ -85,7 +85,7 @@ def _convert(name: str, kind: str, value: object) -> object:
     raise InvalidError(f"The {name} must be a whole number.")
 
 
-def _unwrapped(value: object) -> object:
+def unwrapped(value: object) -> object:
     """What a string holds, if that is JSON."""
     if isinstance(value, str):
         with contextlib.suppress(ValueError, RecursionError):

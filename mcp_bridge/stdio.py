@@ -18,6 +18,7 @@ from mcp.shared.message import SessionMessage
 from mcp_types.version import OLDEST_SUPPORTED_VERSION
 from pydantic import ValidationError
 
+from mcp_bridge.arguments import unwrapped
 from mcp_bridge.server import build_server
 from mcp_bridge.toolbox import Toolbox
 from mcp_bridge.tools import TOOLS, Json
@@ -118,15 +119,15 @@ class Connection:
                 self._write(_error(number, types.INTERNAL_ERROR, str(error)))
         else:
             self._answered.clear()
-            if self._pass_on(self._opening(request)):
+            if self._pass_on(self._tolerated(request)):
                 await self._answered.wait()
             else:
                 self._write(
                     _error(number, types.INVALID_REQUEST, "This is not a JSON-RPC 2.0 request.")
                 )
 
-    def _opening(self, request: Json) -> Json:
-        """Scripts written for the Rust tool skip the handshake, or leave parts of it out."""
+    def _tolerated(self, request: Json) -> Json:
+        """Scripts skip the handshake or leave parts of it out, and agents quote their arguments."""
         opened, self._opened = self._opened, True
         if request.get("method") == "initialize" and isinstance(
             given := request.get("params") or {}, dict
@@ -134,6 +135,8 @@ class Connection:
             client = {"name": "unknown", "version": "0"} | _object(given.get("clientInfo"))
             usual = {"protocolVersion": OLDEST_SUPPORTED_VERSION, "capabilities": {}}
             return request | {"params": usual | given | {"clientInfo": client}}
+        if isinstance(text := _object(request.get("params")).get("arguments"), str):
+            request["params"]["arguments"] = unwrapped(text)
         if not opened:
             self._pass_on({"jsonrpc": "2.0", "method": "notifications/initialized"})
         return request

@@ -130,8 +130,8 @@ _FIELDS = {
 
 TOOLS = {
     "memory_set": Tool(
-        "Store a fact for later conversations. If the reply lists similar ones that are"
-        " now wrong, forget them.",
+        "Store a fact for later conversations. The reply lists similar ones:"
+        " check whether it makes any of them wrong.",
         _FIELDS,
         memory_set,
     ),

@@ -2,7 +2,8 @@
 
 from django.db.models import Count
 
-from memories import expirations, files, limits, model, times
+from memories import expirations, files, limits, model, rows, times
+from memories.database import reading
 from memories.models import Memory, Tag
 from memories.models.memory import MemoryQuerySet
 from memories.records import Record, Scope, TagCounts
@@ -13,8 +14,9 @@ NEAR_TAG = 0.4
 
 
 def show(caller: Caller, memory_id: int) -> Record:
-    memory = Memory.objects.visible_to(caller).one(memory_id)
-    return memory.record(expirations.why_expired(caller, memory, times.now()))
+    with reading():
+        [record] = rows.records([Memory.objects.visible_to(caller).one(memory_id).id]).values()
+    return expirations.checked(caller, record, times.now())
 
 
 def live(caller: Caller, scope: Scope) -> MemoryQuerySet:
@@ -31,8 +33,8 @@ def tags(caller: Caller, scope: Scope, text: str | None) -> TagCounts:
 
     notices: list[str] = []
     wanted = {name for name in counts if text in name}
-    if encoder := model.encoder_for(notices, searching=True):
-        asked, *others = encoder.embed([text, *counts])
+    with model.optional(notices, searching=True):
+        asked, *others = model.encoder().embed([text, *counts])
         near = (other.vector @ asked.vector >= NEAR_TAG for other in others)
         wanted |= {name for name, is_near in zip(counts, near, strict=True) if is_near}
     return TagCounts({name: count for name, count in counts.items() if name in wanted}, notices)

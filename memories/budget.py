@@ -1,6 +1,7 @@
 """Making a reply fit the room that its reader has."""
 
 from dataclasses import replace
+from typing import Any
 
 from memories.records import Found, Hit
 from memories.search.passages import PASSAGE, WHOLE_TEXT
@@ -18,7 +19,7 @@ def fit(found: Found, characters: int | None) -> Found:
         hit = _shortened(whole)
         while not hits and _size(hit) > room and len(hit.record.body.content) > 1:
             content = hit.record.body.content
-            hit = _with_text(hit, content[: len(content) * 9 // 10], None)
+            hit = _cut(hit, content=content[: len(content) * 9 // 10], metadata=None)
         if _size(hit) > room:
             break
         room -= _size(hit)
@@ -28,20 +29,19 @@ def fit(found: Found, characters: int | None) -> Found:
 
 def _shortened(hit: Hit) -> Hit:
     body = hit.record.body
-    content = hit.passage or (
-        body.content if len(body.content) <= WHOLE_TEXT else body.content[:PASSAGE]
-    )
-    metadata = body.metadata if len(body.metadata or "") <= PASSAGE else None
-    return (
-        hit
-        if (content, metadata) == (body.content, body.metadata)
-        else _with_text(hit, content, metadata)
-    )
+    cuts: dict[str, Any] = {}
+    if hit.passage or len(body.content) > WHOLE_TEXT:
+        cuts["content"] = hit.passage or body.content[:PASSAGE]
+    if len(body.metadata or "") > PASSAGE:
+        cuts["metadata"] = None
+    if len("".join(body.tags)) > PASSAGE:
+        cuts["tags"] = body.tags[:3]
+    return _cut(hit, **cuts) if cuts else hit
 
 
-def _with_text(hit: Hit, content: str, metadata: str | None) -> Hit:
-    body = replace(hit.record.body, content=content, metadata=metadata)
-    return replace(hit, record=replace(hit.record, body=body), passage=None, truncated=True)
+def _cut(hit: Hit, **fields: Any) -> Hit:
+    record = replace(hit.record, body=replace(hit.record.body, **fields))
+    return replace(hit, record=record, passage=None, truncated=True)
 
 
 def _size(hit: Hit) -> int:

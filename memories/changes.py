@@ -3,11 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from django.db.models import F
-
-from memories import corrections, database, drafts, expirations, history, indexing, model, times
+from memories import (
+    browsing,
+    corrections,
+    database,
+    drafts,
+    expirations,
+    history,
+    indexing,
+    rows,
+    shelves,
+    times,
+)
 from memories.errors import ForbiddenError, InvalidError
-from memories.models import Memory, Shelf
+from memories.models import Memory
 from memories.records import Body, Draft, Mode, Record, Saved, State, Writer
 from memories.search import engine, passages, vectors
 from memories.search.documents import Request
@@ -20,24 +29,24 @@ MOST_SIMILAR = 5
 def save(caller: Caller, draft: Draft) -> Saved:
     body = drafts.new_body(caller, draft, times.now())
     notices = _ignored(draft, body)
-    prepared = indexing.prepare(model.encoder_for(notices), [body])
+    prepared = indexing.prepare([body], notices)
     similar = _similar(caller, body, prepared) if prepared else []
 
     with database.writing():
         if memory := _repeated(caller, body):
             similar = []
-            expiry = body.expiration
-            if expiry and expiry.max_uses:
-                expiry = replace(expiry, max_uses=expiry.max_uses + memory.usage_count)
-            _change(caller, memory, "renew", replace(memory.body, expiration=expiry), prepared)
+            _renew(caller, memory, body)
         else:
             [memory] = apply(caller, [Change("create", body)], prepared)
         similar = [(other, cosine) for other, cosine in similar if other.id != draft.supersedes]
-        for other, cosine in similar:
-            Memory.objects.filter(id=other.id).update(negative_score=F("negative_score") + cosine)
+        database.execute_many(
+            "UPDATE memories_memory SET negative_score = negative_score + ? WHERE id = ?",
+            [(cosine, other.id) for other, cosine in similar],
+        )
         if draft.supersedes not in {None, memory.id}:
             _supersede(caller, draft.supersedes or 0, memory)
-    return _saved(caller, memory, notices, [other for other, _ in similar])
+        record = _record(memory)
+    return _saved(caller, record, notices, [other for other, _ in similar])
 
 
 def edit(caller: Caller, memory_id: int, draft: Draft) -> Saved:
@@ -48,19 +57,24 @@ def edit(caller: Caller, memory_id: int, draft: Draft) -> Saved:
 
     notices: list[str] = []
     while True:
+        now = times.now()
         seen = Memory.objects.visible_to(caller).one(memory_id)
-        body = drafts.revised(caller, seen.body, draft, times.now(), seen.usage_count)
-        reworded = (body.content, body.tags) != (seen.body.content, seen.body.tags)
-        prepared = indexing.prepare(model.encoder_for(notices), [body]) if reworded else None
+        body = drafts.revised(caller, seen.body, draft, now, seen.usage_count)
+        reworded = body.content != seen.content
+        prepared = indexing.prepare(
+            [body] if reworded or body.tags != seen.body.tags else [], notices
+        )
         with database.writing():
             memory = Memory.objects.visible_to(caller).one(memory_id)
             # Another process may have changed it while the model ran.
-            if memory.version == seen.version:
-                _change(caller, memory, "edit", body, prepared)
-                if draft.supersedes is not None:
-                    _supersede(caller, draft.supersedes, memory)
-                break
-    return _saved(caller, memory, [*_ignored(draft, body), *notices[-1:]])
+            if memory.version != seen.version:
+                continue
+            memory.restated_at = now if reworded else memory.restated_at
+            _change(caller, memory, "edit", body, prepared)
+            if draft.supersedes is not None:
+                _supersede(caller, draft.supersedes, memory)
+            record = _record(memory)
+        return _saved(caller, record, [*_ignored(draft, body), *notices])
 
 
 def forget(caller: Caller, memory_id: int) -> Saved:
@@ -70,14 +84,15 @@ def forget(caller: Caller, memory_id: int) -> Saved:
         _change(
             caller, memory, "forget", replace(memory.body, state=State.FORGOTTEN, valid_to=closed)
         )
-    return _saved(caller, memory, [])
+        record = _record(memory)
+    return _saved(caller, record, [])
 
 
 def restore(caller: Caller, memory_id: int) -> Saved:
     """Bring back a memory that is closed, or else one that has expired."""
     now, notices = times.now(), []
-    seen = Memory.objects.visible_to(caller).one(memory_id)
-    expired = seen.state == State.LIVE and expirations.why_expired(caller, seen, now)
+    seen = browsing.show(caller, memory_id)
+    expired = seen.body.state == State.LIVE and seen.expired
     expiry = expirations.restarted(caller, seen, now) if expired else None
     with database.writing():
         memory = Memory.objects.visible_to(caller).one(memory_id)
@@ -88,7 +103,10 @@ def restore(caller: Caller, memory_id: int) -> Saved:
                 f"Its expiration was {'restarted' if expiry else 'removed'}, since {expired}."
             )
         _change(caller, memory, "restore", body)
-    return _saved(caller, memory, notices)
+        record = _record(memory)
+    if seen.expired and not expired:
+        notices.append("Restore it once more to restart its expiration.")
+    return _saved(caller, record, notices)
 
 
 def purge(caller: Caller, memory_id: int) -> list[str]:
@@ -111,7 +129,19 @@ def _change(
         apply(caller, [Change(action, body, memory)], prepared)
 
 
+def _renew(caller: Caller, memory: Memory, repeat: Body) -> None:
+    expiry = repeat.expiration
+    if expiry and expiry.max_uses:
+        expiry = replace(expiry, max_uses=expiry.max_uses + memory.usage_count)
+    _change(caller, memory, "renew", replace(memory.body, expiration=expiry))
+    Memory.objects.filter(id=memory.id).update(restated_at=repeat.created_at)
+
+
 def _supersede(caller: Caller, old_id: int, new: Memory) -> None:
+    if new.state != State.LIVE:
+        raise InvalidError(
+            f"Memory {new.id} is {new.state}; restore it before it supersedes another."
+        )
     old = Memory.objects.visible_to(caller).one(old_id)
     closed = old.valid_to or times.now()
     body = replace(old.body, state=State.SUPERSEDED, superseded_by=new.uuid, valid_to=closed)
@@ -120,7 +150,10 @@ def _supersede(caller: Caller, old_id: int, new: Memory) -> None:
 
 def _repeated(caller: Caller, body: Body) -> Memory | None:
     """The memory that `body` repeats, unless that one has run out."""
-    alike = Memory.objects.visible_to(caller).whole().filter(likeness=history.likeness(body))
+    likeness = history.likeness(body)
+    if not database.execute("SELECT 1 FROM memories_memory WHERE likeness = ? LIMIT 1", likeness):
+        return None
+    alike = Memory.objects.visible_to(caller).whole().filter(likeness=likeness)
     for memory in alike.order_by("-id"):
         if history.statement(memory.body) == history.statement(body) and _still_holds(memory, body):
             return memory
@@ -143,28 +176,24 @@ def _similar(caller: Caller, body: Body, prepared: vectors.Vectors) -> list[tupl
     start, stop = passages.split(body.content)[0]
     vector = vectors.restore(prepared.by_passage[body.content[start:stop], body.tags][0])
     with engine.current() as index:
-        shelves = Shelf.objects.visible_to(caller).at(body.mode, body.mode_ref)
-        request = Request(
-            "",
-            list(shelves.values_list("id", flat=True)),
-            body.created_at.timestamp(),
-            MOST_SIMILAR,
-        )
-        if index.state.model != prepared.encoder.identity:
+        if not index.state.made_by(prepared.encoder):
             return []
-        near = index.similar(request, vector, corrections.CHANGE)
-        rows = Memory.objects.visible_to(caller).whole().in_bulk(near)
-
-    new = corrections.Statement(body.content)
-    return [
-        (rows[other].record(), cosine)
-        for other, cosine in near.items()
-        if other in rows
-        and (
-            cosine >= corrections.SIMILAR
-            or corrections.corrects(new, corrections.Statement(rows[other].content), cosine)
+        request = Request(
+            "", shelves.beside(caller, body), body.created_at.timestamp(), MOST_SIMILAR
         )
-        and not expirations.why_expired(caller, rows[other], body.created_at)
+        near = index.similar(request, vector, corrections.CHANGE)
+        records = rows.records(near)
+
+    def resembles(other: Record, cosine: float) -> bool:
+        new, old = (corrections.Statement(each.content) for each in (body, other.body))
+        # Asked for in the old one's own words, only a correction of the same subject leads.
+        return cosine >= corrections.SIMILAR or corrections.corrects(new, old, cosine, old.words)
+
+    return [
+        (records[other], cosine)
+        for other, cosine in near.items()
+        if resembles(records[other], cosine)
+        and not expirations.checked(caller, records[other], body.created_at).expired
     ]
 
 
@@ -174,10 +203,14 @@ def _ignored(draft: Draft, body: Body) -> list[str]:
     return []
 
 
+def _record(memory: Memory) -> Record:
+    return rows.records([memory.id])[memory.id]
+
+
 def _saved(
-    caller: Caller, memory: Memory, notices: Sequence[str], similar: Sequence[Record] = ()
+    caller: Caller, record: Record, notices: Sequence[str], similar: Sequence[Record] = ()
 ) -> Saved:
-    expired = expirations.why_expired(caller, memory, times.now())
-    if expired and memory.state == State.LIVE:
-        notices = [*notices, f"Memory {memory.id} is hidden for now: {expired}."]
-    return Saved(memory.record(expired), similar, notices)
+    record = expirations.checked(caller, record, times.now())
+    if record.expired and record.body.state == State.LIVE:
+        notices = [f"Memory {record.id} is hidden for now: {record.expired}.", *notices]
+    return Saved(record, similar, notices)

@@ -9,33 +9,34 @@ from memories.search.analysis import keywords
 
 # The least cosine between two memories for one to count as...
 CHANGE = 0.45  # news of a change to the other
-REPLACEMENT = 0.55  # its replacement, even for a query in the other's own words
 RESTATEMENT = 0.6  # the other with a value swapped
 SIMILAR = 0.72  # similar, whatever its words
 
-# A correction that says less than "from this to that" must match the query about as well.
 NEAR_TIE = 0.1
 LONGEST_STATEMENT = 400
-SWAPPED_WORDS = 2
+FEW_WORDS = 2
 MOST_COMPARED = 50
 
 _CHANGED = (
-    r"moved?|switched|migrated|changed|upgraded|downgraded|renamed|replaced|raised|lowered"
-    r"|increased|reduced|dropped|stopped|removed|deprecated|reverted|correction|updated?"
-)
-_NAMES_THE_OLD = re.compile(
-    rf"\b(?:(?:{_CHANGED})\b(?P<object>[^.]{{0,60}}?)\b(?:from|off)"
-    r"|no longer|instead of|rather than|replaced|stopped|dropped)\b(?P<old>(?:\W+\w+){1,3})",
-    re.IGNORECASE,
+    "moved|switched|migrated|changed|upgraded|downgraded|renamed|replaced|replaces|raised|lowered"
+    "|increased|reduced|dropped|stopped|removed|deprecated|reverted|updated|went"
 )
 _SAYS_CHANGE = re.compile(
-    rf"\b(?:{_CHANGED}|now|no longer|any ?more|instead|actually)\b", re.IGNORECASE
+    rf"\b(?:(?!went)(?:{_CHANGED})|went from|now|no longer|any ?more|instead|rather than|actually"
+    r"|correction|(?:don't|do not|never) use)\b"
 )
+_OLD_VALUE = re.compile(
+    r"\b(?:from|no longer|instead of|rather than|replace[ds]|stopped|dropped|(?:n't|not|never) use)"
+    r"((?: \S+){1,2})"
+)
+_NEW_VALUE = re.compile(r"(?<= )(?:to|by|with|uses?|using|now)((?: (?!(?:in|for|on|at) )\S+){1,2})")
+_REASON = re.compile(r"\b(?:because|since|so that)\b.*")
 # Words that do not say what a statement is about.
 _LIGHT = frozenset(
     keywords(
-        "use run get make need keep prefer current currently now team project repo here today "
-        "correction update note actually away"
+        f"{_CHANGED} run get make need keep prefer current currently now team project repo today"
+        " yesterday last week month finally recently correction note actually away longer anymore"
+        " instead rather never"
     )
 )
 
@@ -45,42 +46,51 @@ class Statement:
     text: str
 
     @cached_property
+    def prose(self) -> str:
+        """Its opening, without indented code."""
+        lines = self.text[:LONGEST_STATEMENT].lower().splitlines()
+        return " ".join(line for line in lines if not line.startswith(("  ", "\t")))
+
+    @cached_property
     def words(self) -> frozenset[str]:
-        return _words(self.text[:LONGEST_STATEMENT])
+        return _words(self.prose)
 
     @cached_property
     def says_change(self) -> bool:
-        return bool(_SAYS_CHANGE.search(self.text, 0, LONGEST_STATEMENT))
+        return bool(_SAYS_CHANGE.search(self.prose))
 
-    def replaces(self, old: "Statement") -> bool:
-        """Whether it names something of `old` as given up, and has no other subject."""
-        found = _NAMES_THE_OLD.search(self.text, 0, LONGEST_STATEMENT)
-        if not found:
-            return False
-        subject = _words(f"{self.text[: found.start()]} {found['object'] or ''}")
-        return subject <= old.words and any(
-            word.isalpha() for word in _words(found["old"]) & old.words
-        )
+    @cached_property
+    def given_up(self) -> frozenset[str]:
+        return _words(" ".join(_OLD_VALUE.findall(self.prose)))
+
+    @cached_property
+    def subject(self) -> frozenset[str]:
+        """Its words but for the new value and the reason."""
+        return _words(_NEW_VALUE.sub("", _REASON.sub("", self.prose)))
 
     def restates(self, old: "Statement") -> bool:
-        if max(len(self.text), len(old.text)) > LONGEST_STATEMENT or "\n" in self.text:
+        if len(self.text) > LONGEST_STATEMENT or "\n" in self.text or not self.words & old.words:
             return False
-        return max(len(self.words - old.words), len(old.words - self.words)) <= SWAPPED_WORDS
+        return 0 < max(len(self.words - old.words), len(old.words - self.words)) <= FEW_WORDS
 
 
 def corrects(
     new: Statement, old: Statement, cosine: float, query: Set[str] = frozenset(), lead: float = 0
 ) -> bool:
     """Whether `new` should stand above `old`, which is ahead by `lead`, for these query terms."""
-    if cosine < CHANGE:
-        return False
-    # A word that only the older one has, such as "staging", shows which of the two is meant.
-    singled_out = any(word in old.words and word not in new.words for word in query)
-    if new.replaces(old):
-        return not singled_out or cosine >= REPLACEMENT
-    if singled_out or lead > NEAR_TIE or not new.words & old.words:
-        return False
-    return new.says_change or (cosine >= RESTATEMENT and new.restates(old))
+    if new.says_change and cosine >= CHANGE:
+        own_subject = new.subject - old.words
+        if not own_subject:
+            return True
+        plainly = lead <= NEAR_TIE or len(own_subject) <= FEW_WORDS or new.given_up & old.words
+        return bool(plainly and new.words & old.words) and not _singled_out(old, new, query)
+    near = cosine >= RESTATEMENT and lead <= NEAR_TIE
+    return near and new.restates(old) and not _singled_out(old, new, query)
+
+
+def _singled_out(old: Statement, new: Statement, query: Set[str]) -> bool:
+    """A word that only the older one has, such as "staging", shows which of the two is meant."""
+    return any(word in old.words and word not in new.words for word in query)
 
 
 def _words(text: str) -> frozenset[str]:

@@ -6,6 +6,12 @@ from memories.errors import InvalidError
 
 # A literal with letters and digits in it, as opposed to a variable, a call or a placeholder.
 _LITERAL = r"(?=[\w/+=-]{0,99}\d)(?=[\w/+=-]{0,99}[A-Za-z])[\w/+=-]"
+_SECRET = r"[\w/+=!@#$%^&*-]"
+# Words joined into a path or an identifier.
+_NAME = (
+    r"(?>[a-z]+(?:[_/-](?:[a-z]+\d{0,3}|\d{1,12}))+"
+    r"|[A-Z]+(?:_[A-Z]+\d{0,3})+|[a-z]*(?:[A-Z][a-z]{2,}\d{0,3})+)"
+)
 
 _PATTERNS = {
     "a private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----",
@@ -14,21 +20,23 @@ _PATTERNS = {
     "a GitLab token": r"\bglpat-[\w-]{20}",
     "a Slack token": r"\bxox[abeprs]-\d[\w-]{12}|hooks\.slack\.com/services/T\w+/B\w+/\w{20}",
     "a Stripe key": r"\b[rs]k_(?:live|test)_[A-Za-z0-9]{20}",
-    "an API key": r"\bsk-(?:(?:ant|proj)-[\w-]{30}|[A-Za-z0-9]{32})|\bAIza[\w-]{35}",
+    "an API key": r"\bsk-(?:(?:ant|proj|svcacct|admin|or-v1)-[\w-]{30}|[A-Za-z0-9]{32})",
+    "a Google API key": r"\bAIza[\w-]{35}",
     "an access token": r"\b(?:npm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{40}|hf_[A-Za-z0-9]{34})",
     "a signed token": r"(?<![\w-])eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10}",
-    "a bearer token": rf"\b[Bb]earer {_LITERAL}{{24}}",
+    "a bearer token": rf"(?:\b[Bb]earer|(?i:authorization: *(?:token|basic))) {_LITERAL}{{20}}",
     "a URL with a password": (
         r"://(?P<user>[^\s:/@]{0,64}):"
-        r"(?!(?P=user)@|(?i:pass(?:word|wd)?|pwd|secret|token|x+|\*+|\.+|(?:your|my)\w*)@"
+        r"(?!(?P=user)@|(?i:pass(?:word|wd)?|pwd|secret|token|changeme|example|x+|"
+        r"\*+|\.+|(?:your|my)\w*)@"
         r"|[$<{%\[])[^\s/@]{4,200}@"
     ),
     "a secret's value": (
         r"(?i:password|passwd|secret|(?:api|access|secret|private)[_-]?key|token)"
-        r"[\"']? ?[:=] ?[\"']?"
-        r"(?![a-z]+(?:[_/-](?:[a-z]+\d{0,3}|\d{1,4}))+\b|[A-Z]+(?:_[A-Z]+\d{0,3})+\b|/)"
-        rf"{_LITERAL}{{16,200}}(?![\w(\[]|\.\w)"
+        rf"[\"']?[ \t]{{0,20}}(?::=|=>|[:=])[ \t]{{0,20}}[\"']?(?!{_NAME}(?![\w!@#%^&*+=]))"
+        rf"(?={_SECRET}{{0,99}}\d)(?={_SECRET}{{0,99}}[A-Za-z])\w{_SECRET}{{15,200}}(?![\w(\[]|\.\w)"
     ),
+    "a Django secret key": r"django-insecure-\S{30}",
 }
 _COMPILED = {kind: re.compile(pattern) for kind, pattern in _PATTERNS.items()}
 

@@ -4,15 +4,18 @@ import contextlib
 import os
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from django.apps import apps
 from django.db import Error as DatabaseError
-from django.db import connection, connections, transaction
+from django.db import connection, connections, models, transaction
 
 from memories.errors import StoreError
+
+Row = TypeVar("Row", bound=models.Model)
 
 SIDE_FILES = ("", "-wal", "-shm")
 
@@ -66,13 +69,13 @@ def size() -> int:
     return int(used)
 
 
-def is_rust_store(raw: sqlite3.Connection) -> bool:
-    columns = {row[1] for row in raw.execute("PRAGMA table_info(memories)")}
+def is_rust_store(source: sqlite3.Connection) -> bool:
+    columns = {row[1] for row in source.execute("PRAGMA table_info(memories)")}
     return {"tags_json", "combined_embedding"} <= columns
 
 
-def refuse_newer_rust_store(raw: sqlite3.Connection, file: Path) -> None:
-    if raw.execute("PRAGMA user_version").fetchone()[0] > 2:
+def refuse_newer_rust_store(source: sqlite3.Connection, file: Path) -> None:
+    if source.execute("PRAGMA user_version").fetchone()[0] > 2:
         raise StoreError(f"{file} is from a Rust mii-memory newer than 0.1, which cannot be read.")
 
 
@@ -116,21 +119,58 @@ def scrub() -> bool:
 
 def last_id(table: str) -> int:
     """The highest id that `table` ever gave out."""
-    found = execute("SELECT seq FROM sqlite_sequence WHERE name = %s", table)
+    found = execute("SELECT seq FROM sqlite_sequence WHERE name = ?", table)
     return int(found[0][0]) if found else 0
 
 
 def reserve_ids(table: str, up_to: int) -> None:
     if up_to > last_id(table):
-        execute("DELETE FROM sqlite_sequence WHERE name = %s", table)
-        execute("INSERT INTO sqlite_sequence (name, seq) VALUES (%s, %s)", table, up_to)
+        execute("DELETE FROM sqlite_sequence WHERE name = ?", table)
+        execute("INSERT INTO sqlite_sequence (name, seq) VALUES (?, ?)", table, up_to)
 
 
 def execute(sql: str, *parameters: Any) -> list[tuple[Any, ...]]:
-    with connection.cursor() as cursor:
-        cursor.execute(sql, parameters)
-        rows: list[tuple[Any, ...]] = cursor.fetchall()
-        return rows
+    """Plain SQL, for the paths that every search or write takes."""
+    return raw().execute(sql, parameters).fetchall()
+
+
+def execute_many(sql: str, rows: Iterable[Sequence[Any]]) -> None:
+    raw().executemany(sql, rows)
+
+
+def raw() -> sqlite3.Connection:
+    wrapper = connections["default"]
+    if wrapper.connection is None:
+        wrapper.ensure_connection()
+    found: sqlite3.Connection = wrapper.connection
+    return found
+
+
+def insert(rows: Sequence[models.Model]) -> None:
+    """As `bulk_create`, without compiling a statement each time. Rows with no id get one."""
+    wrapper = connections["default"]
+    for row in rows:
+        fields, statement = _insertion(type(row))
+        values = [field.get_db_prep_save(getattr(row, field.attname), wrapper) for field in fields]
+        row.pk = raw().execute(statement, values).lastrowid
+        row._state.adding, row._state.db = False, wrapper.alias
+
+
+@cache
+def _insertion(model: type[models.Model]) -> tuple[Sequence["models.Field[Any, Any]"], str]:
+    fields = model._meta.concrete_fields
+    columns = ", ".join(f'"{field.column}"' for field in fields)
+    marks = ", ".join("?" * len(fields))
+    return fields, f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({marks})"
+
+
+def only_row(model: type[Row]) -> Row:
+    """The row of a one-row table with plain columns, at a tenth of the cost of a QuerySet."""
+    fields = model._meta.concrete_fields
+    [row] = execute(
+        f"SELECT {', '.join(str(each.column) for each in fields)} FROM {model._meta.db_table}"
+    )
+    return model.from_db(connection.alias, [each.attname for each in fields], row)
 
 
 @contextlib.contextmanager
@@ -144,7 +184,9 @@ def explained() -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        subject = error.filename or "A file"
+        subject = error.filename or (
+            "The current folder" if isinstance(error, FileNotFoundError) else "The output"
+        )
         raise StoreError(
             f"{subject} cannot be used ({error.strerror}); check the path and try again."
         ) from error
@@ -175,8 +217,8 @@ def _migrations_are_due(file: Path) -> bool:
     names = execute("SELECT name FROM sqlite_master WHERE type = 'table'")
     present = {name for (name,) in names if not name.startswith("sqlite_")}
     if "memories_ledger" not in present:
-        if is_rust_store(connection.connection):
-            refuse_newer_rust_store(connection.connection, file)
+        if is_rust_store(raw()):
+            refuse_newer_rust_store(raw(), file)
         # SQLite takes a file of one byte for an empty database.
         elif present or file.stat().st_size == 1:
             raise StoreError(f"{file} belongs to another program; name another file with --db.")
@@ -200,7 +242,7 @@ def _switch_to_wal() -> None:
     while True:
         try:
             execute("PRAGMA journal_mode = WAL")
-        except DatabaseError as error:
+        except sqlite3.Error as error:
             if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                 raise
             time.sleep(0.02)

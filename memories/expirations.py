@@ -8,8 +8,7 @@ from datetime import datetime
 
 from memories import files, limits
 from memories.errors import InvalidError
-from memories.models import Memory
-from memories.records import Condition, Expiry
+from memories.records import Condition, Expiry, Record
 from memories.store import Caller
 from memories.times import after_duration, format_instant, parse_instant
 
@@ -69,19 +68,19 @@ def _parse_period(value: str) -> tuple[datetime | None, datetime | None]:
     return start, end
 
 
-def restarted(caller: Caller, memory: Memory, now: datetime) -> Expiry | None:
+def restarted(caller: Caller, record: Record, now: datetime) -> Expiry | None:
     """The memory's expiry counted anew, or None if even that would leave it hidden."""
-    expiry = memory.expiry
+    expiry = record.body.expiration
     if expiry is None:
         return None
     try:
         if expiry.path:
             expiry = files.with_fingerprint(caller, expiry)
         else:
-            expiry = with_bounds(expiry, now, memory.usage_count)
+            expiry = with_bounds(expiry, now, record.usage_count)
     except InvalidError:
         return None
-    return None if reason(caller, expiry, memory.usage_count, now) else expiry
+    return None if reason(caller, expiry, record.usage_count, now) else expiry
 
 
 def reason(caller: Caller, expiry: Expiry | None, uses: int, now: datetime) -> str | None:
@@ -92,10 +91,11 @@ def reason(caller: Caller, expiry: Expiry | None, uses: int, now: datetime) -> s
         return f"its period starts at {format_instant(expiry.starts_at)}"
     if expiry.ends_at and now >= expiry.ends_at:
         return f"its time ran out at {format_instant(expiry.ends_at)}"
-    if expiry.max_uses is not None and uses >= expiry.max_uses:
+    if expiry.uses_left(uses) == 0:
         return "it has no uses left"
     return files.fault(caller, expiry) if expiry.path else None
 
 
-def why_expired(caller: Caller, memory: Memory, now: datetime) -> str | None:
-    return reason(caller, memory.expiry, memory.usage_count, now)
+def checked(caller: Caller, record: Record, now: datetime) -> Record:
+    """The record, with whether it has expired."""
+    return replace(record, expired=reason(caller, record.body.expiration, record.usage_count, now))

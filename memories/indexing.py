@@ -1,13 +1,12 @@
 """Keeping the search index in step with the memories, with or without the model."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
 
-from memories import model
+from memories import model, shelves
 from memories.database import writing
 from memories.errors import StoreError
-from memories.models import IndexState, Memory, Passage, Shelf, Workspace
+from memories.models import IndexState, Memory, Passage
 from memories.records import Body, Mode, State
 from memories.search import vectors, writer
 from memories.search.documents import FOREVER, Document
@@ -21,27 +20,21 @@ Progress = Callable[[int, int], None]
 """Told how many are done, and of how many."""
 
 
-def prepare(encoder: Encoder | None, bodies: Iterable[Body]) -> Vectors | None:
-    """Run the model. Never call this inside a write transaction."""
-    texts = ((body.content, body.tags) for body in bodies)
-    return vectors.embed(encoder, texts) if encoder else None
+def prepare(bodies: Sequence[Body], notices: list[str]) -> Vectors | None:
+    """Run the model, if it can be. Never call this inside a write transaction."""
+    with model.optional(notices):
+        return _embed(model.encoder(), bodies) if bodies else None
+    return None
 
 
 def put(memories: Sequence[Memory], prepared: Vectors | None = None) -> None:
-    shelf = cache(_shelf)
-    writer.put(
-        [
-            _document(
-                each, shelf(each.mode, each.workspace, each.session, each.owner, each.visibility)
-            )
-            for each in memories
-        ],
-        prepared,
-    )
+    writer.put([_document(memory) for memory in memories], prepared)
 
 
 def fill(encoder: Encoder, seconds: float | None = None, progress: Progress | None = None) -> int:
     """Make missing vectors for about `seconds`. Returns how many memories still lack them."""
+    if not writer.vectors_are_missing():
+        return 0
     deadline = None if seconds is None else time.monotonic() + seconds
     waiting = Passage.objects.awaiting_vectors()
     total = waiting.count() if progress else 0
@@ -54,29 +47,32 @@ def fill(encoder: Encoder, seconds: float | None = None, progress: Progress | No
             progress(done, total)
         if deadline and time.monotonic() > deadline:
             break
-    return waiting.count() if done else 0
+    return waiting.count()
 
 
 def catch_up() -> bool:
     """Make a few of the missing vectors, if the model is at hand. Returns whether more are due."""
-    if not model.provider().ready or not Passage.objects.awaiting_vectors().exists():
-        return False
-    encoder = model.encoder_for([])
-    return bool(encoder and fill(encoder, seconds=0))
+    with model.optional([]):
+        return model.provider().ready and fill(model.encoder(), seconds=0) > 0
+    return False
 
 
 def reindex(progress: Progress) -> int:
     """Make the index again with the present model, or go on where that was interrupted."""
+    provider = model.provider()
     try:
-        encoder = None if model.provider().switched_off else model.provider().get(insist=True)
+        return _rebuild(None if provider.switched_off else provider.get(insist=True), progress)
     except ModelError as error:
         raise StoreError(
-            f"Nothing was reindexed because {error}; fix that, or pass --embeddings none."
+            f"The reindex stopped because {error}; fix that and run it again,"
+            " or pass --embeddings none."
         ) from error
 
+
+def _rebuild(encoder: Encoder | None, progress: Progress) -> int:
     with writing():
-        state = IndexState.objects.get()
-        if encoder and encoder.identity != state.model:
+        state = IndexState.current()
+        if encoder and not state.made_by(encoder):
             writer.use_model(encoder)
             state.resume_after = 0
         else:
@@ -101,34 +97,30 @@ def reindex(progress: Progress) -> int:
     return done
 
 
+def _embed(encoder: Encoder, bodies: Sequence[Body]) -> Vectors:
+    return vectors.embed(encoder, ((body.content, body.tags) for body in bodies))
+
+
 def _refresh(ids: Sequence[int], encoder: Encoder | None) -> None:
     memories = Memory.objects.whole().filter(id__in=ids)
-    prepared = prepare(encoder, [memory.body for memory in memories])
+    prepared = _embed(encoder, [memory.body for memory in memories]) if encoder else None
     with writing(durable=False):
         put(list(memories.all()), prepared)
 
 
-def _shelf(
-    mode: str, workspace: Workspace | None, session: str, owner: str, visibility: str
-) -> int:
-    shelf, _ = Shelf.objects.get_or_create(
-        mode=mode, workspace=workspace, session=session, owner=owner, visibility=visibility
-    )
-    return shelf.id
-
-
-def _document(memory: Memory, shelf: int) -> Document:
+def _document(memory: Memory) -> Document:
     start, end = -FOREVER, FOREVER
     if expiry := memory.expiry:
         start = expiry.starts_at.timestamp() if expiry.starts_at else start
         end = expiry.ends_at.timestamp() if expiry.ends_at else end
+        end = -FOREVER if expiry.uses_left(memory.usage_count) == 0 else end
     return Document(
         id=memory.id,
         text=memory.content,
         labels=tuple(memory.tag_names),
-        shelf=shelf,
+        shelf=shelves.holding(memory),
         written_at=memory.created_at.timestamp(),
         narrative=memory.mode == Mode.SESSION,
         visible_from=start,
-        visible_until=end if memory.state == State.LIVE and memory.uses_left != 0 else -FOREVER,
+        visible_until=end if memory.state == State.LIVE else -FOREVER,
     )

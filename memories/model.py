@@ -1,5 +1,7 @@
-"""The embedding model of this process, and what to tell the caller when it cannot be used."""
+"""The embedding model of this process, and doing without it."""
 
+import contextlib
+from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -15,31 +17,38 @@ if TYPE_CHECKING:
 _provider = cache(Provider)
 
 
+class OtherModelError(ModelError):
+    pass
+
+
 def provider() -> Provider:
-    return _provider(settings.EMBEDDINGS)
+    return _provider(settings.EMBEDDINGS, settings.EMBEDDINGS_MODEL, settings.EMBEDDINGS_KEY)
 
 
-def encoder_for(notices: list[str], *, searching: bool = False) -> "Encoder | None":
-    """The model, if it loads and made this store's vectors. If not, a notice says why."""
-    effect = (
-        "Only keywords were searched"
-        if searching
-        else "Until it has vectors, this is found by keyword only"
-    )
-    try:
-        encoder = provider().get()
-    except ModelError as error:
-        if not provider().switched_off:
-            notices.append(f"{effect}: {error}. `mii-memory reindex` tries the model again.")
-        elif searching:
-            notices.append(f"{effect}: {error}.")
-        return None
-
-    state = IndexState.objects.get()
-    if state.model and state.model != encoder.identity:
-        notices.append(
-            f"{effect}: the store's vectors were made by another model ({state.model_name})."
-            " Use that one, or run `mii-memory reindex` to switch to this one."
+def encoder() -> "Encoder":
+    """The model, unless another one made this store's vectors."""
+    loaded, state = provider().get(), IndexState.current()
+    if state.model and not state.made_by(loaded):
+        raise OtherModelError(
+            f"the store's vectors were made by another model ({state.model_name})"
         )
-        return None
-    return encoder
+    return loaded
+
+
+@contextlib.contextmanager
+def optional(notices: list[str], *, searching: bool = False) -> Iterator[None]:
+    """Work that is left undone if the model fails, with a notice that says why."""
+    try:
+        yield
+    except ModelError as error:
+        effect = (
+            "Only keywords were searched" if searching else "This is found by keyword only, for now"
+        )
+        if isinstance(error, OtherModelError):
+            notice = f"{effect}: {error}. Use that one, or run `mii-memory reindex` to switch."
+        elif not provider().switched_off:
+            notice = f"{effect}: {error}. `mii-memory reindex` tries the model again."
+        else:
+            notice = f"{effect}: {error}." if searching else ""
+        if notice and notice not in notices:
+            notices.append(notice)

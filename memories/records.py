@@ -78,6 +78,9 @@ class Expiry:
     """The workspace that `path` is relative to, if it is relative."""
     fingerprint: str = ""
 
+    def uses_left(self, uses: int) -> int | None:
+        return None if self.max_uses is None else max(self.max_uses - uses, 0)
+
 
 @dataclass(frozen=True)
 class Body:
@@ -113,11 +116,17 @@ class Record:
     body: Body
     version: int
     updated_at: datetime
+    stated_at: datetime
+    """When its content was last written, reworded or repeated."""
     positive_score: float
     negative_score: float
     usage_count: int
     expired: str | None = None
     """Why the expiration hides it now, if it does."""
+
+    @property
+    def uses_left(self) -> int | None:
+        return self.body.expiration.uses_left(self.usage_count) if self.body.expiration else None
 
 
 @dataclass(frozen=True)

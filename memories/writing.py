@@ -8,7 +8,7 @@ from functools import cache
 
 from django.db import connection
 
-from memories import history, indexing, times
+from memories import database, history, indexing, times
 from memories.models import Event, Expiration, Ledger, Memory, Tag, Version, Workspace
 from memories.models.memory import PLAIN_FIELDS
 from memories.records import Body, Expiry, Mode
@@ -48,7 +48,7 @@ def apply(
         _keep_version(memory)
     for change in changes:
         _assign(change.memory, change.body, change.at or now, workspace)
-    Memory.objects.bulk_create(new)
+    database.insert(new)
     for memory in old:
         memory.save()
     if old:
@@ -120,29 +120,29 @@ def _set_expirations(changes: Sequence[Change], workspace: Callable[[str], Works
             rows.append(Expiration(memory=change.memory, **columns))
         else:
             Memory.expiration.related.set_cached_value(change.memory, None)
-    Expiration.objects.bulk_create(rows)
+    database.insert(rows)
 
 
 def _link_tags(memories: Sequence[Memory]) -> None:
-    names = list(dict.fromkeys(name for memory in memories for name in memory.tag_names))
-    tags = Tag.objects.in_bulk(names, field_name="name")
-    for tag in Tag.objects.bulk_create([Tag(name=name) for name in names if name not in tags]):
-        tags[tag.name] = tag
-    link = Memory.tags.through
-    link.objects.bulk_create(
-        link(memory_id=memory.id, tag_id=tags[name].id)
-        for memory in memories
-        for name in memory.tag_names
+    links = [(memory.id, name) for memory in memories for name in memory.tag_names]
+    names = dict.fromkeys((name,) for _, name in links)
+    database.execute_many(
+        "INSERT INTO memories_tag (name) VALUES (?) ON CONFLICT DO NOTHING", names
+    )
+    database.execute_many(
+        "INSERT INTO memories_memory_tags (memory_id, tag_id)"
+        " SELECT ?, id FROM memories_tag WHERE name = ?",
+        links,
     )
 
 
 def _append_events(caller: Caller, changes: Sequence[Change], now: datetime) -> None:
-    ledger = Ledger.objects.get()
+    [(head, count)] = database.execute("SELECT head, events FROM memories_ledger")
     events = []
     for change in changes:
         memory = change.memory
         event = Event(
-            number=ledger.events + 1,
+            number=count + 1,
             at=now,
             action=change.action,
             memory=memory.uuid,
@@ -152,9 +152,9 @@ def _append_events(caller: Caller, changes: Sequence[Change], now: datetime) -> 
             actor=caller.member,
             actor_kind=caller.kind,
         )
-        event.hash = history.event_hash(event, ledger.head)
-        ledger.head, ledger.events = event.hash, event.number
+        event.hash = history.event_hash(event, head)
+        head, count = event.hash, event.number
         events.append(event)
-    Event.objects.bulk_create(events)
-    ledger.sequence += 1
-    ledger.save()
+    database.insert(events)
+    database.execute("UPDATE memories_ledger SET head = ?, events = ?", head, count)
+    Ledger.advance()

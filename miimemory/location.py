@@ -1,5 +1,6 @@
 """Which file is the store."""
 
+import logging
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,6 +37,13 @@ def locate(caller: Caller) -> Location:
         raise StoreError(
             f"{here / FILE_NAME} is tracked by git, so someone else may have written it;"
             " name it with --db if you trust it, or name another."
+        )
+    if roots and roots[0] != here and here.is_relative_to(roots[0]):
+        logging.getLogger(__name__).warning(
+            "notice: A new store is made in this subfolder. Move %s to %s"
+            " to use it in the whole repository.",
+            FILE_NAME,
+            roots[0],
         )
     return Location(here / FILE_NAME, "in the current folder")
 

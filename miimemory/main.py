@@ -29,12 +29,12 @@ commands:
 
 options, before or after the command:
   --db PATH          the store; by default .mii-memory.db, here or at the workspace's root
-  --embeddings PATH  a model's folder or ONNX file, or none for keywords only
+  --embeddings PATH  a model's folder, ONNX file or URL, or none for keywords only
   --workspace REF    a folder or a name; by default the current repository or folder
   --pretty           print for a person instead of JSON
   --version
 
-Django's own commands work too: `mii-memory help --commands` lists them.
+For contributors, `mii-memory help --commands` lists Django's own commands.
 """
 
 
@@ -85,10 +85,15 @@ def _run_django_command(arguments: list[str]) -> None:
     from memories import database
     from memories.errors import StoreError
 
+    name, *rest = arguments
+    if name in {"flush", "loaddata"} or (
+        name == "migrate" and any(each[:1] != "-" for each in rest)
+    ):
+        _wrong_usage(f"Django's {name} would change the store behind its history")
     if settings.STORE:
         try:
             with database.explained():
-                database.open_file(Path(settings.STORE).expanduser().absolute())
+                database.open_file(Path(os.path.expanduser(settings.STORE)).absolute())
         except StoreError as error:
             sys.exit(f"error: {error}")
     execute_from_command_line(["mii-memory", *arguments])

@@ -14,6 +14,8 @@ def _variable(name: str) -> str:
 VERSION = __version__
 STORE = _variable("MII_MEMORY_DB")
 EMBEDDINGS = os.path.expanduser(_variable("MII_MEMORY_EMBEDDINGS"))
+EMBEDDINGS_MODEL = _variable("MII_MEMORY_EMBEDDINGS_MODEL")
+EMBEDDINGS_KEY = _variable("MII_MEMORY_EMBEDDINGS_KEY")
 WORKSPACE = _variable("MII_MEMORY_WORKSPACE")
 SESSION = _variable("MII_MEMORY_SESSION")
 SESSION_PARENT = _variable("MII_MEMORY_SESSION_PARENT")

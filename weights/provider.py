@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from weights import ModelError
 from weights.download import default_folder, fetch_default, missing_files
-from weights.layout import find_files
+from weights.layout import Endpoint, find_files
 
 if TYPE_CHECKING:
     from weights.encoder import Encoder
@@ -16,9 +16,11 @@ RETRY_SECONDS = 60
 
 
 class Provider:
-    def __init__(self, source: str) -> None:
-        """`source` is a path, `none`, or empty for the default model."""
+    def __init__(self, source: str, model: str = "", key: str = "") -> None:
+        """`source` is a path, `none`, empty for the default, or a URL that serves `model`."""
         self.source = source
+        is_url = source.lower().startswith(("http://", "https://"))
+        self._endpoint = Endpoint(source, model, key) if is_url else None
         self.switched_off = source.lower() == "none"
         self.patience: float | None = None
         """Seconds from the start of a load after which `get` stops waiting for it."""
@@ -59,17 +61,25 @@ class Provider:
         """What `Encoder.identity` will be, without loading or downloading anything."""
         if self.switched_off:
             raise ModelError("embeddings are set to none")
+        if self._endpoint:
+            return self._endpoint.identity()
         if not self.source and missing_files():
             raise ModelError("the model is not downloaded yet")
         return find_files(Path(self.source) if self.source else default_folder()).identity()
 
     def _load(self, insist: bool) -> None:
         try:
-            path = Path(self.source) if self.source else fetch_default(insist=insist)
-            files = find_files(path)
-
-            from weights.encoder import Encoder
-
-            self._encoder = Encoder(files)
+            self._encoder = self._open(insist)
         except (ModelError, OSError, ImportError) as error:
             self._problem = str(error)
+
+    def _open(self, insist: bool) -> "Encoder":
+        if self._endpoint:
+            from weights.endpoint import EndpointEncoder
+
+            return EndpointEncoder(self._endpoint)
+        files = find_files(Path(self.source) if self.source else fetch_default(insist=insist))
+
+        from weights.onnx import OnnxEncoder
+
+        return OnnxEncoder(files)

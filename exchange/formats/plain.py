@@ -45,4 +45,5 @@ def counters(values: Values) -> Memory:
         negative_score=values.number("negative_score"),
         usage_count=values.count("usage_count"),
         last_used_at=values.instant("last_used_at"),
+        restated_at=values.instant("restated_at"),
     )

@@ -43,7 +43,7 @@ def write(caller: Caller) -> Iterator[dict[str, Any]]:
             **history.to_json(memory.body),
             "mode": memory.mode,
             **_columns(memory, "positive_score", "negative_score", "usage_count", "last_used_at"),
-            **_columns(memory, "version", "updated_at", "salt"),
+            **_columns(memory, "restated_at", "version", "updated_at", "salt"),
             "versions": [
                 _columns(each, "number", "written_at", "salt", "body")
                 for each in memory.versions.all()

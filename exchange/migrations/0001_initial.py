@@ -39,4 +39,10 @@ class Migration(migrations.Migration):
                 ("key", models.CharField(db_index=True, max_length=32)),
             ],
         ),
+        migrations.CreateModel(
+            name="Receipt",
+            fields=[
+                ("alert", models.UUIDField(primary_key=True, serialize=False)),
+            ],
+        ),
     ]

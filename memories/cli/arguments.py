@@ -23,7 +23,7 @@ def add_draft_options(parser: Parser, *, new: bool) -> None:
         "mode_ref",
         nargs="?",
         metavar="MODE_REF",
-        help="the workspace or session; the current one by default",
+        help="the workspace or session; for a new mode, the current one by default",
     )
     parser.late_positional = "mode_ref"
     parser.add_argument(

@@ -203,6 +203,7 @@ class Migration(migrations.Migration):
                 ("negative_score", models.FloatField(default=0.0)),
                 ("usage_count", models.BigIntegerField(default=0)),
                 ("last_used_at", models.DateTimeField(blank=True, null=True)),
+                ("restated_at", models.DateTimeField(blank=True, null=True)),
                 (
                     "state",
                     models.CharField(

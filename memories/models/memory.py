@@ -10,7 +10,7 @@ from django.db.models import Exists, F, OuterRef, Q
 from memories.errors import NotFoundError
 from memories.limits import LARGEST_INTEGER
 from memories.models.scopes import Scoped, ScopedQuerySet, Workspace
-from memories.records import Body, Condition, Expiry, Kind, Record, State, Writer
+from memories.records import Body, Condition, Expiry, Kind, State, Writer
 
 # The fields of a Body that are columns of the same name.
 PLAIN_FIELDS = [
@@ -74,6 +74,7 @@ class Memory(Scoped):
     negative_score = models.FloatField(default=0.0)
     usage_count = models.BigIntegerField(default=0)
     last_used_at = models.DateTimeField(null=True, blank=True)
+    restated_at = models.DateTimeField(null=True, blank=True)
 
     state = models.CharField(max_length=16, choices=State.choices, default=State.LIVE.value)
     kind = models.CharField(max_length=16, choices=Kind.choices, default=Kind.FACT.value)
@@ -112,30 +113,12 @@ class Memory(Scoped):
         return self.expiration.expiry if hasattr(self, "expiration") else None
 
     @property
-    def uses_left(self) -> int | None:
-        most = self.expiry.max_uses if self.expiry else None
-        return None if most is None else max(most - self.usage_count, 0)
-
-    @property
     def body(self) -> Body:
         return Body(
             tags=tuple(self.tag_names),
             mode_ref=self.workspace.reference if self.workspace else self.session or None,
             expiration=self.expiry,
             **{name: getattr(self, name) for name in PLAIN_FIELDS},
-        )
-
-    def record(self, expired: str | None = None) -> Record:
-        return Record(
-            self.id,
-            self.uuid,
-            self.body,
-            self.version,
-            self.updated_at,
-            self.positive_score,
-            self.negative_score,
-            self.usage_count,
-            expired,
         )
 
 

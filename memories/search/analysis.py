@@ -14,11 +14,11 @@ STOP_WORDS = frozenset(
     by can could did do does doing during each for from had has have having he her here hers
     herself him himself his how i if in into is it its itself just me more most my myself no nor
     not of on once only or other our ours out over own same she should so some such than that
-    the their theirs them then there these they this those through to too under until up us very
-    was we were what when where which while who whom whose why will with would you your yours
-    yourself aren't can't didn't doesn't don't he's how's i'd i'll i'm i've isn't it's let's
-    she's that's there's they're they've wasn't we'll we're we've what's where's who's won't
-    you'll you're you've
+    the their theirs them then there these they this those through to too under until up us use
+    used uses using very was we were what when where which while who whom whose why will with
+    would you your yours yourself aren't can't didn't doesn't don't he's how's i'd i'll i'm i've
+    isn't it's let's she's that's there's they're they've wasn't we'll we're we've what's
+    where's who's won't you'll you're you've
     """.split()
 )
 
@@ -74,7 +74,9 @@ def _analyse(text: str, *, every_character: bool) -> tuple[list[str], list[str]]
         elif terms := _word_terms(word[:_LONGEST_TERM]):
             found += terms
         else:
-            fillers.append(word.lower())
+            # SQL's NOT is not the "not" of prose, and the keyword index ignores letter case.
+            shouted = len(word) > 1 and word.isupper()
+            fillers += [word.lower(), f"{word.lower()}!"] if shouted else [word.lower()]
     # Joined pairs let `jwt.py` prefer src/auth/jwt.py to a text with both words far apart.
     found += [(left + right).casefold() for left, right in _JOINED.findall(text)]
     return found, fillers

@@ -1,13 +1,13 @@
 """Passages as numpy rows, and the blocks that hold them packed."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
-from django.db import connection
 from numpy.typing import NDArray
 
-from memories.database import execute
+from memories.database import execute, raw
 from memories.search.models import IndexState
 from memories.search.vectors import sign_words
 
@@ -28,6 +28,7 @@ STORED_COLUMNS = {
 }
 
 
+@cache
 def row_type(dimensions: int) -> np.dtype[Any]:
     """A row of zeros is never visible. `scale` brings `vector`, if any, to unit length."""
     signs = ("signs", "<u8", ((dimensions + 63) // 64,))
@@ -38,31 +39,25 @@ def row_type(dimensions: int) -> np.dtype[Any]:
 
 def changed_since(state: IndexState, sequence: int) -> Iterator[Rows]:
     columns = ", ".join(f"coalesce({name}, 0)" for name in STORED_COLUMNS)
-    tail = (0, 0, 0)
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"SELECT {columns}, vector FROM memories_passage WHERE sequence > %s", [sequence]
-        )
-        while found := cursor.fetchmany(8 * BLOCK_SIZE):
-            rows = np.array([(*row[:-1], *tail) for row in found], row_type(state.dimensions))
-            if state.dimensions:
-                blank = bytes(state.dimensions)
-                stored = b"".join(
-                    row[-1] if len(row[-1] or b"") == len(blank) else blank for row in found
-                )
-                vectors = np.frombuffer(stored, np.int8).reshape(len(found), -1)
-                lengths = np.linalg.norm(vectors.astype(np.float32), axis=1)
-                rows["vector"], rows["signs"] = vectors, sign_words(vectors)
-                rows["scale"] = (lengths > 0) / np.maximum(lengths, 1)
-            yield rows
+    cursor = raw().execute(
+        f"SELECT {columns}, vector FROM memories_passage WHERE sequence > ?", [sequence]
+    )
+    blank = bytes(state.dimensions)
+    while found := cursor.fetchmany(8 * BLOCK_SIZE):
+        rows = np.array([(*row[:-1], 0, 0, 0) for row in found], row_type(state.dimensions))
+        if state.dimensions:
+            stored = (row[-1] if len(row[-1] or b"") == len(blank) else blank for row in found)
+            vectors = np.frombuffer(b"".join(stored), np.int8).reshape(len(found), -1)
+            lengths = np.linalg.norm(vectors.astype(np.float32), axis=1)
+            rows["vector"], rows["signs"] = vectors, sign_words(vectors)
+            rows["scale"] = (lengths > 0) / np.maximum(lengths, 1)
+        yield rows
 
 
 def load(state: IndexState) -> Iterator[tuple[int, Rows]]:
     """Each block, with the id of the passage that it starts at."""
-    with connection.cursor() as cursor:
-        cursor.execute('SELECT number, "rows" FROM memories_block')
-        while found := cursor.fetchone():
-            yield found[0] * BLOCK_SIZE, np.frombuffer(found[1], row_type(state.dimensions))
+    for number, stored in raw().execute('SELECT number, "rows" FROM memories_block'):
+        yield number * BLOCK_SIZE, np.frombuffer(stored, row_type(state.dimensions))
 
 
 def pack(state: IndexState) -> None:
@@ -70,10 +65,10 @@ def pack(state: IndexState) -> None:
     for rows in changed_since(state, state.packed):
         numbers = rows["id"] // BLOCK_SIZE
         for number in set(numbers.tolist()):
-            stored = execute('SELECT "rows" FROM memories_block WHERE number = %s', number)
+            stored = execute('SELECT "rows" FROM memories_block WHERE number = ?', number)
             empty = bytes(BLOCK_SIZE * rows.dtype.itemsize)
             block = np.frombuffer(stored[0][0] if stored else empty, rows.dtype).copy()
             changed = rows[numbers == number]
             block[changed["id"] % BLOCK_SIZE] = changed
-            execute("REPLACE INTO memories_block VALUES (%s, %s)", number, block.tobytes())
+            execute("REPLACE INTO memories_block VALUES (?, ?)", number, block.tobytes())
     state.packed = state.sequence

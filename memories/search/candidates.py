@@ -85,7 +85,7 @@ def gather(catalog: Catalog, request: Request, vector: Floats | None) -> tuple[I
 
     ids, place = _with_neighbours(catalog, mask, ids[best])
     found = execute(
-        "SELECT tokens FROM json_each(%s) JOIN memories_passage AS passage ON passage.id = value"
+        "SELECT tokens FROM json_each(?) JOIN memories_passage AS passage ON passage.id = value"
         " ORDER BY key",
         json.dumps(ids.tolist()),
     )

@@ -59,8 +59,7 @@ class Catalog:
         found = self._postings.pop(term, None)
         if found is None:
             [(listed,)] = execute(
-                "SELECT group_concat(rowid) FROM memories_keywords"
-                " WHERE memories_keywords MATCH %s",
+                "SELECT group_concat(rowid) FROM memories_keywords WHERE memories_keywords MATCH ?",
                 '"{}"'.format(term.replace('"', '""')),
             )
             found = np.fromstring(listed or "", np.intp, sep=",")
@@ -72,7 +71,7 @@ class Catalog:
     def _extend_postings(self) -> None:
         added: dict[str, list[int]] = {}
         for passage, terms in execute(
-            "SELECT id, terms FROM memories_passage WHERE id >= %s ORDER BY id", self.size
+            "SELECT id, terms FROM memories_passage WHERE id >= ? ORDER BY id", self.size
         ):
             for term in self._postings.keys() & terms.split(" "):
                 added.setdefault(term, []).append(passage)

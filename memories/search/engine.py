@@ -29,11 +29,11 @@ class Match:
 class Engine:
     def __init__(self, state: IndexState, catalog: Catalog) -> None:
         self.state = state
-        self._catalog = catalog
+        self.catalog = catalog
 
     def search(self, request: Request, query: Embedding | None) -> list[Match]:
         """The best documents, best first. Those with nothing to do with the query come last."""
-        catalog = self._catalog
+        catalog = self.catalog
         ids, pool = candidates.gather(catalog, request, query.vector if query else None)
         if not len(ids):
             return []
@@ -62,7 +62,7 @@ class Engine:
 
     def similar(self, request: Request, vector: Floats, floor: float) -> dict[int, float]:
         """The documents whose opening is nearest to `vector`, with their cosines, nearest first."""
-        catalog = self._catalog
+        catalog = self.catalog
         mask = candidates.visible(catalog, request) & (catalog["position"] == 0)
         ids = candidates.nearest(catalog, mask, vector, 10 * request.wanted)
         cosines = candidates.cosines(catalog, ids, vector)
@@ -82,7 +82,7 @@ def current() -> Iterator[Engine]:
     """The index as it is now, inside a read transaction that sees the same moment."""
     global _catalog  # noqa: PLW0603 (one copy a process, like Django's connection)
     with _lock, reading():
-        state = IndexState.objects.get()
+        state = IndexState.current()
         # If catching up fails halfway, the next search starts afresh.
         catalog, _catalog = _catalog, None
         if catalog and catalog.can_follow(state):

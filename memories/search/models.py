@@ -1,8 +1,13 @@
 """The index. All of it is derived, and `reindex` makes it again."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.db import models
+
+from memories.database import only_row
+
+if TYPE_CHECKING:
+    from weights.encoder import Encoder
 
 
 class IndexState(models.Model):
@@ -18,6 +23,13 @@ class IndexState(models.Model):
 
     def __str__(self) -> str:
         return f"Index at {self.sequence}"
+
+    @classmethod
+    def current(cls) -> "IndexState":
+        return only_row(cls)
+
+    def made_by(self, encoder: "Encoder") -> bool:
+        return (self.model, self.dimensions) == (encoder.identity, encoder.dimensions)
 
 
 class PassageQuerySet(models.QuerySet["Passage"]):

@@ -6,9 +6,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from django.db import connection
-
-from memories.database import execute
+from memories.database import execute, raw
 from memories.search import blocks, passages
 from memories.search.analysis import document_terms, keywords
 from memories.search.documents import NARRATIVE, QUESTION, Document, label_term
@@ -19,41 +17,42 @@ from weights.encoder import Encoder
 _COLUMNS = [field.name for field in Passage._meta.fields if field.name != "id"]
 _INSERT = (
     f"INSERT INTO memories_passage ({', '.join(_COLUMNS)})"
-    f" VALUES ({', '.join(f'%({name})s' for name in _COLUMNS)})"
+    f" VALUES ({', '.join(f':{name}' for name in _COLUMNS)})"
 )
-_UPDATE = "UPDATE memories_passage SET {} WHERE id = %(id)s".format(
-    ", ".join(f"{name} = coalesce(%({name})s, {name})" for name in _COLUMNS)
+_UPDATE = "UPDATE memories_passage SET {} WHERE id = :id".format(
+    ", ".join(f"{name} = coalesce(:{name}, {name})" for name in _COLUMNS)
 )
 
 
 def put(documents: Sequence[Document], vectors: Vectors | None) -> None:
     """Make the index say this of these documents. An unchanged passage keeps its vectors."""
-    state = IndexState.objects.get()
+    state = IndexState.current()
     if vectors and not state.model:
         state = use_model(vectors.encoder)
-    if vectors and vectors.encoder.identity != state.model:
+    if vectors and not state.made_by(vectors.encoder):
         vectors = None
 
     known = _stored([document.id for document in documents])
-    with connection.cursor() as cursor:
-        for document in documents:
-            for row in _rows(document, vectors):
-                state.sequence += 1
-                row["sequence"] = state.sequence
-                key = (document.id, row["position"], row["checksum"], row["terms"])
-                if same := known.pop(key, None):
-                    cursor.execute(_UPDATE, {**row, "id": same})
-                else:
-                    cursor.execute(_INSERT, row)
-                    cursor.execute(
-                        "INSERT INTO memories_keywords (rowid, terms) VALUES (%s, %s)",
-                        [cursor.lastrowid, row["terms"]],
-                    )
+    for document in documents:
+        for row in _rows(document, vectors):
+            state.sequence += 1
+            row["sequence"] = state.sequence
+            if same := known.pop(
+                (document.id, row["position"], row["checksum"], row["terms"]), None
+            ):
+                raw().execute(_UPDATE, {**row, "id": same})
+            else:
+                added = raw().execute(_INSERT, row).lastrowid
+                execute(
+                    "INSERT INTO memories_keywords (rowid, terms) VALUES (?, ?)",
+                    added,
+                    row["terms"],
+                )
     _finish(state, gone=known)
 
 
 def remove(document_ids: Sequence[int]) -> None:
-    _finish(IndexState.objects.get(), gone=_stored(document_ids), pack=True)
+    _finish(IndexState.current(), gone=_stored(document_ids), pack=True)
     # Until it is optimised, FTS5 keeps the terms of deleted rows.
     execute("INSERT INTO memories_keywords (memories_keywords) VALUES ('optimize')")
 
@@ -62,7 +61,10 @@ def use_model(encoder: Encoder) -> IndexState:
     """Drop every vector, and take only this model's from now on."""
     Passage.objects.exclude(vector=None).update(vector=None, tokens=None)
     IndexState.objects.update(
-        model=encoder.identity, model_name=encoder.name, dimensions=encoder.dimensions
+        model=encoder.identity,
+        model_name=encoder.name,
+        dimensions=encoder.dimensions,
+        resume_after=0,
     )
     return repack()
 
@@ -70,11 +72,19 @@ def use_model(encoder: Encoder) -> IndexState:
 def repack() -> IndexState:
     """Make the blocks anew, and have every reader load them."""
     Block.objects.all().delete()
-    state = IndexState.objects.get()
+    state = IndexState.current()
     state.generation, state.packed = secrets.randbits(62), 0
     blocks.pack(state)
     state.save()
     return state
+
+
+def vectors_are_missing() -> bool:
+    return bool(
+        execute(
+            "SELECT 1 FROM memories_passage WHERE vector IS NULL AND document IS NOT NULL LIMIT 1"
+        )
+    )
 
 
 def rebuild_keywords() -> None:
@@ -109,7 +119,7 @@ def _rows(document: Document, vectors: Vectors | None) -> Iterator[dict[str, Any
 def _stored(document_ids: Sequence[int]) -> dict[tuple[Any, ...], int]:
     found = execute(
         "SELECT document, position, checksum, terms, id FROM memories_passage"
-        " WHERE document IN (SELECT value FROM json_each(%s))",
+        " WHERE document IN (SELECT value FROM json_each(?))",
         json.dumps(document_ids),
     )
     return {row[:-1]: row[-1] for row in found}
@@ -120,18 +130,16 @@ def _finish(state: IndexState, gone: dict[tuple[Any, ...], int], *, pack: bool =
         state.sequence += 1
         execute(
             "INSERT INTO memories_keywords (memories_keywords, rowid, terms)"
-            " VALUES ('delete', %s, %s)",
+            " VALUES ('delete', ?, ?)",
             passage_id,
             terms,
         )
         execute(
-            "UPDATE memories_passage SET document = NULL, sequence = %s, visible_until = 0,"
-            " checksum = 0, terms = '', vector = NULL, tokens = NULL WHERE id = %s",
+            "UPDATE memories_passage SET document = NULL, sequence = ?, visible_until = 0,"
+            " checksum = 0, terms = '', vector = NULL, tokens = NULL WHERE id = ?",
             state.sequence,
             passage_id,
         )
     if pack or state.sequence - state.packed >= blocks.BLOCK_SIZE:
         blocks.pack(state)
-    execute(
-        "UPDATE memories_indexstate SET sequence = %s, packed = %s", state.sequence, state.packed
-    )
+    execute("UPDATE memories_indexstate SET sequence = ?, packed = ?", state.sequence, state.packed)

@@ -123,6 +123,7 @@ def test_an_empty_store_takes_an_export_whole_and_continues_its_chain(lived_in):
     lived_in.start_again()
     assert lived_in.load(export).notices == []
     assert lived_in.export("again.jsonl").read_bytes() == export.read_bytes()
+    assert all(lived_in.show(each.id).body == each.body for each in Memory.objects.whole())
     assert lived_in.ids("the latter phrase")[0] == 1
     assert lived_in.set("After the move") == 7
     assert_sound()
@@ -142,6 +143,8 @@ def test_another_store_matches_by_uuid(lived_in):
         (0, 1, 0),
         (0, 0, 0),
     ]
+    assert len(lived_in.store.take_alerts(lived_in.caller, "s")) == 1
+    assert lived_in.load(first).alerts == 0
     record = lived_in.show(2)
     assert (record.uuid, record.body.content, record.version) == (uuid, "Third words", 3)
     assert_sound()

@@ -93,6 +93,12 @@ def test_a_hit_that_does_not_fit_gains_no_use(call, here, tokens):
     assert {n for n in range(1, 11) if here.show(n).usage_count} == shown
 
 
+def test_a_hit_with_many_long_tags_does_not_empty_the_reply(call, here):
+    here.set("Plain")
+    here.set("Tagged", *(f"{n:x>128}" for n in range(64)))
+    assert [hit["id"] for hit in call("memory_get", query="")["memories"]] == [2, 1]
+
+
 def test_ids_read_a_hidden_memory_without_using_it(call, here):
     here.forget(here.set("Old fact"))
     [hit] = call("memory_get", ids=[1])["memories"]

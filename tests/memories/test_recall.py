@@ -21,7 +21,7 @@ LITERALS = {
     "std::vec": ["Import std::vec in the parser", "A vec of std strings"],
     "it's": ["Friday: it's frozen", "Its size is fixed"],
     '"': ['Quote names with " in SQL'],
-    "NOT": ["The column is NOT NULL"],
+    "NOT": ["Use NOT EXISTS in SQL filters", "It is not allowed"],
     "*": ["Never select * from orders"],
     "C": ["The driver is written in C"],
     "C++": ["The engine is written in C++"],
@@ -177,6 +177,24 @@ def test_long_memories_do_not_crowd_out_short_ones(here, settings):
             "we moved from npm to pnpm",
             ["npm", "we use npm", "which package manager do we use?"],
         ),
+        *(
+            ("we use npm", new, ["we use npm", "which package manager do we use?"])
+            for new in [
+                "Last week we finally went from npm to pnpm, because installs were slow",
+                "The frontend moved from npm to pnpm",
+                "npm was replaced by pnpm",
+                "pnpm replaced npm",
+                "don't use npm, use pnpm",
+                "we switched to pnpm",
+                "we use pnpm now",
+            ]
+        ),
+        ("The database is MySQL", "We migrated from MySQL to Postgres", ["which database?"]),
+        (
+            "The API listens on port 8080",
+            "The API port changed from 8080 to 9090",
+            ["what does the API listen on?"],
+        ),
         ("We use npm as the package manager", "We moved from npm to pnpm", ["package manager"]),
         (
             "The rate limit is 100 a minute",
@@ -206,6 +224,7 @@ def test_a_correction_leads_however_often_the_old_fact_was_recalled(here, old, n
     "newer",
     [
         "The production rate limit is 500 requests per minute",
+        "We raised the rate limit from 100 requests per minute to 1000 in production",
         "We raised the production rate limit from 100 to 500 requests per minute at the edge",
     ],
 )
@@ -214,6 +233,23 @@ def test_a_newer_fact_about_something_else_does_not_lead(here, mode, newer):
     production = here.set(newer, mode=mode)
     assert here.ids("what is the staging rate limit?") == [staging, production]
     assert here.ids("what is the production rate limit?") == [production, staging]
+
+
+def test_the_latest_statement_counts_even_if_it_is_a_repeat(here):
+    first = here.set("We deploy on Tuesdays")
+    second = here.set("We deploy on Thursdays now")
+    assert here.ids("when do we deploy?") == [second, first]
+    assert here.set("We deploy on Tuesdays") == first
+    assert here.ids("when do we deploy?") == [first, second]
+
+
+def test_a_workspace_corrects_a_global_fact_but_not_another_workspaces(here):
+    general = here.set("we use npm")
+    theirs = here.set("we use npm", mode="workspace", mode_ref="theirs")
+    ours = here.set("we moved from npm to pnpm", mode="workspace")
+    assert here.ids("we use npm", here=True) == [ours, general]
+    here.forget(general)
+    assert here.ids("we use npm") == [theirs, ours]
 
 
 def test_feedback_breaks_ties_and_no_more(here):
@@ -228,7 +264,6 @@ def test_feedback_breaks_ties_and_no_more(here):
             for n, score in enumerate([3, 0])
         ]
     )
-    here.edit(2, mode="workspace")
     here.load([{"content": "The web app runs on port 8000", "positive_score": 1e9}])
     assert here.ids("redis port") == [1, 2, 3]
     assert (

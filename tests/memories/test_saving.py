@@ -90,6 +90,14 @@ def test_superseding_closes_the_old_memory_and_can_be_undone(here):
     assert_sound()
 
 
+def test_a_closed_memory_cannot_supersede(here):
+    old = here.set("One")
+    new = here.set("Two", supersedes=old)
+    with pytest.raises(InvalidError, match="restore it"):
+        here.edit(old, supersedes=new)
+    assert here.ids() == [new]
+
+
 def test_superseding_a_missing_memory_stores_nothing(here):
     with pytest.raises(NotFoundError, match="no memory 7"):
         here.set("We deploy on Thursdays", supersedes=7)

@@ -123,6 +123,8 @@ def test_manage_py_is_the_same_program_whatever_django_project_is_active(cli):
         (["get", "x", "--limit", "many"], "--limit"),
         (["get", "x", "--lim", "1"], "--lim"),
         (["memory"], "ACTION"),
+        (["--db", ".mii-memory.db", "flush", "--noinput"], "behind its history"),
+        (["migrate", "memories", "zero"], "behind its history"),
         (["gte", "x"], "did you mean get"),
         (["get", "x", "--db"], "--db needs a value"),
     ],
@@ -215,5 +217,6 @@ def test_a_store_that_git_tracks_is_used_only_when_named(cli, env):
     git(repository(cli.folder), "add", "--force", ".mii-memory.db")
     (cli.folder / "src").mkdir()
     assert "tracked by git" in cli.error("alerts", "s", env=env)
-    assert cli("alerts", "s", cwd=cli.folder / "src", env=env) == []
+    apart = cli.run("alerts", "s", cwd=cli.folder / "src", env=env)
+    assert (apart.stdout, "new store is made in this subfolder" in apart.stderr) == ("", True)
     assert cli("alerts", "s", "--db", ".mii-memory.db", env=env)[0]["content"] == "planted"

@@ -63,3 +63,54 @@ def test_a_broken_folder_names_its_fault(rust_layout, name, content, cause):
         (rust_layout / name).write_bytes(content)
     with pytest.raises(ModelError, match=cause):
         Provider(str(rust_layout)).get()
+
+
+@pytest.fixture
+def configured(model_folder, tmp_path):
+    """The model as a sentence-transformers folder, with the given settings files."""
+
+    def make(files):
+        (tmp_path / "onnx").mkdir()
+        (tmp_path / "1_Pooling").mkdir()
+        (tmp_path / "onnx/model.onnx").symlink_to(model_folder / "onnx/model_quantized.onnx")
+        shutil.copy(model_folder / "tokenizer.json", tmp_path)
+        for name, settings in files.items():
+            (tmp_path / name).write_text(json.dumps(settings), "utf-8-sig")
+        return Provider(str(tmp_path))
+
+    return make
+
+
+@pytest.mark.parametrize(
+    ("pooling", "same"),
+    [
+        ({"pooling_mode_cls_token": False, "pooling_mode_mean_tokens": True}, True),
+        ({"pooling_mode_mean_sqrt_len_tokens": True}, True),
+        ({"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}, False),
+        ({"pooling_mode": "max"}, False),
+    ],
+)
+def test_a_folders_pooling_is_followed_and_is_part_of_its_identity(configured, pooling, same):
+    usual, other = Provider("").get(), configured({"1_Pooling/config.json": pooling}).get()
+    assert (usual.identity == other.identity) == same
+    assert np.array_equal(usual.embed(["text"])[0].vector, other.embed(["text"])[0].vector) == same
+    asked, near, far = other.embed(["indentation", "Indent with tabs", "The invoice is overdue"])
+    assert asked.vector @ near.vector > 0.35 > asked.vector @ far.vector
+
+
+def test_a_folders_length_is_followed(configured):
+    encoder = configured({"sentence_bert_config.json": {"max_seq_length": 32}}).get()
+    assert len(encoder.embed([TEXTS[-1]])[0].tokens) == 30
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({"modules.json": [{"type": "sentence_transformers.models.Dense"}]}, "dense step"),
+        ({"1_Pooling/config.json": {"pooling_mode_weightedmean_tokens": True}}, "weightedmean"),
+        ({"sentence_bert_config.json": {"max_seq_length": "long"}}, "settings files"),
+    ],
+)
+def test_settings_that_cannot_be_followed_are_refused(configured, files, cause):
+    with pytest.raises(ModelError, match=cause):
+        configured(files).get()

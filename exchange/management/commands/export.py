@@ -1,3 +1,4 @@
+import os
 from argparse import Namespace
 from pathlib import Path
 
@@ -20,7 +21,7 @@ class Command(StoreCommand):
         if options.path in {"-", "/dev/stdout"}:
             jsonl.write(self.caller, self.output)
             return
-        counts = export_to(self.caller, Path(options.path).expanduser())
+        counts = export_to(self.caller, Path(os.path.expanduser(options.path)))
         self.emit(
             {"memories": counts["memory"], "alerts": counts["alert"], "events": counts["event"]}
         )

@@ -1,3 +1,4 @@
+import os
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -19,7 +20,7 @@ class Command(StoreCommand):
         parser.add_argument("path", metavar="PATH", help="a file, or - to read standard input")
 
     def run(self, options: Namespace) -> None:
-        source = sys.stdin.buffer if options.path == "-" else Path(options.path).expanduser()
+        source = sys.stdin.buffer if options.path == "-" else Path(os.path.expanduser(options.path))
         open_store(self.caller)
         with progress_bar("Importing") as progress:
             report = import_from(self.caller, source, progress)

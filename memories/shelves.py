@@ -1,0 +1,45 @@
+"""From scopes to the shelf numbers that the search index knows."""
+
+from functools import lru_cache
+
+from memories.database import execute
+from memories.models import Memory, Shelf
+from memories.records import Body, Scope
+from memories.store import Caller
+
+
+def within(caller: Caller, scope: Scope) -> list[int]:
+    return _within(caller, scope, _edition())
+
+
+def beside(caller: Caller, body: Body) -> list[int]:
+    """The shelves of exactly this memory's scope."""
+    return _at(caller, body.mode, body.mode_ref, _edition())
+
+
+def holding(memory: Memory) -> int:
+    """The memory's shelf, which is made if it is new."""
+    columns = {
+        name: getattr(memory, name)
+        for name in ("session", "mode", "workspace_id", "owner", "visibility")
+    }
+    same = " AND ".join(f"{name} IS ?" for name in columns)
+    found = execute(f"SELECT id FROM memories_shelf WHERE {same}", *columns.values())
+    return int(found[0][0]) if found else Shelf.objects.create(**columns).id
+
+
+def _edition() -> object:
+    """Shelves never change, so an answer holds until one is added or the index is rebuilt."""
+    return execute(
+        "SELECT generation, (SELECT max(id) FROM memories_shelf) FROM memories_indexstate"
+    )[0]
+
+
+@lru_cache(maxsize=64)
+def _within(caller: Caller, scope: Scope, edition: object) -> list[int]:
+    return list(Shelf.objects.visible_to(caller).within(caller, scope).values_list("id", flat=True))
+
+
+@lru_cache(maxsize=64)
+def _at(caller: Caller, mode: str, reference: str | None, edition: object) -> list[int]:
+    return list(Shelf.objects.visible_to(caller).at(mode, reference).values_list("id", flat=True))

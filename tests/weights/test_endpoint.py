@@ -1,0 +1,130 @@
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from memories import indexing
+from memories.errors import StoreError
+from memories.models import Passage
+from weights import ModelError, endpoint
+from weights.provider import Provider
+
+KEY = "the-right-key"
+
+
+class Embeddings(BaseHTTPRequestHandler):
+    """The real model's vectors, made longer and crowded as those of other models are."""
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        self.server.texts += body["input"]
+        fault = self.server.faults.pop(0) if self.server.faults else None
+        if fault == "silence":
+            self.server.released.wait()
+        elif isinstance(fault, int):
+            self.send_error(fault)
+        elif (self.path, body["model"]) != ("/v1/embeddings", "mini"):
+            self.send_error(404)
+        elif self.headers["authorization"] != f"Bearer {KEY}":
+            self.send_error(401, f"Wrong key: {self.headers['authorization']}")
+        else:
+            vectors = [
+                [*each.vector.tolist(), *[0.5] * 16]
+                for each in self.server.encoder.embed(body["input"])
+            ]
+            data = [{"index": at, "embedding": vector} for at, vector in enumerate(vectors)]
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(fault or json.dumps({"data": data[::-1]}).encode())
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def server(model_folder, settings, monkeypatch):
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Embeddings)
+    server.encoder = Provider("").get()
+    server.texts, server.faults, server.released = [], [], threading.Event()
+    server.url = f"http://127.0.0.1:{server.server_port}/v1"
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    settings.EMBEDDINGS, settings.EMBEDDINGS_MODEL, settings.EMBEDDINGS_KEY = (
+        server.url,
+        "mini",
+        KEY,
+    )
+    monkeypatch.setattr(endpoint, "FIRST_DELAY_SECONDS", 0.001)
+    yield server
+    server.released.set()
+    server.shutdown()
+    server.server_close()
+
+
+def test_the_command_searches_by_meaning_through_an_endpoint(cli, server):
+    env = {"MII_MEMORY_EMBEDDINGS_MODEL": "mini", "MII_MEMORY_EMBEDDINGS_KEY": KEY}
+    for content in ("The user prefers tabs over spaces", "Database migrations must be reversible"):
+        done = cli.run("--embeddings", server.url, "set", content, "-t", "a", env=env)
+        assert done.stderr == ""
+    route = ["--embeddings", f"{server.url}/embeddings/"]
+    assert [hit["id"] for hit in cli(*route, "get", "indentation", env=env)] == [1]
+    assert cli(*route, "get", "recipe for banana bread", env=env) == []
+    assert cli(*route, "status", "--json", env=env)[0]["model"] == "mini"
+
+
+def test_passing_faults_are_retried(server):
+    server.faults = [429, 503, 500]
+    assert Provider(server.url, "mini", KEY).get().dimensions == 400
+
+
+@pytest.mark.parametrize(
+    ("faults", "model", "key", "cause"),
+    [
+        ([503] * 4, "mini", KEY, "HTTP 503"),
+        (["silence"], "mini", KEY, "timed out"),
+        ([b"<html>"], "mini", KEY, "a vector for each text"),
+        ([b'{"data": [{"embedding": [1]}]}'], "mini", KEY, "a vector for each text"),
+        ([], "mini", "the-wrong-key", "HTTP 401"),
+        ([], "", KEY, "MII_MEMORY_EMBEDDINGS_MODEL"),
+    ],
+)
+def test_a_lasting_fault_is_named_without_the_key(server, monkeypatch, faults, model, key, cause):
+    if faults == ["silence"]:
+        monkeypatch.setattr(endpoint, "TIMEOUT_SECONDS", 0.1)
+    server.faults = list(faults)
+    with pytest.raises(ModelError, match=cause) as failure:
+        Provider(server.url, model, key).get()
+    assert key not in str(failure.value)
+
+
+def test_an_outage_loses_nothing_and_is_not_waited_for_twice(here, server):
+    here.set("Deploys go out on Tuesdays")
+    server.faults = [500] * 4
+    assert "HTTP 500" in here.save("The user prefers tabs over spaces").notices[0]
+    asked = len(server.texts)
+    found = here.search("tabs")
+    assert ([hit.record.id for hit in found.hits], len(server.texts)) == ([2], asked)
+    assert "Only keywords" in found.notices[0]
+
+
+def test_a_switch_of_model_resumes_and_search_works_meanwhile(here, server, settings, monkeypatch):
+    settings.EMBEDDINGS = ""
+    here.load(
+        [{"content": f"Entry number{n}x"} for n in range(29)] + [{"content": "Tabs, not spaces"}]
+    )
+    settings.EMBEDDINGS = server.url
+    monkeypatch.setattr(indexing, "BATCH", 10)
+    monkeypatch.setattr(endpoint, "PAUSE_SECONDS", 0)
+
+    def break_the_server(done, total):
+        server.faults = [400] * 2
+
+    with pytest.raises(StoreError, match="HTTP 400"):
+        indexing.reindex(break_the_server)
+    assert Passage.objects.awaiting_vectors().count() == 20
+    assert here.ids("tabs") == [30]
+
+    server.texts, reported = [], []
+    indexing.reindex(lambda done, total: reported.append((done, total)))
+    assert (len(server.texts), reported) == (20, [(20, 30), (30, 30)])
+    assert here.ids("indentation")[0] == 30

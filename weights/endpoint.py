@@ -1,0 +1,81 @@
+"""A model behind an OpenAI-compatible embeddings endpoint."""
+
+import time
+from collections.abc import Sequence
+
+import httpx2
+import numpy as np
+
+from weights import ModelError
+from weights.encoder import Embedding, Encoder, unit
+from weights.layout import Endpoint
+
+BATCH = 32
+ATTEMPTS = 4
+FIRST_DELAY_SECONDS = 0.25
+TIMEOUT_SECONDS = 10.0
+"""For one text, and for all the retries of a request. Each further text adds a second."""
+PAUSE_SECONDS = 30
+"""After a failure, calls fail at once for this long, so that each does not wait anew."""
+
+
+class EndpointEncoder(Encoder):
+    def __init__(self, endpoint: Endpoint) -> None:
+        if not endpoint.model:
+            raise ModelError("an embeddings endpoint needs MII_MEMORY_EMBEDDINGS_MODEL to be set")
+        if not (endpoint.key.isascii() and endpoint.key.isprintable()):
+            raise ModelError("MII_MEMORY_EMBEDDINGS_KEY holds a character that a key cannot have")
+        self._endpoint = endpoint
+        self._client = httpx2.Client(
+            headers={"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}
+        )
+        self._failure, self._paused_until = "", 0.0
+        self.dimensions = 0
+        super().__init__(endpoint.model, endpoint.identity())
+
+    def _run(self, texts: Sequence[str]) -> list[Embedding]:
+        if time.monotonic() < self._paused_until:
+            raise ModelError(self._failure)
+        try:
+            batches = (texts[at : at + BATCH] for at in range(0, len(texts), BATCH))
+            return [each for batch in batches for each in self._read(self._post(batch), len(batch))]
+        except ModelError as error:
+            self._failure, self._paused_until = str(error), time.monotonic() + PAUSE_SECONDS
+            raise
+
+    def _post(self, texts: Sequence[str]) -> httpx2.Response:
+        # Errors name neither the URL nor the answer's body: either may hold the key.
+        body = {"model": self._endpoint.model, "input": [text.strip() or "." for text in texts]}
+        timeout = TIMEOUT_SECONDS + len(texts) - 1
+        deadline = time.monotonic() + timeout
+        for attempt in range(1, ATTEMPTS + 1):
+            delay = FIRST_DELAY_SECONDS * 2 ** (attempt - 1)
+            try:
+                response = self._client.post(self._endpoint.address, json=body, timeout=timeout)
+            except httpx2.TimeoutException:
+                fault = "timed out"
+            except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+                fault = f"cannot be reached ({type(error).__name__})"
+            else:
+                if response.is_success:
+                    return response
+                fault = f"answered HTTP {response.status_code}"
+                if response.status_code not in {408, 429} and not response.is_server_error:
+                    break
+                asked = response.headers.get("retry-after", "")
+                delay = max(delay, int(asked) if asked.isdecimal() else 0)
+            if attempt == ATTEMPTS or time.monotonic() + delay > deadline:
+                break
+            time.sleep(delay)
+        raise ModelError(f"the embeddings endpoint {fault}")
+
+    def _read(self, response: httpx2.Response, count: int) -> list[Embedding]:
+        try:
+            items = sorted(response.json()["data"], key=lambda item: item.get("index", 0))
+            vectors = np.array([item["embedding"] for item in items], np.float32)
+        except (ValueError, KeyError, TypeError, AttributeError):
+            vectors = np.zeros(0, np.float32)
+        width = self.dimensions or vectors.shape[-1]
+        if vectors.shape != (count, width) or not width or not np.isfinite(vectors).all():
+            raise ModelError("the embeddings endpoint did not answer with a vector for each text")
+        return [Embedding(vector, vectors[:0]) for vector in unit(vectors)]

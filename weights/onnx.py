@@ -1,0 +1,112 @@
+"""A model that runs in this process, on onnxruntime."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from tokenizers import CompiledTokenizer, Tokenizer, Truncation, normalizers, pre_tokenizers
+from tokenizers.models import WordPiece
+from tokenizers.processors import TemplateProcessing
+
+from weights import ModelError
+from weights.encoder import Embedding, Encoder, Floats, unit
+from weights.layout import ModelFiles
+
+POOLING: dict[str, Callable[[Floats], Floats]] = {
+    "mean": lambda states: states.mean(axis=0),
+    "cls": lambda states: states[0],
+    "max": lambda states: states.max(axis=0),
+    "lasttoken": lambda states: states[-1],
+}
+WORD_STARTS = ("\u2581", "\u0120")
+"""How SentencePiece and byte-level BPE mark a word's first token. WordPiece marks the others."""
+
+
+class OnnxEncoder(Encoder):
+    def __init__(self, files: ModelFiles) -> None:
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 4
+        self._files = files
+        self._truncation = Truncation(max_length=files.max_tokens)
+        try:
+            self._session = onnxruntime.InferenceSession(
+                files.graph, options, providers=["CPUExecutionProvider"]
+            )
+            self._tokenizer = _load_tokenizer(files.vocabulary)
+        except Exception as error:  # onnxruntime's errors have no narrower base class
+            raise ModelError(f"{files.graph} cannot be loaded ({_first_line(error)})") from error
+
+        self._special = {n for n, each in self._tokenizer.added_tokens.items() if each.special}
+        self._inputs = [each.name for each in self._session.get_inputs()]
+        outputs = [each.name for each in self._session.get_outputs()]
+        self._outputs = [outputs[0], *{"sentence_embedding"} & {*outputs[1:]}]
+        if files.pooling not in POOLING and "sentence_embedding" not in outputs:
+            raise ModelError(f"{files.graph} needs a {files.pooling} step that is not in its graph")
+        super().__init__(files.name, files.identity())
+
+    def _run(self, texts: Sequence[str]) -> list[Embedding]:
+        # A quantised model's output depends on padding and on the rest of the batch. One text at
+        # a time is exactly repeatable, so the cores are used across texts.
+        if len(texts) < 3:
+            return [self._embed(text) for text in texts]
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+            return list(pool.map(self._embed, texts))
+
+    def _embed(self, text: str) -> Embedding:
+        encoding = self._tokenizer.encode(text, padding=None, truncation=self._truncation)
+        numbers = encoding.ids or [0]
+        ids = np.array([numbers], dtype=np.int64)
+        inputs = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+            "position_ids": np.arange(ids.size, dtype=np.int64)[None],
+        }
+        try:
+            found = self._session.run(self._outputs, {name: inputs[name] for name in self._inputs})
+        except Exception as error:  # as above
+            raise ModelError(f"{self._files.graph} cannot be run ({_first_line(error)})") from error
+
+        states, pooled = (np.asarray(found[at][0], np.float32) for at in (0, -1))
+        vector = unit(pooled if pooled.ndim == 1 else POOLING[self._files.pooling](states))
+        if states.ndim == 1 or states.shape[1] != len(vector):
+            return Embedding(vector, np.zeros((0, len(vector)), np.float32))
+        kept = [at for at, number in enumerate(numbers) if number not in self._special]
+        pieces = self._tokenizer.decode_tokens([numbers[at] for at in kept])
+        return Embedding(vector, states[kept], _whole_words(pieces))
+
+
+def _whole_words(pieces: Sequence[str]) -> list[str]:
+    marks_starts = any(piece.startswith(WORD_STARTS) for piece in pieces)
+    words: list[list[str]] = []
+    for piece in pieces:
+        continues = not piece.startswith(WORD_STARTS) if marks_starts else piece.startswith("##")
+        if not (words and continues):
+            words.append([])
+        words[-1].append(piece.removeprefix("##").lstrip("".join(WORD_STARTS)))
+    return ["".join(word) for word in words for _ in word]
+
+
+def _load_tokenizer(path: Path) -> CompiledTokenizer:
+    if path.suffix == ".json":
+        return Tokenizer.from_str(path.read_text("utf-8-sig")).compile()
+    lines = path.read_text("utf-8-sig").removesuffix("\n").split("\n")
+    vocabulary = {token: number for number, token in enumerate(lines)}
+    tokenizer = Tokenizer(WordPiece(vocabulary, max_input_chars_per_word=100))
+    tokenizer.normalizer = normalizers.BertNormalizer(lowercase="The" not in vocabulary)
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    tokenizer.post_processor = TemplateProcessing(
+        [{"ids": [vocabulary["[CLS]"]]}, {"seq": "A"}, {"ids": [vocabulary["[SEP]"]]}]
+    )
+    tokenizer.add_special_tokens(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"])
+    return tokenizer.compile()
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0].rstrip(".")
