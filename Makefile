@@ -5,7 +5,7 @@ DEMO := $(BIN)/mii-memory --db .demo/store.db
 
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench
 
 demo: $(VENV)/installed
 	@rm -rf .demo
@@ -29,6 +29,17 @@ lint: $(VENV)/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python manage.py makemigrations --check --dry-run
+
+# docs/benchmarks.md says what LOCOMO, COSQA and REPOSITORIES are.
+WORK ?= $(HOME)/.cache/mii-memory-benchmarks
+PEER_PYTHON ?= $(PYTHON)
+DATA = $(foreach name,LOCOMO COSQA,$(or $($(name)),$(error Set $(name); see docs/benchmarks.md)))
+
+bench: $(VENV)/installed
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[bench]"
+	$(BIN)/python -m benchmarks.speed $(DATA) $(REPOSITORIES) --work $(WORK) --peer-python $(PEER_PYTHON)
+	$(BIN)/python -m benchmarks.recall $(DATA) --work $(WORK) --ablate
+	$(BIN)/python -m benchmarks.charts $(WORK)
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)

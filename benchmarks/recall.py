@@ -1,9 +1,10 @@
 """Recall on LoCoMo and CoSQA, beside BM25 alone and cosine alone."""
 
 import argparse
+import json
 import re
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from statistics import fmean
@@ -67,6 +68,26 @@ def ablations() -> Iterator[str]:
         yield "correction"
 
 
+def measure(
+    ranker: Ranker, tasks: Mapping[str, Sequence[Task]], work: Path, *, whole: bool
+) -> dict[str, float]:
+    told = answers(ranker, tasks["session"], work)
+    figures = {"LoCoMo recall@5": recall_at(5, told), "LoCoMo recall@10": recall_at(10, told)}
+    # The baselines know no scopes.
+    listed = answers(ranker, tasks["workspace"], work) if ranker is rankers.product else told
+    figures["LoCoMo recall@10, workspace"] = recall_at(10, listed)
+    if whole:
+        deep = answers(ranker, tasks["session"], work, DEPTH_FOR_BUDGET)
+        figures["LoCoMo in 128 tokens"] = within_budget(deep)
+    return figures | {"CoSQA MRR@10": reciprocal_rank(answers(ranker, tasks["code"], work))}
+
+
+def print_row(name: str, figures: Mapping[str, float], *, first: bool) -> None:
+    if first:
+        print("\n| |", " | ".join(figures), "|\n" + "| --- " * (len(figures) + 1) + "|")
+    print(f"| {name} |", " | ".join(f"{each:.1f}" for each in figures.values()), "|", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("locomo", type=Path, help="LoCoMo's JSON file")
@@ -74,37 +95,31 @@ def main() -> None:
     parser.add_argument("--work", type=Path, help="a folder that keeps the stores between runs")
     parser.add_argument("--ablate", action="store_true", help="also drop each signal in turn")
     options = parser.parse_args()
-    sessions, workspaces = (
-        datasets.locomo(options.locomo, mode) for mode in ("session", "workspace")
-    )
-    code = datasets.cosqa(options.cosqa)
+    tasks = {mode: datasets.locomo(options.locomo, mode) for mode in ("session", "workspace")}
+    tasks["code"] = datasets.cosqa(options.cosqa)
+    compared: dict[str, Ranker] = {
+        "mii-memory": rankers.product,
+        "BM25 alone": rankers.bm25,
+        "Cosine alone": rankers.cosine,
+    }
 
     with tempfile.TemporaryDirectory() as scratch:
         work = (options.work or Path(scratch)).resolve()
         work.mkdir(parents=True, exist_ok=True)
+        rows: dict[str, dict[str, float]] = {}
+        for name, ranker in compared.items():
+            rows[name] = measure(ranker, tasks, work, whole=True)
+            print_row(name, rows[name], first=len(rows) == 1)
+        (work / "recall.json").write_text(json.dumps(rows))
 
-        def row(name: str, ranker: Ranker) -> None:
-            told = answers(ranker, sessions, work)
-            figures = [
-                recall_at(5, told),
-                recall_at(10, told),
-                recall_at(
-                    10, answers(ranker, workspaces, work) if ranker is rankers.product else told
-                ),
-                within_budget(answers(ranker, sessions, work, DEPTH_FOR_BUDGET)),
-                reciprocal_rank(answers(ranker, code, work)),
-            ]
-            print(f"| {name} |", " | ".join(f"{each:.1f}" for each in figures), "|", flush=True)
-
-        print("| | LoCoMo recall@5 | recall@10 | as workspace | in 128 tokens | CoSQA MRR@10 |")
-        print("| --- " * 6 + "|")
-        row("mii-memory", rankers.product)
-        row("BM25 alone", rankers.bm25)
-        row("Cosine alone", rankers.cosine)
-        for name in ablations() if options.ablate else ():
-            row(f"without `{name}`", rankers.product)
-        fifth = recall_at(10, answers(partial(rankers.product, rounds=5), sessions, work))
+        fifth = recall_at(10, answers(partial(rankers.product, rounds=5), tasks["session"], work))
         print(f"\nLoCoMo recall@10 when every question is asked a fifth time: {fifth:.1f}")
+        for at, name in enumerate(ablations() if options.ablate else ()):
+            print_row(
+                f"Without `{name}`",
+                measure(rankers.product, tasks, work, whole=False),
+                first=at == 0,
+            )
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""Programs that the benchmarks run as yardsticks. They import nothing of the product."""
