@@ -1,5 +1,6 @@
 """The entry point of `mii-memory` and of manage.py."""
 
+import gc
 import os
 import sys
 from typing import NoReturn
@@ -44,6 +45,9 @@ def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "miimemory.settings"
     # The matrices are small, and idle BLAS threads would spin on the cores that the model needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+    # Start-up makes many objects and little garbage, so the collector is asked to look less often.
+    gc.set_threshold(100_000)
 
     import django
     from django.core import management

@@ -11,7 +11,7 @@ from memories.search import dates, ranking
 from memories.search.analysis import query_terms
 from memories.search.catalog import Catalog, Ids
 from memories.search.documents import NARRATIVE, Request, label_term
-from memories.search.ranking import Pool, Scores
+from memories.search.ranking import Pool, Scores, Signals
 from memories.search.vectors import sign_words
 from weights.encoder import Floats
 
@@ -78,7 +78,7 @@ def gather(catalog: Catalog, request: Request, vector: Floats | None) -> tuple[I
     while True:
         ids = search.shortlist(reach)
         best = _best_passages(catalog["document"][ids], search.first_pass(ids), wanted)
-        documents = len(np.unique(catalog["document"][ids[best]]))
+        documents = len({*catalog["document"][ids[best]].tolist()})
         if documents >= wanted or len(ids) < BY_KEYWORDS * reach or len(ids) == search.passing:
             break
         reach *= 4
@@ -90,15 +90,8 @@ def gather(catalog: Catalog, request: Request, vector: Floats | None) -> tuple[I
         json.dumps(ids.tolist()),
     )
     return ids, Pool(
-        idf=search.idf,
-        has_term=np.array([_among(ids, each) for each in search.postings], bool).reshape(
-            len(search.idf), len(ids)
-        ),
-        keywords=search.keywords(ids),
-        cosine=search.cosines(ids),
-        date=search.nearness(ids),
-        demotions=search.demotions(ids),
-        columns={name: catalog[name][ids] for name in ("shelf", "position", "flags", "length")},
+        signals=search.signals(ids),
+        columns={name: catalog[name][ids] for name in ("shelf", "flags", "length")},
         place=place,
         tokens=[tokens for (tokens,) in found],
     )
@@ -128,11 +121,10 @@ class _Search:
     def shortlist(self, reach: int) -> Ids:
         by_words, count = self._with_words, BY_KEYWORDS * reach
         if len(by_words) > count:
-            scores = ranking.first_pass(
-                np.zeros(1),
-                self._word_scores / self._best,
-                self.nearness(by_words),
-                self.demotions(by_words),
+            scores = (
+                self._word_scores / self._best
+                + self._nearness(by_words)
+                - self._demotions(by_words)
             )
             by_words = by_words[np.argpartition(scores, -count)[-count:]]
         if self.vector is not None:
@@ -141,27 +133,32 @@ class _Search:
             others = np.flatnonzero(self.mask)[-count:]
         else:
             return by_words
-        return np.union1d(by_words, others)
+        return _union(by_words, others)
 
     def first_pass(self, ids: Ids) -> Scores:
-        cosine, words = self.cosines(ids), self.keywords(ids)
-        scores = ranking.first_pass(cosine, words, self.nearness(ids), self.demotions(ids))
+        signals = self.signals(ids)
+        scores = ranking.first_pass(signals)
         # What will be left out must not take the place of something that is only demoted.
-        unrelated = (words == 0) & (cosine < ranking.FAR) & (not self.request.labels)
-        return np.where(unrelated, scores - 1000, scores)
+        return scores if self.request.labels else np.where(signals.related, scores, scores - 1000)
 
-    def keywords(self, ids: Ids) -> Scores:
-        return self._bm25(ids) / self._best
-
-    def cosines(self, ids: Ids) -> Scores:
-        return (
-            np.zeros(len(ids)) if self.vector is None else cosines(self.catalog, ids, self.vector)
+    def signals(self, ids: Ids) -> Signals:
+        catalog, vector = self.catalog, self.vector
+        has_term = np.array([_among(ids, each) for each in self.postings], bool)
+        return Signals(
+            idf=self.idf,
+            has_term=has_term.reshape(len(self.idf), len(ids)),
+            keywords=self._bm25(ids) / self._best,
+            cosine=np.zeros(len(ids)) if vector is None else cosines(catalog, ids, vector),
+            embedded=(catalog["scale"][ids] > 0) & (vector is not None),
+            date=self._nearness(ids),
+            demotions=self._demotions(ids),
+            position=catalog["position"][ids],
         )
 
-    def nearness(self, ids: Ids) -> Scores:
+    def _nearness(self, ids: Ids) -> Scores:
         return dates.nearness(self.request.text, self.catalog["written_at"][ids], self.request.now)
 
-    def demotions(self, ids: Ids) -> Scores:
+    def _demotions(self, ids: Ids) -> Scores:
         labelled = (self.catalog.postings(label_term(each)) for each in self.request.demoted_labels)
         return sum((_among(ids, each) for each in labelled), np.zeros(len(ids)))
 
@@ -169,6 +166,12 @@ class _Search:
         relative = self.catalog["length"][ids] * np.float32(LENGTH_NORMALISATION / USUAL_LENGTH)
         scores: Scores = self._matched[ids] / (1 + K1 * (1 - LENGTH_NORMALISATION + relative))
         return scores
+
+
+def _union(first: Ids, second: Ids) -> Ids:
+    """As `np.union1d`, whose hashing is slower than this sort at these sizes."""
+    ids = np.sort(np.concatenate([first, second]))
+    return ids[np.diff(ids, prepend=-1) > 0]
 
 
 def _among(ids: Ids, ordered: Ids) -> Mask:
@@ -208,5 +211,5 @@ def _with_neighbours(catalog: Catalog, mask: Mask, ids: Ids) -> tuple[Ids, Ids]:
 
     leading = told[:WITH_NEIGHBOURS, None]
     around = story.take(place[leading] + list(ranking.NEIGHBOURS), mode="clip")
-    ids = np.union1d(ids, around[catalog["shelf"][around] == catalog["shelf"][leading]])
+    ids = _union(ids, around[catalog["shelf"][around] == catalog["shelf"][leading]])
     return ids, place[ids]

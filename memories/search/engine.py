@@ -41,7 +41,7 @@ class Engine:
         table = np.array(list(parts.values()))
         scores = table.sum(axis=0)
         documents = catalog["document"][ids]
-        related = pool.has_term.any(axis=0) | (pool.cosine >= ranking.FAR) | bool(request.labels)
+        related = pool.signals.related | bool(request.labels)
 
         # The opening passage speaks for a document's topic, but the closest one is shown.
         closest = np.argsort(scores - parts["later_passage"], kind="stable")

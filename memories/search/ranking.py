@@ -16,9 +16,9 @@ from memories.search.documents import NARRATIVE, QUESTION
 from weights.encoder import Embedding, Floats, unit
 
 WEIGHTS = {
-    "meaning": 0.50,
-    "tokens": 0.41,
-    "keywords": 0.07,
+    "meaning": 0.55,
+    "tokens": 0.39,
+    "keywords": 0.06,
     "literals": 0.30,
     "date": 0.25,
     "later_passage": -0.09,
@@ -38,15 +38,15 @@ NEIGHBOURS = {-2: 1.0, -1: 1.0, 1: 0.5, 2: 0.5}
 FAR = 0.2
 # What stands in for the cosine of a passage that has no vector yet, if it has every keyword.
 ASSUMED_MEANING = 0.6
-# Before tokens are compared, keywords speak for them.
-FIRST_PASS_KEYWORDS = 0.23
+# Before tokens are compared, their match is guessed: this much from words, the rest from meaning.
+GUESS_FROM_WORDS = 0.4
 
 Scores = NDArray[Any]
 
 
 @dataclass(frozen=True)
-class Pool:
-    """The best candidates of a query. Each array has an item for each passage."""
+class Signals:
+    """What is cheap to know of some passages. Each array has an item for each."""
 
     idf: Mapping[str, float]
     has_term: NDArray[np.bool_]
@@ -54,23 +54,42 @@ class Pool:
     keywords: Scores
     """BM25, as a share of the best."""
     cosine: Scores
+    embedded: NDArray[np.bool_]
+    """Whether both it and the query have a vector."""
     date: Scores
     demotions: Scores
-    columns: Mapping[str, NDArray[np.generic]]
-    """`shelf`, `position`, `flags` and `length`, as in Passage."""
+    position: Scores
+
+    @property
+    def term_weights(self) -> Scores:
+        idf = np.array(list(self.idf.values()))
+        shares: Scores = idf / idf.sum()
+        return shares
+
+    @property
+    def related(self) -> NDArray[np.bool_]:
+        near: NDArray[np.bool_] = self.has_term.any(axis=0) | (self.cosine >= FAR)
+        return near
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The best candidates of a query, with what it takes to rank them in full."""
+
+    signals: Signals
+    columns: Mapping[str, Scores]
+    """`shelf`, `flags` and `length`, as in Passage."""
     place: NDArray[np.intp]
     """Consecutive for passages that follow each other in a narrative."""
     tokens: list[bytes | None]
 
 
-def first_pass(cosine: Scores, words: Scores, date: Scores, demotions: Scores) -> Scores:
-    """The cheap score that picks the pool."""
-    total: Scores = (
-        WEIGHTS["meaning"] * cosine
-        + FIRST_PASS_KEYWORDS * words
-        + WEIGHTS["date"] * date
-        + WEIGHTS["negative_tags"] * demotions
-    )
+def first_pass(signals: Signals) -> Scores:
+    """The guess at a score that picks the pool."""
+    coverage = signals.term_weights @ signals.has_term
+    guess = GUESS_FROM_WORDS * coverage + (1 - GUESS_FROM_WORDS) * signals.cosine
+    parts = _parts(signals, np.where(signals.embedded, guess, coverage))
+    total: Scores = np.sum([WEIGHTS[name] * values for name, values in parts.items()], axis=0)
     return total
 
 
@@ -82,29 +101,32 @@ def feedback(positive: float, negative: float) -> float:
 
 def score(pool: Pool, query: Embedding | None) -> dict[str, Scores]:
     """The weighted parts of each passage's score."""
-    idf = np.array(list(pool.idf.values()))
-    weights, matches = idf / idf.sum(), pool.has_term.astype(np.float32)
-    coverage = weights @ matches
-    # Paths, numbers, `c++` and the like: the model sees only their pieces.
-    literals = (weights * [not (term.isascii() and term.isalpha()) for term in pool.idf]) @ matches
-    embedded = np.array([tokens is not None for tokens in pool.tokens]) & (query is not None)
-
-    if query is not None and (token_weights := _token_weights(query, pool.idf)).any():
+    signals = pool.signals
+    weights, matches = signals.term_weights, signals.has_term.astype(np.float32)
+    if query is not None and (token_weights := _token_weights(query, signals.idf)).any():
         used = token_weights > 0
+        by_tokens = _token_matches(query.tokens[used], pool.tokens)
+        matches = np.where(signals.embedded, by_tokens, weights @ matches)
         weights = token_weights[used] / token_weights.sum()
-        matches = np.where(embedded, _token_matches(query.tokens[used], pool.tokens), coverage)
 
-    parts = {
-        "meaning": np.where(embedded, pool.cosine, ASSUMED_MEANING * coverage),
-        "tokens": weights @ matches,
-        "keywords": pool.keywords,
-        "literals": literals,
-        "date": pool.date,
-        "later_passage": pool.columns["position"] != 0,
-        "negative_tags": pool.demotions,
-        **_context(pool, weights, matches),
-    }
+    parts = _parts(signals, weights @ matches) | _context(pool, weights, matches)
     return {name: WEIGHTS[name] * values for name, values in parts.items()}
+
+
+def _parts(signals: Signals, tokens: Scores) -> dict[str, Scores]:
+    weights = signals.term_weights
+    # Paths, numbers, `c++` and the like: the model sees only their pieces.
+    literal = [not (term.isascii() and term.isalpha()) for term in signals.idf]
+    assumed = ASSUMED_MEANING * weights @ signals.has_term
+    return {
+        "meaning": np.where(signals.embedded, signals.cosine, assumed),
+        "tokens": tokens,
+        "keywords": signals.keywords,
+        "literals": (weights * literal) @ signals.has_term,
+        "date": signals.date,
+        "later_passage": signals.position != 0,
+        "negative_tags": signals.demotions,
+    }
 
 
 def _token_weights(query: Embedding, idf: Mapping[str, float]) -> Scores:
