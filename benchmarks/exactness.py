@@ -28,13 +28,15 @@ def kept(store: Path, queries: Sequence[str]) -> dict[str, float]:
         for text, query in zip(queries, model.provider().get().embed(queries), strict=True):
             request = Request(text, everywhere, times.now().timestamp(), 10)
             found = [match.document for match in index.search(request, query)]
-            with patch.multiple(candidates, BY_SIGNS=EVERYTHING, POOL=EVERYTHING):
+            with patch.multiple(candidates, POOL=EVERYTHING):
                 exact = [match.document for match in index.search(request, query)]
             mask = candidates.visible(catalog, request)
             every = np.flatnonzero(mask)
             by_bytes = every[np.argsort(-candidates.cosines(catalog, every, query.vector))]
             by_floats = every[np.argsort(-(floats @ query.vector))]
-            by_signs = candidates.nearest(catalog, mask, query.vector, candidates.BY_SIGNS)
+            by_signs = candidates.nearest(
+                catalog, mask, query.vector, candidates.shortlist_size(len(every))
+            )
             steps = {
                 "Vectors at a byte a dimension": _share(by_floats[:10], by_bytes[:10]),
                 "The shortlist by signs": _share(by_bytes[:10], by_signs),

@@ -64,8 +64,7 @@ def batches(items: Iterable[T]) -> Iterator[list[T]]:
 def add_workspaces(items: Sequence[Item]) -> None:
     for each in items:
         if isinstance(each, Workspace):
-            workspace, _ = Workspace.objects.get_or_create(reference=each.reference)
-            workspace.learn(each.paths, each.remotes)
+            Workspace.named(each.reference).learn(each.paths, each.remotes)
 
 
 def add_memories(

@@ -78,6 +78,7 @@ def build_server(toolbox: Toolbox) -> Server[Any]:
         on_list_tools=handlers.list_tools,
         on_call_tool=handlers.call_tool,
     )
+    server.middleware.clear()  # The SDK's default is OpenTelemetry tracing.
     server.add_notification_handler(
         "notifications/roots/list_changed", types.NotificationParams, handlers.roots_changed
     )

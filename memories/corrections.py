@@ -68,10 +68,18 @@ class Statement:
         """Its words but for the new value and the reason."""
         return _words(_NEW_VALUE.sub("", _REASON.sub("", self.prose)))
 
+    @cached_property
+    def spelling(self) -> frozenset[str]:
+        return frozenset(self.prose.split())
+
     def restates(self, old: "Statement") -> bool:
-        if len(self.text) > LONGEST_STATEMENT or "\n" in self.text or not self.words & old.words:
+        if len(self.text) > LONGEST_STATEMENT or "\n" in self.text:
             return False
-        return 0 < max(len(self.words - old.words), len(old.words - self.words)) <= FEW_WORDS
+        # Most pairs are told apart here, before the costlier analysis.
+        if len(self.spelling - old.spelling) > 2 * FEW_WORDS:
+            return False
+        swapped = max(len(self.words - old.words), len(old.words - self.words))
+        return 0 < swapped <= FEW_WORDS and bool(self.words & old.words)
 
 
 def corrects(

@@ -158,9 +158,10 @@ def _lift_corrections(ranked: Sequence[Candidate], vectors: Floats, text: str) -
     terms = frozenset(query_terms(text))
     candidates = [ranked[at] for at in by_age]
     statements = [corrections.Statement(each.record.body.content) for each in candidates]
+    scores = [each.score for each in candidates]
     for newer, older in np.argwhere(cosines >= corrections.CHANGE).tolist():
         new, old = candidates[newer], candidates[older]
-        lead = old.score - new.score
+        lead = scores[older] - scores[newer]
         if (
             lead >= 0
             and _comparable(new, old)
@@ -169,7 +170,7 @@ def _lift_corrections(ranked: Sequence[Candidate], vectors: Floats, text: str) -
             )
         ):
             new.parts["correction"] = new.parts.get("correction", 0) + lead + 0.001
-            new.related = True
+            new.related, scores[newer] = True, new.score
 
 
 def _comparable(new: Candidate, old: Candidate) -> bool:

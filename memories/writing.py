@@ -104,7 +104,7 @@ def _assign(
 
 
 def _workspace(caller: Caller, reference: str) -> Workspace:
-    workspace, _ = Workspace.objects.get_or_create(reference=reference)
+    workspace = Workspace.named(reference)
     place = caller.workspace
     if reference == place.reference and place.root:
         workspace.learn([place.root_text], place.remotes())

@@ -1,9 +1,12 @@
 """A model that runs in this process, on onnxruntime."""
 
+import contextlib
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from tokenizers import CompiledTokenizer, Tokenizer, Truncation, normalizers, pre_tokenizers
@@ -20,27 +23,19 @@ POOLING: dict[str, Callable[[Floats], Floats]] = {
     "max": lambda states: states.max(axis=0),
     "lasttoken": lambda states: states[-1],
 }
+MANY = 16
 WORD_STARTS = ("\u2581", "\u0120")
 """How SentencePiece and byte-level BPE mark a word's first token. WordPiece marks the others."""
 
 
 class OnnxEncoder(Encoder):
     def __init__(self, files: ModelFiles) -> None:
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 4
         self._files = files
         self._truncation = Truncation(max_length=files.max_tokens)
-        try:
-            self._session = onnxruntime.InferenceSession(
-                files.graph, options, providers=["CPUExecutionProvider"]
-            )
-            self._tokenizer = _load_tokenizer(files.vocabulary)
-        except Exception as error:  # onnxruntime's errors have no narrower base class
-            raise ModelError(f"{files.graph} cannot be loaded ({_first_line(error)})") from error
+        with ThreadPoolExecutor(1) as pool, _explained(files, "loaded"):
+            tokenizer = pool.submit(_load_tokenizer, files.vocabulary)
+            self._session = _open_session(files, threads=min(_cores(), 2))
+            self._tokenizer = tokenizer.result()
 
         self._special = {n for n, each in self._tokenizer.added_tokens.items() if each.special}
         self._inputs = [each.name for each in self._session.get_inputs()]
@@ -53,12 +48,18 @@ class OnnxEncoder(Encoder):
     def _run(self, texts: Sequence[str]) -> list[Embedding]:
         # A quantised model's output depends on padding and on the rest of the batch. One text at
         # a time is exactly repeatable, so the cores are used across texts.
-        if len(texts) < 3:
-            return [self._embed(text) for text in texts]
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-            return list(pool.map(self._embed, texts))
+        if len(texts) < MANY:
+            return [self._embed(self._session, text) for text in texts]
+        with ThreadPoolExecutor(min(_cores(), 8)) as pool:
+            return list(pool.map(partial(self._embed, self._bulk_session), texts))
 
-    def _embed(self, text: str) -> Embedding:
+    @cached_property
+    def _bulk_session(self) -> Any:
+        """Two threads answer one text a quarter sooner, but get through many a third slower."""
+        with _explained(self._files, "loaded"):
+            return _open_session(self._files, threads=1)
+
+    def _embed(self, session: Any, text: str) -> Embedding:
         encoding = self._tokenizer.encode(text, padding=None, truncation=self._truncation)
         numbers = encoding.ids or [0]
         ids = np.array([numbers], dtype=np.int64)
@@ -68,10 +69,8 @@ class OnnxEncoder(Encoder):
             "token_type_ids": np.zeros_like(ids),
             "position_ids": np.arange(ids.size, dtype=np.int64)[None],
         }
-        try:
-            found = self._session.run(self._outputs, {name: inputs[name] for name in self._inputs})
-        except Exception as error:  # as above
-            raise ModelError(f"{self._files.graph} cannot be run ({_first_line(error)})") from error
+        with _explained(self._files, "run"):
+            found = session.run(self._outputs, {name: inputs[name] for name in self._inputs})
 
         states, pooled = (np.asarray(found[at][0], np.float32) for at in (0, -1))
         vector = unit(pooled if pooled.ndim == 1 else POOLING[self._files.pooling](states))
@@ -108,5 +107,25 @@ def _load_tokenizer(path: Path) -> CompiledTokenizer:
     return tokenizer.compile()
 
 
-def _first_line(error: Exception) -> str:
-    return str(error).partition("\n")[0].rstrip(".")
+def _open_session(files: ModelFiles, threads: int) -> Any:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(files.graph, options, providers=["CPUExecutionProvider"])
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextlib.contextmanager
+def _explained(files: ModelFiles, action: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # onnxruntime's errors have no narrower base class
+        reason = str(error).partition("\n")[0].rstrip(".")
+        raise ModelError(f"{files.graph} cannot be {action} ({reason})") from error

@@ -1,10 +1,12 @@
 """Where things belong, and who may see them."""
 
+import json
 from typing import Self, TypeVar
 
 from django.db import models
 from django.db.models import Q
 
+from memories.database import execute
 from memories.records import Mode, Scope, Visibility
 from memories.sessions import lineage
 from memories.store import Caller
@@ -19,6 +21,14 @@ class Workspace(models.Model):
 
     def __str__(self) -> str:
         return self.reference
+
+    @classmethod
+    def named(cls, reference: str) -> "Workspace":
+        """The workspace, which is made if it is new."""
+        query = "SELECT id, paths, remotes FROM memories_workspace WHERE reference = ?"
+        for number, paths, remotes in execute(query, reference):
+            return cls(number, reference, json.loads(paths), json.loads(remotes))
+        return cls.objects.create(reference=reference)
 
     def learn(self, paths: list[str], remotes: list[str]) -> None:
         known = (self.paths, self.remotes)

@@ -18,9 +18,8 @@ from weights.encoder import Floats
 POOL = 100
 """Documents that are ranked in full."""
 PASSAGES_PER_DOCUMENT = 3
-BY_SIGNS = 1000
-"""Passages whose cosine is worked out because their signs are nearest to the query's."""
-BY_KEYWORDS = 500
+SHORTLIST = 300
+"""The fewest passages that get a cosine for their signs, and for their keywords."""
 WITH_NEIGHBOURS = 20
 """The best so many bring the passages around them into the pool."""
 MOST_TERMS = 256
@@ -31,6 +30,11 @@ LENGTH_NORMALISATION = 0.3
 USUAL_LENGTH = 30
 
 Mask = NDArray[np.bool_]
+
+
+def shortlist_size(passages: int) -> int:
+    """The more passages there are, the more have signs that agree by chance."""
+    return max(SHORTLIST, 2 * math.isqrt(passages))
 
 
 def visible(catalog: Catalog, request: Request) -> Mask:
@@ -55,13 +59,23 @@ def nearest(catalog: Catalog, mask: Mask, vector: Floats, count: int) -> Ids:
     if passing <= count:
         return np.flatnonzero(mask)
     ids = np.flatnonzero(mask) if passing < len(mask) // 4 else None
-    distance = np.zeros(len(mask) if ids is None else passing, np.uint16)
-    for column, word in zip(catalog.signs, sign_words(vector[None])[0], strict=True):
-        distance += np.bitwise_count((column if ids is None else column[ids]) ^ word)
-    if ids is None:
+    signs = catalog.signs if ids is None else catalog.signs.take(ids, axis=1)
+    distance = _distances(signs, sign_words(vector[None])[0])
+    if ids is None and passing < len(mask):
         distance += ~mask * np.uint16(len(vector) + 1)
-    near = np.flatnonzero(distance <= np.partition(distance, count)[count])
+    furthest = np.searchsorted(np.bincount(distance).cumsum(), count)
+    near = np.flatnonzero(distance <= int(furthest))
     return near if ids is None else ids[near]
+
+
+def _distances(signs: NDArray[np.uint64], query: NDArray[np.uint64]) -> NDArray[np.uint16]:
+    """How many signs of each passage differ, in stretches that fit the processor's cache."""
+    distance = np.empty(signs.shape[1], np.uint16)
+    for first in range(0, len(distance), 8192):
+        stretch = slice(first, first + 8192)
+        differing = np.bitwise_count(signs[:, stretch] ^ query[:, None])
+        np.add.reduce(differing, dtype=np.uint16, out=distance[stretch])
+    return distance
 
 
 def cosines(catalog: Catalog, ids: Ids, vector: Floats) -> Scores:
@@ -79,7 +93,7 @@ def gather(catalog: Catalog, request: Request, vector: Floats | None) -> tuple[I
         ids = search.shortlist(reach)
         best = _best_passages(catalog["document"][ids], search.first_pass(ids), wanted)
         documents = len({*catalog["document"][ids[best]].tolist()})
-        if documents >= wanted or len(ids) < BY_KEYWORDS * reach or len(ids) == search.passing:
+        if documents >= wanted or len(ids) < SHORTLIST * reach or len(ids) == search.passing:
             break
         reach *= 4
 
@@ -119,7 +133,7 @@ class _Search:
         self._best = float(self._word_scores.max(initial=1e-9))
 
     def shortlist(self, reach: int) -> Ids:
-        by_words, count = self._with_words, BY_KEYWORDS * reach
+        by_words, count = self._with_words, shortlist_size(self.passing) * reach
         if len(by_words) > count:
             scores = (
                 self._word_scores / self._best
@@ -128,7 +142,7 @@ class _Search:
             )
             by_words = by_words[np.argpartition(scores, -count)[-count:]]
         if self.vector is not None:
-            others = nearest(self.catalog, self.mask, self.vector, BY_SIGNS * reach)
+            others = nearest(self.catalog, self.mask, self.vector, count)
         elif self.request.labels:
             others = np.flatnonzero(self.mask)[-count:]
         else:

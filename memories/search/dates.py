@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,7 +45,7 @@ def nearness(text: str, written_at: NDArray[np.float64], now: float) -> NDArray[
 
 
 def _spans(text: str, written_at: NDArray[np.float64], now: float) -> list[tuple[float, float]]:
-    if found := next(filter(None, (pattern.search(text) for pattern in _CALENDAR)), None):
+    if found := _calendar_date(text):
         parts = found.groupdict()
         # With no year, every year that anything was written in.
         written = np.unique(written_at.astype("datetime64[s]").astype("datetime64[Y]"))
@@ -55,6 +56,11 @@ def _spans(text: str, written_at: NDArray[np.float64], now: float) -> list[tuple
         start, end = _RELATIVE[found[0]]
         return [(now - start * DAY, now - end * DAY)]
     return []
+
+
+@lru_cache(maxsize=8)
+def _calendar_date(text: str) -> re.Match[str] | None:
+    return next(filter(None, (pattern.search(text) for pattern in _CALENDAR)), None)
 
 
 def _span(year: int, month: str | None, day: str | None) -> tuple[float, float] | None:

@@ -147,8 +147,8 @@ def _token_matches(query_tokens: Floats, stored: list[bytes | None]) -> Scores:
     best = np.zeros((len(query_tokens), len(stored)), np.float32)
     filled = [at for at, tokens in enumerate(stored) if tokens]
     # A few passages at a time, whose unpacked bits stay in the processor's cache.
-    for first in range(0, len(filled), 32):
-        group = filled[first : first + 32]
+    for first in range(0, len(filled), 64):
+        group = filled[first : first + 64]
         blobs = [stored[at] or b"" for at in group]
         packed = np.frombuffer(b"".join(blobs), np.uint8).reshape(-1, width)
         bits = np.unpackbits(packed, axis=1, count=dimensions).astype(np.float32)

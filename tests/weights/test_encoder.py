@@ -24,7 +24,7 @@ def rust_layout(model_folder, tmp_path):
 
 def test_a_vector_does_not_depend_on_its_company(model_folder):
     encoder = Provider(str(model_folder)).get()
-    for text, together in zip(TEXTS, encoder.embed(TEXTS), strict=True):
+    for text, together in zip(TEXTS * 6, encoder.embed(TEXTS * 6), strict=True):
         assert np.array_equal(encoder.embed([text])[0].vector, together.vector)
     assert np.linalg.norm(together.vector) == pytest.approx(1)
     assert len(together.tokens) == len(together.words) == 254

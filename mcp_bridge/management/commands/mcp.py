@@ -18,12 +18,12 @@ class Command(StoreCommand):
     """
 
     def run(self, options: Namespace) -> None:
-        model.provider().patience = PATIENCE_SECONDS
-        model.provider().start()
-
         from mcp_bridge.stdio import Connection
         from mcp_bridge.toolbox import Toolbox
 
+        # Only now: two threads that import at once take longer than one after the other.
+        model.provider().patience = PATIENCE_SECONDS
+        model.provider().start()
         toolbox = Toolbox(Path.cwd())
         try:
             asyncio.run(Connection(toolbox, self.output).serve(open(os.dup(0), "rb")))  # noqa: SIM115
