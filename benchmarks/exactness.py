@@ -9,6 +9,7 @@ import numpy as np
 from django.db import connection
 
 from memories import database, model, shelves, times
+from memories.recall import BEYOND_PAGE
 from memories.records import Scope
 from memories.search import candidates, engine
 from memories.search.documents import Request
@@ -26,9 +27,9 @@ def kept(store: Path, queries: Sequence[str]) -> dict[str, float]:
         catalog = index.catalog
         everywhere = shelves.within(person_at(store.parent), Scope())
         for text, query in zip(queries, model.provider().get().embed(queries), strict=True):
-            request = Request(text, everywhere, times.now().timestamp(), 10)
+            request = Request(text, everywhere, times.now().timestamp(), 10 + BEYOND_PAGE)
             found = [match.document for match in index.search(request, query)]
-            with patch.multiple(candidates, POOL=EVERYTHING):
+            with patch.multiple(candidates, POOL=EVERYTHING, OUT_OF_REACH=EVERYTHING):
                 exact = [match.document for match in index.search(request, query)]
             mask = candidates.visible(catalog, request)
             every = np.flatnonzero(mask)
@@ -40,7 +41,9 @@ def kept(store: Path, queries: Sequence[str]) -> dict[str, float]:
             steps = {
                 "Vectors at a byte a dimension": _share(by_floats[:10], by_bytes[:10]),
                 "The shortlist by signs": _share(by_bytes[:10], by_signs),
-                "A whole search, against ranking every memory in full": _share(exact, found),
+                "A whole search, against ranking every memory in full": _share(
+                    exact[:10], found[:10]
+                ),
             }
             for name, share in steps.items():
                 shares.setdefault(name, []).append(share)

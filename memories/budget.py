@@ -7,10 +7,18 @@ from memories.records import Found, Hit
 from memories.search.passages import PASSAGE, WHOLE_TEXT
 from memories.shapes import compact, found_json, hit_json
 
+FRAME = 350
+"""More than the keys and numbers of a hit take."""
+PART = 30
+
 
 def fit(found: Found, characters: int | None) -> Found:
     """Long memories are cut to their passage, and then the last hits go, until the JSON fits."""
-    if characters is None or len(compact(found_json(found))) <= characters:
+    if (
+        characters is None
+        or _surely_fits(found, characters)
+        or len(compact(found_json(found))) <= characters
+    ):
         return found
 
     room = characters - len(compact(found_json(replace(found, hits=[], omitted=len(found.hits)))))
@@ -25,6 +33,23 @@ def fit(found: Found, characters: int | None) -> Found:
         room -= _size(hit)
         hits.append(hit)
     return replace(found, hits=hits, omitted=len(found.hits) - len(hits))
+
+
+def _surely_fits(found: Found, characters: int) -> bool:
+    """Without writing the JSON, in which a printable character takes at most two."""
+    texts = [*found.notices]
+    for hit in found.hits:
+        body = hit.record.body
+        texts += [
+            body.content,
+            body.metadata or "",
+            body.mode_ref or "",
+            hit.passage or "",
+            *body.tags,
+        ]
+    text = " ".join(texts)
+    frames = sum(FRAME + PART * len(hit.parts) for hit in found.hits)
+    return 2 * len(text) + len(texts) + FRAME + frames <= characters and text.isprintable()
 
 
 def _shortened(hit: Hit) -> Hit:

@@ -7,15 +7,13 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from django.apps import apps
 from django.db import Error as DatabaseError
 from django.db import connection, connections, models, transaction
 
 from memories.errors import StoreError
-
-Row = TypeVar("Row", bound=models.Model)
 
 SIDE_FILES = ("", "-wal", "-shm")
 
@@ -85,7 +83,7 @@ def writing(*, durable: bool = True) -> Iterator[None]:
 
     One that is not durable skips the wait for the disk: it survives a kill, but not a power cut.
     """
-    if durable or connection.in_atomic_block:
+    if durable or raw().in_transaction:
         with transaction.atomic(savepoint=False):
             yield
         return
@@ -100,14 +98,12 @@ def writing(*, durable: bool = True) -> Iterator[None]:
 @contextlib.contextmanager
 def reading() -> Iterator[None]:
     """One consistent view of the store, which blocks no writer."""
-    connection.ensure_connection()
-    with contextlib.ExitStack() as stack:
-        connection.transaction_mode = "DEFERRED"  # type: ignore[attr-defined]
-        try:
-            stack.enter_context(transaction.atomic(savepoint=False))
-        finally:
-            connection.transaction_mode = "IMMEDIATE"  # type: ignore[attr-defined]
+    execute("SAVEPOINT reading")
+    try:
         yield
+    finally:
+        if raw().in_transaction:
+            execute("RELEASE reading")
 
 
 def scrub() -> bool:
@@ -162,15 +158,6 @@ def _insertion(model: type[models.Model]) -> tuple[Sequence["models.Field[Any, A
     columns = ", ".join(f'"{field.column}"' for field in fields)
     marks = ", ".join("?" * len(fields))
     return fields, f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({marks})"
-
-
-def only_row(model: type[Row]) -> Row:
-    """The row of a one-row table with plain columns, at a tenth of the cost of a QuerySet."""
-    fields = model._meta.concrete_fields
-    [row] = execute(
-        f"SELECT {', '.join(str(each.column) for each in fields)} FROM {model._meta.db_table}"
-    )
-    return model.from_db(connection.alias, [each.attname for each in fields], row)
 
 
 @contextlib.contextmanager

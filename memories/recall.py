@@ -29,8 +29,8 @@ from memories.search.documents import Request
 from memories.store import Caller
 from weights.encoder import Embedding, Encoder, Floats
 
-BEYOND_PAGE = 10
-"""Feedback and corrections can lift a memory onto the page from this far below it."""
+BEYOND_PAGE = 5
+"""Feedback and corrections can lift a memory from this far below the page, or below the tenth."""
 FILL_SECONDS = 3
 """How long a search first spends on memories that have no vectors yet."""
 
@@ -108,7 +108,7 @@ def _best(
             query.text,
             shelves.within(caller, query.scope),
             now.timestamp(),
-            end + BEYOND_PAGE,
+            max(end, 10) + BEYOND_PAGE,
             query.tags,
             query.negative_tags,
             excluded,

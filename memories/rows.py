@@ -6,20 +6,21 @@ plain SQL. The ids must come from a query that started at `visible_to`.
 
 import json
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
 from memories.database import execute
 from memories.records import Body, Expiry, Record
 
+# A plus keeps a column from Django's converters, which are slower than _utc.
 _SELECT = """
-    SELECT m.id, m.uuid, m.version, m.updated_at, m.restated_at,
+    SELECT m.id, m.uuid, m.version, +m.updated_at, +m.restated_at,
         m.positive_score, m.negative_score, m.usage_count,
-        m.content, m.tag_names, m.created_at, m.mode, coalesce(w.reference, nullif(m.session, '')),
-        m.metadata, m.title, m.kind, m.source, m.state, m.valid_from, m.valid_to, m.superseded_by,
-        m.anchored, m.written_by, m.owner, m.visibility, m.extra,
-        e.condition, e.value, e.starts_at, e.ends_at, e.max_uses, e.path,
+        m.content, m.tag_names, +m.created_at, m.mode, coalesce(w.reference, nullif(m.session, '')),
+        m.metadata, m.title, m.kind, m.source, m.state, +m.valid_from, +m.valid_to, m.superseded_by,
+        +m.anchored, m.written_by, m.owner, m.visibility, m.extra,
+        e.condition, e.value, +e.starts_at, +e.ends_at, e.max_uses, e.path,
         coalesce(ew.reference, ''), e.fingerprint
     FROM memories_memory m
     LEFT JOIN memories_workspace w ON w.id = m.workspace_id
@@ -63,7 +64,7 @@ def _record(row: tuple[Any, ...]) -> Record:
         valid_from=valid_from and _utc(valid_from),
         valid_to=valid_to and _utc(valid_to),
         superseded_by=superseded_by and UUID(superseded_by),
-        anchored=anchored,
+        anchored=bool(anchored),
         written_by=written_by,
         owner=owner,
         visibility=visibility,
@@ -75,5 +76,5 @@ def _record(row: tuple[Any, ...]) -> Record:
     )
 
 
-def _utc(stored: datetime) -> datetime:
-    return stored.replace(tzinfo=UTC)
+def _utc(stored: str) -> datetime:
+    return datetime.fromisoformat(f"{stored}Z")

@@ -7,11 +7,15 @@ from typing import Any
 from memories.records import Found, Hit, Record, State
 from memories.times import format_instant
 
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False)
+
 
 def compact(value: object) -> str:
     """One line of JSON, also for readers that split lines at Unicode's other line breaks."""
-    line = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-    return re.sub("[\x7f-\x9f\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", line)
+    line = _ENCODER.encode(value)
+    if line.isascii():
+        return line
+    return re.sub("[\x80-\x9f\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", line)
 
 
 def hit_json(hit: Hit) -> dict[str, Any]:

@@ -37,7 +37,9 @@ DATABASES = {
             # A transaction that starts by reading cannot wait its turn to write: it just fails.
             "transaction_mode": "IMMEDIATE",
             "timeout": 60,
-            "init_command": "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON",
+            "init_command": (
+                "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -20000"
+            ),
         },
     }
 }

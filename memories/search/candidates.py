@@ -16,7 +16,9 @@ from memories.search.vectors import sign_words
 from weights.encoder import Floats
 
 POOL = 100
-"""Documents that are ranked in full."""
+"""The most documents that are ranked in full, unless more are asked for."""
+OUT_OF_REACH = 0.07
+"""Outside a narrative, tokens all but never lift a passage whose guess is this far behind."""
 PASSAGES_PER_DOCUMENT = 3
 SHORTLIST = 300
 """The fewest passages that get a cosine for their signs, and for their keywords."""
@@ -91,23 +93,31 @@ def gather(catalog: Catalog, request: Request, vector: Floats | None) -> tuple[I
     # A few long documents can fill a shortlist.
     while True:
         ids = search.shortlist(reach)
-        best = _best_passages(catalog["document"][ids], search.first_pass(ids), wanted)
-        documents = len({*catalog["document"][ids[best]].tolist()})
-        if documents >= wanted or len(ids) < SHORTLIST * reach or len(ids) == search.passing:
+        signals = search.signals(ids)
+        guesses = ranking.first_pass(signals)
+        if not request.labels:
+            # What will be left out must not take the place of something that is only demoted.
+            guesses[~signals.related] -= 1000
+        best, floors = _best_passages(catalog["document"][ids], guesses, wanted)
+        if len(floors) >= wanted or len(ids) < SHORTLIST * reach or len(ids) == search.passing:
             break
         reach *= 4
 
-    ids, place = _with_neighbours(catalog, mask, ids[best])
-    found = execute(
-        "SELECT tokens FROM json_each(?) JOIN memories_passage AS passage ON passage.id = value"
-        " ORDER BY key",
-        json.dumps(ids.tolist()),
-    )
+    if (catalog["flags"][ids[best]] & NARRATIVE).any():
+        ids, place = _with_neighbours(catalog, mask, ids[best])
+        signals = search.signals(ids)
+    else:
+        if len(floors) > request.wanted:
+            best = best[guesses[best] >= floors[request.wanted - 1] - OUT_OF_REACH]
+        ids, place, signals = ids[best], best, signals.of(best)
+    listed = ids.tolist()
+    query = "SELECT id, tokens FROM memories_passage WHERE id IN (SELECT value FROM json_each(?))"
+    tokens = dict(execute(query, json.dumps(listed)))
     return ids, Pool(
-        signals=search.signals(ids),
+        signals=signals,
         columns={name: catalog[name][ids] for name in ("shelf", "flags", "length")},
         place=place,
-        tokens=[tokens for (tokens,) in found],
+        tokens=[tokens[each] for each in listed],
     )
 
 
@@ -149,12 +159,6 @@ class _Search:
             return by_words
         return _union(by_words, others)
 
-    def first_pass(self, ids: Ids) -> Scores:
-        signals = self.signals(ids)
-        scores = ranking.first_pass(signals)
-        # What will be left out must not take the place of something that is only demoted.
-        return scores if self.request.labels else np.where(signals.related, scores, scores - 1000)
-
     def signals(self, ids: Ids) -> Signals:
         catalog, vector = self.catalog, self.vector
         has_term = np.array([_among(ids, each) for each in self.postings], bool)
@@ -195,26 +199,25 @@ def _among(ids: Ids, ordered: Ids) -> Mask:
     return found
 
 
-def _best_passages(documents: Ids, scores: Scores, wanted: int) -> list[int]:
-    """The places of the best few passages of the best `wanted` documents, best first."""
+def _best_passages(documents: Ids, scores: Scores, wanted: int) -> tuple[Ids, list[float]]:
+    """The places of the best few passages of the best `wanted` documents, and each one's score."""
     order = np.lexsort((-documents, -scores))
     taken: dict[int, int] = {}
-    best = []
+    best, firsts = [], []
     for at, document in zip(order.tolist(), documents[order].tolist(), strict=True):
-        if document not in taken and len(taken) == wanted:
-            break
+        if document not in taken:
+            if len(taken) == wanted:
+                break
+            firsts.append(at)
         taken[document] = taken.get(document, 0) + 1
         if taken[document] <= PASSAGES_PER_DOCUMENT:
             best.append(at)
-    return best
+    return np.array(best, np.intp), scores[firsts].tolist()
 
 
 def _with_neighbours(catalog: Catalog, mask: Mask, ids: Ids) -> tuple[Ids, Ids]:
     """The pool with the passages around its best, and the place of each in its narrative."""
     told = ids[catalog["flags"][ids] & NARRATIVE != 0]
-    if not len(told):
-        return ids, np.zeros(len(ids), np.intp)
-
     shelves = np.zeros(catalog["shelf"][told].max() + 2, bool)
     shelves[catalog["shelf"][told]] = True
     story = np.flatnonzero(shelves.take(catalog["shelf"], mode="clip") & mask)

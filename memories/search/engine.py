@@ -45,19 +45,27 @@ class Engine:
 
         # The opening passage speaks for a document's topic, but the closest one is shown.
         closest = np.argsort(scores - parts["later_passage"], kind="stable")
-        shown = dict(zip(documents[closest].tolist(), closest.tolist(), strict=True))
+        shown = dict(
+            zip(documents[closest].tolist(), pool.signals.position[closest].tolist(), strict=True)
+        )
         order = np.lexsort((-documents, -scores, ~related))
         best = order[np.sort(np.unique(documents[order], return_index=True)[1])][: request.wanted]
         vectors = catalog["vector"][ids[best]] * catalog["scale"][ids[best], None]
         return [
             Match(
-                document=int(documents[at]),
-                position=int(catalog["position"][ids[shown[documents[at]]]]),
+                document=document,
+                position=shown[document],
                 parts=dict(zip(parts, values, strict=True)),
-                related=bool(related[at]),
+                related=is_related,
                 vector=vector,
             )
-            for at, values, vector in zip(best, table.T[best].tolist(), vectors, strict=True)
+            for document, values, is_related, vector in zip(
+                documents[best].tolist(),
+                table.T[best].tolist(),
+                related[best].tolist(),
+                vectors,
+                strict=True,
+            )
         ]
 
     def similar(self, request: Request, vector: Floats, floor: float) -> dict[int, float]:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from django.db import models
 
-from memories.database import only_row
+from memories.database import execute
 
 if TYPE_CHECKING:
     from weights.encoder import Encoder
@@ -26,10 +26,16 @@ class IndexState(models.Model):
 
     @classmethod
     def current(cls) -> "IndexState":
-        return only_row(cls)
+        row: Any = execute(_SELECT_STATE)[0]
+        return cls(*row)
 
     def made_by(self, encoder: "Encoder") -> bool:
         return (self.model, self.dimensions) == (encoder.identity, encoder.dimensions)
+
+
+_SELECT_STATE = "SELECT {} FROM memories_indexstate".format(
+    ", ".join(field.name for field in IndexState._meta.fields)
+)
 
 
 class PassageQuerySet(models.QuerySet["Passage"]):

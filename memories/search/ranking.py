@@ -5,7 +5,7 @@ memories as among a million. docs/search.md explains each part.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -59,6 +59,10 @@ class Signals:
     date: Scores
     demotions: Scores
     position: Scores
+
+    def of(self, places: NDArray[np.intp]) -> "Signals":
+        arrays = (getattr(self, each.name) for each in fields(self)[1:])
+        return Signals(self.idf, *(array[..., places] for array in arrays))
 
     @property
     def term_weights(self) -> Scores:
