@@ -18,7 +18,7 @@ from memories.writing import Change, apply
 
 T = TypeVar("T")
 
-BATCH = 256
+BATCH = 512
 
 
 def merge(
@@ -31,12 +31,14 @@ def merge(
             f"{each.where}: {each.message}" for each in batch if isinstance(each, Problem)
         ]
         incoming = [_as_callers(caller, each) for each in batch if isinstance(each, Incoming)]
+        head = Ledger.objects.get().head
         new, changed = _sort_out(caller, incoming)
         prepared = indexing.prepare(
             [each.body for each in (*new, *changed) if embed], report.notices
         )
         with database.writing():
-            new, changed = _sort_out(caller, incoming)
+            if Ledger.objects.get().head != head:
+                new, changed = _sort_out(caller, incoming)
             add_workspaces(batch)
             add_memories(caller, new, prepared, keep_ids=keep_ids)
             apply(
@@ -86,9 +88,7 @@ def add_memories(
         for version in each.versions:
             version.memory = each.row
     Version.objects.bulk_create(version for each in new for version in each.versions)
-    Origin.objects.bulk_create(
-        Origin(memory=each.row, key=each.origin) for each in new if each.origin
-    )
+    database.insert([Origin(memory=each.row, key=each.origin) for each in new if each.origin])
 
 
 def add_alerts(alerts: Sequence[Alert], *, keep_ids: bool) -> int:
@@ -124,6 +124,8 @@ def _number(rows: Sequence[Memory | Alert], table: str, keep_ids: bool) -> None:
 
 def _as_callers(caller: Caller, incoming: Incoming) -> Incoming:
     anchored = incoming.body.anchored and caller.kind == Writer.PERSON
+    if (incoming.body.owner, incoming.body.anchored) == (caller.member, anchored):
+        return incoming
     return replace(incoming, body=replace(incoming.body, owner=caller.member, anchored=anchored))
 
 

@@ -17,6 +17,7 @@ from memories.errors import StoreError
 
 SIDE_FILES = ("", "-wal", "-shm")
 
+_PLAIN = {"TextField", "CharField", "FloatField", "BigIntegerField", "PositiveIntegerField"}
 _NEXT_STEPS = {
     sqlite3.SQLITE_BUSY: "is locked by another process; try again when that has finished",
     sqlite3.SQLITE_FULL: "cannot grow because the disk is full; free some space and try again",
@@ -145,10 +146,17 @@ def raw() -> sqlite3.Connection:
 def insert(rows: Sequence[models.Model]) -> None:
     """As `bulk_create`, without compiling a statement each time. Rows with no id get one."""
     wrapper = connections["default"]
+    target = raw()
     for row in rows:
         fields, statement = _insertion(type(row))
-        values = [field.get_db_prep_save(getattr(row, field.attname), wrapper) for field in fields]
-        row.pk = raw().execute(statement, values).lastrowid
+        values = [
+            value
+            if value is None or field.get_internal_type() in _PLAIN
+            else field.get_db_prep_save(value, wrapper)
+            for field in fields
+            for value in [getattr(row, field.attname)]
+        ]
+        row.pk = target.execute(statement, values).lastrowid
         row._state.adding, row._state.db = False, wrapper.alias
 
 

@@ -28,15 +28,23 @@ EVENT_FIELDS = (
     "actor_kind",
 )
 
+_DEFAULTS = {
+    kind: {
+        each.name: each.default if each.default_factory is MISSING else each.default_factory()
+        for each in fields(kind)
+    }
+    for kind in (Body, Expiry)
+}
+_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
+
 
 def to_json(value: Body | Expiry) -> dict[str, Any]:
     """The fields that differ from their defaults, as JSON values."""
-    found = {}
-    for each in fields(value):
-        default = each.default if each.default_factory is MISSING else each.default_factory()
-        if (given := getattr(value, each.name)) != default:
-            found[each.name] = json_value(given)
-    return found
+    return {
+        name: json_value(given)
+        for name, default in _DEFAULTS[type(value)].items()
+        if (given := getattr(value, name)) != default
+    }
 
 
 def json_value(value: object) -> object:
@@ -90,5 +98,5 @@ def likeness(body: Body) -> int:
 
 
 def _digest(prefix: str, value: Mapping[str, Any]) -> str:
-    canonical = json.dumps(value, sort_keys=True, separators=(",", ":"))
+    canonical = _CANONICAL.encode(value)
     return hashlib.sha256(f"{FORMAT}\n{prefix}\n{canonical}".encode("ascii")).hexdigest()

@@ -28,7 +28,8 @@ def prepare(bodies: Sequence[Body], notices: list[str]) -> Vectors | None:
 
 
 def put(memories: Sequence[Memory], prepared: Vectors | None = None) -> None:
-    writer.put([_document(memory) for memory in memories], prepared)
+    placed = zip(memories, shelves.holding(memories), strict=True)
+    writer.put([_document(memory, shelf) for memory, shelf in placed], prepared)
 
 
 def fill(encoder: Encoder, seconds: float | None = None, progress: Progress | None = None) -> int:
@@ -108,7 +109,7 @@ def _refresh(ids: Sequence[int], encoder: Encoder | None) -> None:
         put(list(memories.all()), prepared)
 
 
-def _document(memory: Memory) -> Document:
+def _document(memory: Memory, shelf: int) -> Document:
     start, end = -FOREVER, FOREVER
     if expiry := memory.expiry:
         start = expiry.starts_at.timestamp() if expiry.starts_at else start
@@ -118,7 +119,7 @@ def _document(memory: Memory) -> Document:
         id=memory.id,
         text=memory.content,
         labels=tuple(memory.tag_names),
-        shelf=shelves.holding(memory),
+        shelf=shelf,
         written_at=memory.created_at.timestamp(),
         narrative=memory.mode == Mode.SESSION,
         visible_from=start,

@@ -1,11 +1,15 @@
 """From scopes to the shelf numbers that the search index knows."""
 
+from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 from memories.database import execute
 from memories.models import Memory, Shelf
 from memories.records import Body, Scope
 from memories.store import Caller
+
+_KEY = ("session", "mode", "workspace_id", "owner", "visibility")
 
 
 def within(caller: Caller, scope: Scope) -> list[int]:
@@ -17,15 +21,18 @@ def beside(caller: Caller, body: Body) -> list[int]:
     return _at(caller, body.mode, body.mode_ref, _edition())
 
 
-def holding(memory: Memory) -> int:
-    """The memory's shelf, which is made if it is new."""
-    columns = {
-        name: getattr(memory, name)
-        for name in ("session", "mode", "workspace_id", "owner", "visibility")
-    }
-    same = " AND ".join(f"{name} IS ?" for name in columns)
-    found = execute(f"SELECT id FROM memories_shelf WHERE {same}", *columns.values())
-    return int(found[0][0]) if found else Shelf.objects.create(**columns).id
+def holding(memories: Sequence[Memory]) -> list[int]:
+    """Each memory's shelf, which is made if it is new."""
+    keys = [tuple(getattr(memory, name) for name in _KEY) for memory in memories]
+    numbers = {key: _number(key) for key in dict.fromkeys(keys)}
+    return [numbers[key] for key in keys]
+
+
+def _number(key: tuple[Any, ...]) -> int:
+    same = " AND ".join(f"{name} IS ?" for name in _KEY)
+    for (number,) in execute(f"SELECT id FROM memories_shelf WHERE {same}", *key):
+        return int(number)
+    return Shelf.objects.create(**dict(zip(_KEY, key, strict=True))).id
 
 
 def _edition() -> object:

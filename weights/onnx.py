@@ -107,10 +107,15 @@ def _load_tokenizer(path: Path) -> CompiledTokenizer:
     return tokenizer.compile()
 
 
-def _open_session(files: ModelFiles, threads: int) -> Any:
+def runtime() -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
+    return onnxruntime
+
+
+def _open_session(files: ModelFiles, threads: int) -> Any:
+    onnxruntime = runtime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.force_spinning_stop", "1")

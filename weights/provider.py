@@ -29,6 +29,8 @@ class Provider:
         self._loader: threading.Thread | None = None
         self._started = 0.0
         self._lock = threading.Lock()
+        self.imported = threading.Event()
+        """Set once what is left of a load runs outside Python, beside any other thread."""
 
     @property
     def ready(self) -> bool:
@@ -72,6 +74,7 @@ class Provider:
             self._encoder = self._open(insist)
         except (ModelError, OSError, ImportError) as error:
             self._problem = str(error)
+        self.imported.set()
 
     def _open(self, insist: bool) -> "Encoder":
         if self._endpoint:
@@ -80,6 +83,8 @@ class Provider:
             return EndpointEncoder(self._endpoint)
         files = find_files(Path(self.source) if self.source else fetch_default(insist=insist))
 
-        from weights.onnx import OnnxEncoder
+        from weights.onnx import OnnxEncoder, runtime
 
+        runtime()
+        self.imported.set()
         return OnnxEncoder(files)

@@ -1,6 +1,9 @@
 import asyncio
+import contextlib
+import gc
 import os
 from argparse import Namespace
+from collections.abc import Iterator
 from pathlib import Path
 
 from memories import model
@@ -18,14 +21,31 @@ class Command(StoreCommand):
     """
 
     def run(self, options: Namespace) -> None:
-        from mcp_bridge.stdio import Connection
-        from mcp_bridge.toolbox import Toolbox
+        provider = model.provider()
+        provider.patience = PATIENCE_SECONDS
+        provider.start()
+        # Two threads that import at once take longer than one after the other.
+        provider.imported.wait(0 if provider.switched_off else 0.5)
 
-        # Only now: two threads that import at once take longer than one after the other.
-        model.provider().patience = PATIENCE_SECONDS
-        model.provider().start()
+        with _quick_imports():
+            from mcp_bridge.stdio import Connection
+            from mcp_bridge.toolbox import Toolbox
+
         toolbox = Toolbox(Path.cwd())
         try:
             asyncio.run(Connection(toolbox, self.output).serve(open(os.dup(0), "rb")))  # noqa: SIM115
         finally:
             toolbox.close()
+
+
+@contextlib.contextmanager
+def _quick_imports() -> Iterator[None]:
+    """The SDK defines hundreds of pydantic models, and a server validates with a dozen."""
+    gc.disable()
+    import pydantic
+
+    pydantic.BaseModel.model_config["defer_build"] = True
+    yield
+    del pydantic.BaseModel.model_config["defer_build"]
+    gc.freeze()
+    gc.enable()
