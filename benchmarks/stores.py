@@ -93,7 +93,7 @@ def recombined(base: Path, size: int) -> Path:
 
 
 def mostly_hidden(base: Path, how: str) -> Path:
-    """`base`, with nine memories in ten out of a search's sight in the index."""
+    """`base`, with nine memories in ten marked in the index alone as expired or elsewhere."""
     path = base.with_name(f"{base.stem}-{how}.db")
     change = {"expired": "visible_until = 1", "elsewhere": "shelf = 999"}[how]
     if not path.exists():

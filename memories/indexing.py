@@ -81,12 +81,12 @@ def _rebuild(encoder: Encoder | None, progress: Progress) -> int:
         writer.rebuild_keywords()
 
     ids = Memory.objects.order_by("id").values_list("id", flat=True)
-    after = state.resume_after
+    after = state.resume_after if encoder else 0
     total, done = ids.count(), ids.filter(id__lte=after).count()
     while batch := list(ids.filter(id__gt=after)[:BATCH]):
         _refresh(batch, encoder)
         after, done = batch[-1], done + len(batch)
-        IndexState.objects.update(resume_after=after)
+        IndexState.objects.update(resume_after=after if encoder else 0)
         progress(done, total)
 
     with writing():

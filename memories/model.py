@@ -30,7 +30,8 @@ def encoder() -> "Encoder":
     loaded, state = provider().get(), IndexState.current()
     if state.model and not state.made_by(loaded):
         raise OtherModelError(
-            f"the store's vectors were made by another model ({state.model_name})"
+            f"the store's vectors came from another model, or another address or copy of one"
+            f" ({state.model_name})"
         )
     return loaded
 

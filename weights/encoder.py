@@ -35,7 +35,7 @@ CROWDED = 0.3
 @dataclass(frozen=True)
 class Embedding:
     vector: Floats
-    """The whole text, at unit length."""
+    """The whole text, at unit length, or zeros if the model refused it."""
     tokens: Floats
     """A row for each token of the text, if the model gives them."""
     words: Sequence[str] = ()
@@ -68,6 +68,8 @@ class Encoder(ABC):
             return found
         return [
             Embedding(unit(each.vector - centre.vector), each.tokens - centre.tokens, each.words)
+            if each.vector.any()
+            else each
             for each in found
         ]
 

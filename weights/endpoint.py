@@ -1,5 +1,7 @@
 """A model behind an OpenAI-compatible embeddings endpoint."""
 
+import json
+import logging
 import time
 from collections.abc import Sequence
 
@@ -7,7 +9,7 @@ import httpx2
 import numpy as np
 
 from weights import ModelError
-from weights.encoder import Embedding, Encoder, unit
+from weights.encoder import PROBES, Embedding, Encoder, unit
 from weights.layout import Endpoint
 
 BATCH = 32
@@ -17,6 +19,12 @@ TIMEOUT_SECONDS = 10.0
 """For one text, and for all the retries of a request. Each further text adds a second."""
 PAUSE_SECONDS = 30
 """After a failure, calls fail at once for this long, so that each does not wait anew."""
+
+logger = logging.getLogger(__name__)
+
+
+class RefusedError(ModelError):
+    pass
 
 
 class EndpointEncoder(Encoder):
@@ -38,28 +46,48 @@ class EndpointEncoder(Encoder):
             raise ModelError(self._failure)
         try:
             batches = (texts[at : at + BATCH] for at in range(0, len(texts), BATCH))
-            return [each for batch in batches for each in self._read(self._post(batch), len(batch))]
+            return [each for batch in batches for each in self._embed_what_it_takes(batch)]
         except ModelError as error:
             self._failure, self._paused_until = str(error), time.monotonic() + PAUSE_SECONDS
             raise
 
-    def _post(self, texts: Sequence[str]) -> httpx2.Response:
+    def _embed_what_it_takes(self, texts: Sequence[str]) -> list[Embedding]:
+        """A text that the server refuses, for its length or its words, gets a vector of zeros."""
+        try:
+            return self._read(self._post(texts), len(texts))
+        except RefusedError:
+            if not self.dimensions:
+                raise
+        if len(texts) > 1:
+            return [each for text in texts for each in self._embed_what_it_takes([text])]
+        self._post(PROBES[:1])  # Raises if the server now refuses everything.
+        logger.warning(
+            "notice: The embeddings endpoint refused a text, so only its keywords count."
+        )
+        return [
+            Embedding(
+                np.zeros(self.dimensions, np.float32), np.zeros((0, self.dimensions), np.float32)
+            )
+        ]
+
+    def _post(self, texts: Sequence[str]) -> bytes:
         # Errors name neither the URL nor the answer's body: either may hold the key.
         body = {"model": self._endpoint.model, "input": [text.strip() or "." for text in texts]}
-        timeout = TIMEOUT_SECONDS + len(texts) - 1
-        deadline = time.monotonic() + timeout
+        deadline = time.monotonic() + TIMEOUT_SECONDS + len(texts) - 1
         for attempt in range(1, ATTEMPTS + 1):
             delay = FIRST_DELAY_SECONDS * 2 ** (attempt - 1)
             try:
-                response = self._client.post(self._endpoint.address, json=body, timeout=timeout)
-            except httpx2.TimeoutException:
+                response, content = self._try(body, deadline)
+            except (httpx2.TimeoutException, TimeoutError):
                 fault = "timed out"
             except (httpx2.HTTPError, httpx2.InvalidURL) as error:
                 fault = f"cannot be reached ({type(error).__name__})"
             else:
                 if response.is_success:
-                    return response
+                    return content
                 fault = f"answered HTTP {response.status_code}"
+                if response.status_code in {400, 413, 422}:
+                    raise RefusedError(f"the embeddings endpoint {fault}")
                 if response.status_code not in {408, 429} and not response.is_server_error:
                     break
                 asked = response.headers.get("retry-after", "")
@@ -69,9 +97,22 @@ class EndpointEncoder(Encoder):
             time.sleep(delay)
         raise ModelError(f"the embeddings endpoint {fault}")
 
-    def _read(self, response: httpx2.Response, count: int) -> list[Embedding]:
+    def _try(self, body: object, deadline: float) -> tuple[httpx2.Response, bytes]:
+        """The client's own time-out is for each read, so a slow trickle would never reach it."""
+        left = max(deadline - time.monotonic(), 0.01)
+        chunks = []
+        with self._client.stream(
+            "POST", self._endpoint.address, json=body, timeout=left
+        ) as response:
+            for chunk in response.iter_bytes():
+                if time.monotonic() > deadline:
+                    raise TimeoutError
+                chunks.append(chunk)
+        return response, b"".join(chunks)
+
+    def _read(self, content: bytes, count: int) -> list[Embedding]:
         try:
-            items = sorted(response.json()["data"], key=lambda item: item.get("index", 0))
+            items = sorted(json.loads(content)["data"], key=lambda item: item.get("index", 0))
             vectors = np.array([item["embedding"] for item in items], np.float32)
         except (ValueError, KeyError, TypeError, AttributeError):
             vectors = np.zeros(0, np.float32)

@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from weights import ModelError
 from weights.cache import file_digest
+from weights.download import FILES
 
 GRAPH_NAMES = ("model_quantized.onnx", "minilm_model_quint8_avx2.onnx", "model.onnx")
 VOCABULARY_NAMES = ("tokenizer.json", "vocab.txt")
@@ -28,7 +30,7 @@ class Endpoint:
         return f"{path.rstrip('/').removesuffix('/embeddings')}/embeddings{mark}{query}"
 
     def identity(self) -> str:
-        return _digest(self.address.partition("?")[0], self.model)
+        return _digest(re.sub(r"^.*?//(?:[^/]*@)?|\?.*", "", self.address), self.model)
 
 
 @dataclass(frozen=True)
@@ -45,8 +47,9 @@ class ModelFiles:
 
     def identity(self) -> str:
         graph = file_digest(self.graph)
-        usual = (self.pooling, self.max_tokens) == (POOLING, MAX_TOKENS)
-        return graph if usual else _digest(graph, self.pooling, self.max_tokens)
+        rest = (file_digest(self.vocabulary), self.pooling, self.max_tokens)
+        usual = rest == (FILES["tokenizer.json"], POOLING, MAX_TOKENS)
+        return graph if usual else _digest(graph, *rest)
 
 
 def find_files(path: Path) -> ModelFiles:
@@ -60,7 +63,9 @@ def find_files(path: Path) -> ModelFiles:
         raise ModelError(f"there is no tokenizer.json or vocab.txt beside {graph}")
     try:
         length = _settings(folders, "sentence_bert_config.json").get("max_seq_length")
-        return ModelFiles(graph, vocabulary, _pooling(folders), max(int(length or MAX_TOKENS), 8))
+        return ModelFiles(
+            graph, vocabulary, _pooling(folders), min(max(int(length or MAX_TOKENS), 8), 512)
+        )
     except (ValueError, TypeError, AttributeError) as error:
         raise ModelError(f"the settings files of {path} cannot be read ({error})") from error
 

@@ -21,6 +21,7 @@ POOLING: dict[str, Callable[[Floats], Floats]] = {
     "mean": lambda states: states.mean(axis=0),
     "cls": lambda states: states[0],
     "max": lambda states: states.max(axis=0),
+    "weightedmean": lambda states: np.arange(1, len(states) + 1, dtype=np.float32) @ states,
     "lasttoken": lambda states: states[-1],
 }
 MANY = 16

@@ -72,7 +72,7 @@ class Provider:
     def _load(self, insist: bool) -> None:
         try:
             self._encoder = self._open(insist)
-        except (ModelError, OSError, ImportError) as error:
+        except Exception as error:  # noqa: BLE001 (this thread has no caller to raise it to)
             self._problem = str(error)
         self.imported.set()
 

@@ -12,7 +12,7 @@ def embed(folder: str, texts: list[str]) -> None:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import numpy as np
     import onnxruntime
-    from tokenizers import Tokenizer
+    from tokenizers import Tokenizer, Truncation
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
@@ -20,11 +20,13 @@ def embed(folder: str, texts: list[str]) -> None:
     tokenizer = Tokenizer.from_file(f"{folder}/tokenizer.json").compile()
 
     def run(text: str) -> None:
-        ids = np.array([tokenizer.encode(text, padding=None).ids])
+        ids = np.array(
+            [tokenizer.encode(text, padding=None, truncation=Truncation(max_length=256)).ids]
+        )
         inputs = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
         session.run(None, inputs)[0].mean(axis=1)
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), 8)) as pool:
         list(pool.map(run, texts))
 
 

@@ -22,6 +22,6 @@ if __name__ == "__main__":
     for name, where in (("half", {"half": 0}), ("all", None)):
         for vector in asked:
             started = time.perf_counter()
-            collection.query(vector, n_results=10, where=where)
+            collection.query(vector, n_results=10, where=where, include=["distances"])
             seconds[name].append(time.perf_counter() - started)
     print(json.dumps(seconds))

@@ -46,7 +46,7 @@ def embed(encoder: Encoder, documents: Iterable[Labelled]) -> Vectors:
 
 
 def blend(text: Floats, labels: Floats) -> Floats:
-    return text + np.float32(LABEL_SHARE) * (labels - text)
+    return text + np.float32(LABEL_SHARE) * (labels - text) if text.any() else text
 
 
 @lru_cache(maxsize=4096)

@@ -88,6 +88,7 @@ def configured(model_folder, tmp_path):
         ({"pooling_mode_mean_sqrt_len_tokens": True}, True),
         ({"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}, False),
         ({"pooling_mode": "max"}, False),
+        ({"pooling_mode_weightedmean_tokens": True}, False),
     ],
 )
 def test_a_folders_pooling_is_followed_and_is_part_of_its_identity(configured, pooling, same):
@@ -96,6 +97,10 @@ def test_a_folders_pooling_is_followed_and_is_part_of_its_identity(configured, p
     assert np.array_equal(usual.embed(["text"])[0].vector, other.embed(["text"])[0].vector) == same
     asked, near, far = other.embed(["indentation", "Indent with tabs", "The invoice is overdue"])
     assert asked.vector @ near.vector > 0.35 > asked.vector @ far.vector
+
+
+def test_another_tokenizer_makes_another_model(model_folder, rust_layout):
+    assert Provider(str(rust_layout)).identity() != Provider(str(model_folder)).identity()
 
 
 def test_a_folders_length_is_followed(configured):
@@ -107,7 +112,7 @@ def test_a_folders_length_is_followed(configured):
     ("files", "cause"),
     [
         ({"modules.json": [{"type": "sentence_transformers.models.Dense"}]}, "dense step"),
-        ({"1_Pooling/config.json": {"pooling_mode_weightedmean_tokens": True}}, "weightedmean"),
+        ({"1_Pooling/config.json": {"pooling_mode": ["cls", "max"]}}, r"cls\+max"),
         ({"sentence_bert_config.json": {"max_seq_length": "long"}}, "settings files"),
     ],
 )

@@ -24,6 +24,8 @@ class Embeddings(BaseHTTPRequestHandler):
             self.server.released.wait()
         elif isinstance(fault, int):
             self.send_error(fault)
+        elif any("POISON" in text for text in body["input"]):
+            self.send_error(400)
         elif (self.path, body["model"]) != ("/v1/embeddings", "mini"):
             self.send_error(404)
         elif self.headers["authorization"] != f"Bearer {KEY}":
@@ -84,6 +86,7 @@ def test_passing_faults_are_retried(server):
         (["silence"], "mini", KEY, "timed out"),
         ([b"<html>"], "mini", KEY, "a vector for each text"),
         ([b'{"data": [{"embedding": [1]}]}'], "mini", KEY, "a vector for each text"),
+        ([400], "mini", KEY, "HTTP 400"),
         ([], "mini", "the-wrong-key", "HTTP 401"),
         ([], "", KEY, "MII_MEMORY_EMBEDDINGS_MODEL"),
     ],
@@ -107,6 +110,14 @@ def test_an_outage_loses_nothing_and_is_not_waited_for_twice(here, server):
     assert "Only keywords" in found.notices[0]
 
 
+def test_a_text_that_the_server_refuses_harms_no_other(here, server, caplog):
+    here.load([{"content": "POISON pill"}, {"content": "The user prefers tabs over spaces"}])
+    assert "refused a text" in caplog.text
+    found = here.search("indentation")
+    assert ([hit.record.id for hit in found.hits], found.notices) == ([2], [])
+    assert here.ids("pill")[0] == 1
+
+
 def test_a_switch_of_model_resumes_and_search_works_meanwhile(here, server, settings, monkeypatch):
     settings.EMBEDDINGS = ""
     here.load(
@@ -117,9 +128,9 @@ def test_a_switch_of_model_resumes_and_search_works_meanwhile(here, server, sett
     monkeypatch.setattr(endpoint, "PAUSE_SECONDS", 0)
 
     def break_the_server(done, total):
-        server.faults = [400] * 2
+        server.faults = [403] * 2
 
-    with pytest.raises(StoreError, match="HTTP 400"):
+    with pytest.raises(StoreError, match="HTTP 403"):
         indexing.reindex(break_the_server)
     assert Passage.objects.awaiting_vectors().count() == 20
     assert here.ids("tabs") == [30]
