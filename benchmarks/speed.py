@@ -207,10 +207,10 @@ def main() -> None:
         "KB a memory",
         {f"At {size:,}": kept[size].stat().st_size / size / 1000 for size in SIZES[1:3]},
     )
-    figures("Shortcut", "% of the exact top ten", exactness.kept(large, texts.queries[:100]))
     (work / "speed.json").write_text(
         json.dumps({name: median(each) for name, each in search.items()})
     )
+    figures("Shortcut", "% of the exact top ten", exactness.kept(large, texts.queries[:100]))
 
 
 if __name__ == "__main__":
