@@ -43,8 +43,8 @@ def save(caller: Caller, draft: Draft) -> Saved:
             "UPDATE memories_memory SET negative_score = negative_score + ? WHERE id = ?",
             [(cosine, other.id) for other, cosine in similar],
         )
-        if draft.supersedes not in {None, memory.id}:
-            _supersede(caller, draft.supersedes or 0, memory)
+        if draft.supersedes is not None and draft.supersedes != memory.id:
+            _supersede(caller, draft.supersedes, memory)
         record = _record(memory)
     return _saved(caller, record, notices, [other for other, _ in similar])
 
