@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from uuid import UUID
 
 from alerts.models import Alert
+from memories import history
 from memories.models import Event, Memory, Version, Workspace
 from memories.records import Body
 
@@ -30,6 +32,10 @@ class Incoming:
     origin: str = ""
     """Stands in for the UUID where the source has none."""
     dated: bool = True
+
+    @cached_property
+    def likeness(self) -> int:
+        return history.likeness(self.body)
 
 
 @dataclass(frozen=True)

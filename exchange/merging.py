@@ -1,14 +1,15 @@
 """Adding memories from elsewhere to a store, as new events and with the caller's own rights."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from itertools import chain, islice, pairwise
 from typing import TypeVar
 
 from alerts.models import Alert
 from exchange.items import Incoming, Item, Problem, Report
 from exchange.models import Origin, Receipt
-from memories import database, history, indexing
+from memories import database, indexing
 from memories.credentials import find_credential
 from memories.models import Ledger, Memory, Version, Workspace
 from memories.records import Writer
@@ -21,39 +22,24 @@ T = TypeVar("T")
 BATCH = 512
 
 
+@dataclass(frozen=True)
+class _Step:
+    batch: list[Item]
+    incoming: list[Incoming]
+    vectors: Callable[[], Vectors | None] | None
+
+
 def merge(
     caller: Caller, items: Iterable[Item], *, keep_ids: bool = False, embed: bool = True
 ) -> Report:
     """Each batch is a transaction, so a merge that was interrupted can simply be run again."""
     report = Report()
-    for batch in batches(items):
-        report.problems += [
-            f"{each.where}: {each.message}" for each in batch if isinstance(each, Problem)
-        ]
-        incoming = [_as_callers(caller, each) for each in batch if isinstance(each, Incoming)]
-        head = Ledger.objects.get().head
-        new, changed = _sort_out(caller, incoming)
-        prepared = indexing.prepare(
-            [each.body for each in (*new, *changed) if embed], report.notices
-        )
-        with database.writing():
-            if Ledger.objects.get().head != head:
-                new, changed = _sort_out(caller, incoming)
-            add_workspaces(batch)
-            add_memories(caller, new, prepared, keep_ids=keep_ids)
-            apply(
-                caller,
-                [Change("import", each.body, each.row, each.updated_at) for each in changed],
-                prepared,
-            )
-            alerts = [each for each in batch if isinstance(each, Alert)]
-            for alert in alerts:
-                alert.owner = caller.member
-            report.alerts += add_alerts(alerts, keep_ids=keep_ids)
-        report.added += len(new)
-        report.updated += len(changed)
-        report.unchanged += len(incoming) - len(new) - len(changed)
-        report.notices += credential_warnings([*new, *changed])
+    with ThreadPoolExecutor(1) as pool:
+        begun = (_begin(caller, batch, pool if embed else None, report) for batch in batches(items))
+        # The model works on the next batch while this one is written.
+        for step, _ in pairwise(chain(begun, [None])):
+            if step:
+                _finish(caller, step, report, keep_ids=keep_ids)
     return report
 
 
@@ -115,6 +101,36 @@ def credential_warnings(stored: Iterable[Incoming]) -> list[str]:
     ]
 
 
+def _begin(caller: Caller, batch: list[Item], pool: Executor | None, report: Report) -> _Step:
+    report.problems += [
+        f"{each.where}: {each.message}" for each in batch if isinstance(each, Problem)
+    ]
+    incoming = [_as_callers(caller, each) for each in batch if isinstance(each, Incoming)]
+    bodies = [each.body for each in chain(*_sort_out(caller, incoming))]
+    return _Step(batch, incoming, indexing.start(pool, bodies, report.notices) if pool else None)
+
+
+def _finish(caller: Caller, step: _Step, report: Report, *, keep_ids: bool) -> None:
+    prepared = step.vectors and step.vectors()
+    with database.writing():
+        new, changed = _sort_out(caller, step.incoming)
+        add_workspaces(step.batch)
+        add_memories(caller, new, prepared, keep_ids=keep_ids)
+        apply(
+            caller,
+            [Change("import", each.body, each.row, each.updated_at) for each in changed],
+            prepared,
+        )
+        alerts = [each for each in step.batch if isinstance(each, Alert)]
+        for alert in alerts:
+            alert.owner = caller.member
+        report.alerts += add_alerts(alerts, keep_ids=keep_ids)
+    report.added += len(new)
+    report.updated += len(changed)
+    report.unchanged += len(step.incoming) - len(new) - len(changed)
+    report.notices += credential_warnings([*new, *changed])
+
+
 def _number(rows: Sequence[Memory | Alert], table: str, keep_ids: bool) -> None:
     """Give ids in order. A row keeps its own only if this store has never used it."""
     last = database.last_id(table)
@@ -140,7 +156,7 @@ def _sort_out(
         key__in=[each.origin for each in incoming], memory__owner=caller.member
     )
     seen: set[object] = {*origins.values_list("key", flat=True)}
-    likenesses = [history.likeness(each.body) if each.origin else None for each in incoming]
+    likenesses = [each.likeness if each.origin else None for each in incoming]
     alike = mine.filter(likeness__in=filter(None, likenesses)).values_list("likeness", "created_at")
     repeats = {key for likeness, at in alike for key in ((likeness, at), (likeness, None))}
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
 
 from memories import model, shelves
 from memories.database import writing
@@ -25,6 +26,22 @@ def prepare(bodies: Sequence[Body], notices: list[str]) -> Vectors | None:
     with model.optional(notices):
         return _embed(model.encoder(), bodies) if bodies else None
     return None
+
+
+def start(
+    pool: Executor, bodies: Sequence[Body], notices: list[str]
+) -> Callable[[], Vectors | None]:
+    """As `prepare`, on the pool. Returns what waits for the result."""
+    running = None
+    with model.optional(notices):
+        running = pool.submit(_embed, model.encoder(), bodies) if bodies else None
+
+    def wait() -> Vectors | None:
+        with model.optional(notices):
+            return running.result() if running else None
+        return None
+
+    return wait
 
 
 def put(memories: Sequence[Memory], prepared: Vectors | None = None) -> None:

@@ -1,5 +1,7 @@
+import contextlib
+import sqlite3
+
 import pytest
-from django.db import connection
 
 from memories import database, indexing
 from memories.errors import StoreError
@@ -96,11 +98,16 @@ def test_a_process_follows_anothers_writes_without_reloading(here, cli):
     assert engine._catalog is catalog
 
 
-def test_no_lock_is_held_while_embedding(here, monkeypatch, settings):
+def test_no_writer_waits_for_the_model(here, monkeypatch):
     locked, embed = [], Encoder.embed
 
     def watched(encoder, texts):
-        locked.append(connection.connection.in_transaction)
+        with contextlib.closing(sqlite3.connect(here.path, timeout=5)) as other:
+            try:
+                other.execute("BEGIN IMMEDIATE")
+                locked.append(False)
+            except sqlite3.OperationalError:
+                locked.append(True)
         return embed(encoder, texts)
 
     monkeypatch.setattr(Encoder, "embed", watched)
@@ -113,3 +120,10 @@ def test_no_lock_is_held_while_embedding(here, monkeypatch, settings):
     here.load(export)
     assert len(locked) >= 6
     assert not any(locked)
+
+
+def test_a_line_repeated_in_the_next_batch_is_imported_once(here, monkeypatch):
+    monkeypatch.setattr("exchange.merging.BATCH", 2)
+    report = here.load([{"content": text} for text in ("Ant", "Bee", "Bee", "Cat", "Ant")])
+    assert (report.added, report.unchanged) == (3, 2)
+    assert not Passage.objects.awaiting_vectors()
