@@ -19,6 +19,7 @@ demo: $(VENV)/installed
 	@echo "A correction leads the fact that it corrects:"
 	$(DEMO) get "which package manager?" --limit 2 --pretty
 	@echo "Ask your own: $(DEMO) get \"...\" --pretty"
+	@echo "Open the explorer on this store: $(DEMO) explorer"
 
 test: $(VENV)/installed-dev
 	$(BIN)/pytest -q -n auto
@@ -38,6 +39,7 @@ DATA = $(foreach name,LOCOMO COSQA,$(or $($(name)),$(error Set $(name); see docs
 bench: $(VENV)/installed
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[bench]"
 	$(BIN)/python -m benchmarks.speed $(DATA) $(REPOSITORIES) --work $(WORK) --peer-python $(PEER_PYTHON)
+	$(BIN)/python -m benchmarks.explorer $(DATA) $(REPOSITORIES) --work $(WORK)
 	$(BIN)/python -m benchmarks.recall $(DATA) --work $(WORK) --ablate
 	$(BIN)/python -m benchmarks.charts $(WORK)
 

@@ -9,7 +9,7 @@ import numpy as np
 from django.db import connection
 
 from memories import database, model, shelves, times
-from memories.recall import BEYOND_PAGE
+from memories.candidates import BEYOND_PAGE
 from memories.records import Scope
 from memories.search import candidates, engine
 from memories.search.documents import Request

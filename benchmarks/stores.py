@@ -4,7 +4,7 @@ import contextlib
 import json
 import random
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 from unittest.mock import patch
@@ -57,6 +57,16 @@ def imported(work: Path, texts: Sequence[str]) -> Path:
         label = vectors.text_vector(model.provider().get(), TAG)
         blended = [vectors.blend(made[text], label) for text in texts]
         np.save(path.with_suffix(".npy"), unit(np.array(blended)))
+    return path
+
+
+def of_lines(path: Path, lines: Iterable[Mapping[str, object]]) -> Path:
+    if not path.exists():
+        source = path.with_suffix(".jsonl")
+        source.write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+        with _making(path):
+            if problems := import_from(person_at(path.parent), source, lambda *_: None).problems:
+                raise SystemExit(problems[0])
     return path
 
 

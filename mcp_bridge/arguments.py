@@ -1,11 +1,10 @@
 """A tool's arguments: a flat schema to show, and lenient reading of what agents really send."""
 
-import contextlib
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from memories.calls import as_list, as_text, unwrapped
 from memories.credentials import find_credential
 from memories.errors import InvalidError
 
@@ -63,17 +62,12 @@ def read(arguments: Mapping[str, Argument], given: object) -> dict[str, Any]:
 
 def _convert(name: str, kind: str, value: object) -> object:
     if kind.endswith("s"):
-        listed = unwrapped(value)
-        items = listed if isinstance(listed, list) else [value]
+        items = as_list(value)
         if any(isinstance(item, list | dict) for item in items):
             raise InvalidError(f"The {name} must be a list of {kind}.")
-        return [_convert(name, kind[:-1], item) for item in items if item is not None]
+        return [_convert(name, kind[:-1], item) for item in items]
     if kind == "string":
-        return (
-            value
-            if isinstance(value, str)
-            else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-        )
+        return as_text(value)
 
     value = unwrapped(value.lower() if isinstance(value, str) else value)
     if kind == "boolean":
@@ -83,11 +77,3 @@ def _convert(name: str, kind: str, value: object) -> object:
     if type(value) is int or (isinstance(value, float) and value.is_integer()):
         return int(value)
     raise InvalidError(f"The {name} must be a whole number.")
-
-
-def unwrapped(value: object) -> object:
-    """What a string holds, if that is JSON."""
-    if isinstance(value, str):
-        with contextlib.suppress(ValueError, RecursionError):
-            return json.loads(value)
-    return value

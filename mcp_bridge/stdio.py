@@ -18,11 +18,11 @@ from mcp.shared.message import SessionMessage
 from mcp_types.version import OLDEST_SUPPORTED_VERSION
 from pydantic import ValidationError
 
-from mcp_bridge.arguments import unwrapped
 from mcp_bridge.server import build_server
 from mcp_bridge.toolbox import Toolbox
 from mcp_bridge.tools import TOOLS, Json
 from memories import limits
+from memories.calls import unwrapped
 from memories.errors import InvalidError, StoreError
 from memories.shapes import compact
 

@@ -1,40 +1,115 @@
-"""Reads that count as no use."""
+"""Lists of memories that count as no use."""
 
-from django.db.models import Count
+from collections import Counter
+from dataclasses import replace
 
-from memories import expirations, files, limits, model, rows, times
-from memories.database import reading
-from memories.models import Memory, Tag
-from memories.models.memory import MemoryQuerySet
-from memories.records import Record, Scope, TagCounts
+import numpy as np
+
+from memories import candidates, census, expirations, limits, rows, times
+from memories.census import Mask, Survey
+from memories.errors import InvalidError
+from memories.records import EVERY, STANDINGS, Facets, Hit, Mode, Page, Selection, State
+from memories.search import completion, engine
+from memories.search.documents import Request
 from memories.store import Caller
 
-NEAR_TAG = 0.4
-"""The cosine from which a tag matches a filter by meaning."""
+FILL_SECONDS = 0.2
+"""Less than an agent's search spends on missing vectors, since a person is typing."""
+RESEMBLES = 0.35
+MOST_SIMILAR = 5
 
 
-def show(caller: Caller, memory_id: int) -> Record:
-    with reading():
-        [record] = rows.records([Memory.objects.visible_to(caller).one(memory_id).id]).values()
-    return expirations.checked(caller, record, times.now())
-
-
-def live(caller: Caller, scope: Scope) -> MemoryQuerySet:
-    memories = Memory.objects.visible_to(caller).within(caller, scope).live(times.now())
-    return memories.without(files.failing(caller, memories))
-
-
-def tags(caller: Caller, scope: Scope, text: str | None) -> TagCounts:
-    text = limits.checked("filter", text or "", limits.QUERY_BYTES).strip().lower()
-    used = Tag.objects.filter(memories__in=live(caller, scope))
-    counts = dict(sorted(used.values_list("name").annotate(Count("memories"))))
-    if not text or not counts:
-        return TagCounts(counts)
-
+def browse(caller: Caller, selection: Selection) -> Page:
+    """Newest first or, with a text, in the order that an agent's search would give."""
+    selection = _checked(selection)
+    text, end = selection.text, selection.offset + selection.limit
     notices: list[str] = []
-    wanted = {name for name in counts if text in name}
-    with model.optional(notices, searching=True):
-        asked, *others = model.encoder().embed([text, *counts])
-        near = (other.vector @ asked.vector >= NEAR_TAG for other in others)
-        wanted |= {name for name, is_near in zip(counts, near, strict=True) if is_near}
-    return TagCounts({name: count for name, count in counts.items() if name in wanted}, notices)
+    with census.survey(caller) as survey:
+        mask = survey.in_state(selection.state) & _scoped(survey, selection)
+        mask &= survey.tagged(selection.tags)
+        total = int(np.count_nonzero(mask))
+        ids = [] if text.strip() else survey.newest(mask, end)[selection.offset :]
+        records = rows.records(ids)
+
+    if text.strip():
+        request = _completed(Request(text, (), times.now().timestamp(), end + 1, among=mask))
+        ranked = candidates.best(request, candidates.embed(request.text, notices, FILL_SECONDS))
+        hits = [each.hit(searched=True, explain=True) for each in ranked[selection.offset : end]]
+        return Page(_with_expiry(caller, hits), len(ranked) > end, None, request.text, notices)
+    return Page(_with_expiry(caller, [Hit(records[each]) for each in ids]), total > end, total)
+
+
+def facets(caller: Caller, selection: Selection) -> Facets:
+    """The counts follow the other filters, but not the text."""
+    selection = _checked(selection)
+    with census.survey(caller) as survey:
+        tagged, scoped = survey.tagged(selection.tags), _scoped(survey, selection)
+        anywhere = survey.in_state(selection.state) & tagged
+        by_mode: dict[str, Counter[str]] = {mode: Counter() for mode in Mode}
+        for mode, reference, count in survey.scope_counts(anywhere):
+            by_mode[mode][reference] += count
+        return Facets(
+            states=survey.state_counts(tagged & scoped),
+            modes={str(mode): counts.total() for mode, counts in by_mode.items()},
+            workspaces=by_mode[Mode.WORKSPACE],
+            sessions=by_mode[Mode.SESSION],
+            tags=survey.tag_counts(anywhere & scoped),
+        )
+
+
+def similar(caller: Caller, memory_id: int) -> list[Hit]:
+    """The live memories nearest to this one in meaning, in any scope, scored by cosine."""
+    with census.survey(caller) as survey:
+        if not 0 < memory_id < len(survey.states) or not survey.states[memory_id]:
+            return []
+        mask = survey.in_state(State.LIVE)
+    mask[memory_id] = False
+    with engine.current() as index:
+        vector = index.vector_of(memory_id)
+        request = Request("", (), 0, MOST_SIMILAR, among=mask)
+        near = {} if vector is None else index.similar(request, vector, RESEMBLES)
+        records = rows.records(near)
+    return [Hit(records[other], cosine) for other, cosine in near.items()]
+
+
+def _checked(selection: Selection) -> Selection:
+    limits.check_page(selection.limit, selection.offset)
+    limits.checked("query", selection.text, limits.QUERY_BYTES)
+    state, mode = selection.state.strip().lower() or State.LIVE, selection.mode.strip().lower()
+    if state not in (*STANDINGS, EVERY):
+        raise InvalidError(f"The state must be one of {', '.join(STANDINGS)}, {EVERY}.")
+    return replace(
+        selection,
+        tags=limits.clean_tags(selection.tags),
+        mode="" if mode in {"", EVERY} else Mode.parse("mode", mode),
+        state=state,
+        limit=max(selection.limit, 1),
+    )
+
+
+def _scoped(survey: Survey, selection: Selection) -> Mask:
+    def wanted(mode: str, reference: str) -> bool:
+        if selection.mode not in {"", mode}:
+            return False
+        if mode == Mode.WORKSPACE and selection.workspace:
+            return reference == selection.workspace
+        if mode == Mode.SESSION and selection.session:
+            return f"{reference}/".startswith(f"{selection.session}/")
+        return not (selection.workspace or selection.session)
+
+    if not (selection.mode or selection.workspace or selection.session):
+        return survey.in_state(EVERY)
+    return survey.on([shelf for shelf, scope in survey.census.scopes.items() if wanted(*scope)])
+
+
+def _completed(request: Request) -> Request:
+    with engine.current() as index:
+        typed, documents = completion.unfinished(index.catalog, request)
+        bodies = [each.body for each in rows.records(documents).values()]
+    samples = [" ".join([each.content, *each.tags]) for each in bodies]
+    return replace(request, text=completion.completed(request.text, typed, samples).strip())
+
+
+def _with_expiry(caller: Caller, hits: list[Hit]) -> list[Hit]:
+    records = expirations.all_checked(caller, (hit.record for hit in hits), times.now())
+    return [replace(hit, record=record) for hit, record in zip(hits, records, strict=True)]

@@ -1,21 +1,21 @@
 """The operations that change a memory."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from memories import (
-    browsing,
     corrections,
     database,
     drafts,
     expirations,
     history,
     indexing,
+    reading,
     rows,
     shelves,
     times,
 )
-from memories.errors import ForbiddenError, InvalidError
+from memories.errors import ConflictError, ForbiddenError, InvalidError
 from memories.models import Memory
 from memories.records import Body, Draft, Mode, Record, Saved, State, Writer
 from memories.search import engine, passages, vectors
@@ -27,6 +27,7 @@ MOST_SIMILAR = 5
 
 
 def save(caller: Caller, draft: Draft) -> Saved:
+    caller.require_write()
     body = drafts.new_body(caller, draft, times.now())
     notices = _ignored(draft, body)
     prepared = indexing.prepare([body], notices)
@@ -50,7 +51,7 @@ def save(caller: Caller, draft: Draft) -> Saved:
 
 
 def edit(caller: Caller, memory_id: int, draft: Draft) -> Saved:
-    if replace(draft, allow_secrets=False) == Draft():
+    if replace(draft, allow_secrets=False, version=None) == Draft():
         raise InvalidError("The edit changes nothing; give the content, tags or another field.")
     if draft.supersedes == memory_id:
         raise InvalidError("A memory cannot supersede itself; give another id.")
@@ -59,6 +60,10 @@ def edit(caller: Caller, memory_id: int, draft: Draft) -> Saved:
     while True:
         now = times.now()
         seen = Memory.objects.visible_to(caller).one(memory_id)
+        if draft.version not in (None, seen.version):
+            raise ConflictError(
+                f"Memory {memory_id} is now at version {seen.version}; look at it before you edit."
+            )
         body = drafts.revised(caller, seen.body, draft, now, seen.usage_count)
         reworded = body.content != seen.content
         prepared = indexing.prepare(
@@ -91,7 +96,7 @@ def forget(caller: Caller, memory_id: int) -> Saved:
 def restore(caller: Caller, memory_id: int) -> Saved:
     """Bring back a memory that is closed, or else one that has expired."""
     now, notices = times.now(), []
-    seen = browsing.show(caller, memory_id)
+    seen = reading.show(caller, memory_id)
     expired = seen.body.state == State.LIVE and seen.expired
     expiry = expirations.restarted(caller, seen, now) if expired else None
     with database.writing():
@@ -107,6 +112,17 @@ def restore(caller: Caller, memory_id: int) -> Saved:
     if seen.expired and not expired:
         notices.append("Restore it once more to restart its expiration.")
     return _saved(caller, record, notices)
+
+
+def each_of(caller: Caller, ids: Sequence[int], operation: Callable[[Caller, int], Saved]) -> int:
+    """Forget or restore several memories, a batch to a transaction. Returns how many changed."""
+    changed = 0
+    for at in range(0, len(ids), indexing.BATCH):
+        with database.writing():
+            batch = Memory.objects.visible_to(caller).filter(id__in=ids[at : at + indexing.BATCH])
+            for memory_id, version in list(batch.values_list("id", "version")):
+                changed += operation(caller, memory_id).record.version != version
+    return changed
 
 
 def purge(caller: Caller, memory_id: int) -> list[str]:

@@ -17,6 +17,8 @@ from memories.errors import StoreError
 
 SIDE_FILES = ("", "-wal", "-shm")
 
+# Only the web server installs these, so the other commands do not know their migrations.
+_WEB_APPS = {"admin", "auth", "contenttypes"}
 _PLAIN = {"TextField", "CharField", "FloatField", "BigIntegerField", "PositiveIntegerField"}
 _NEXT_STEPS = {
     sqlite3.SQLITE_BUSY: "is locked by another process; try again when that has finished",
@@ -112,6 +114,12 @@ def scrub() -> bool:
     execute("VACUUM")
     [(blocked, _, _)] = execute("PRAGMA wal_checkpoint(TRUNCATE)")
     return not blocked
+
+
+def checkpoint() -> None:
+    """Move what the WAL holds into the file, before an exit that leaves connections open."""
+    execute("PRAGMA busy_timeout = 200")
+    execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def last_id(table: str) -> int:
@@ -226,7 +234,7 @@ def _migrations_are_due(file: Path) -> bool:
         for migration in Path(app.path, "migrations").glob("[0-9]*.py")
     }
     applied = set(execute("SELECT app, name FROM django_migrations"))
-    if applied - shipped:
+    if any(app not in _WEB_APPS for app, _ in applied - shipped):
         raise StoreError(f"{file} was written by a newer release; upgrade mii-memory to open it.")
     return bool(shipped - applied)
 

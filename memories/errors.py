@@ -10,5 +10,13 @@ class NotFoundError(StoreError):
     """No such thing, or none that the caller may see."""
 
 
+class TooLargeError(InvalidError):
+    """The input is past a limit of size."""
+
+
+class ConflictError(StoreError):
+    """The thing has changed since the caller saw it."""
+
+
 class ForbiddenError(StoreError):
     """The caller may not do this."""

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
 
@@ -80,10 +81,10 @@ def restarted(caller: Caller, record: Record, now: datetime) -> Expiry | None:
             expiry = with_bounds(expiry, now, record.usage_count)
     except InvalidError:
         return None
-    return None if reason(caller, expiry, record.usage_count, now) else expiry
+    return None if reason(files.Checker(caller), expiry, record.usage_count, now) else expiry
 
 
-def reason(caller: Caller, expiry: Expiry | None, uses: int, now: datetime) -> str | None:
+def reason(checker: files.Checker, expiry: Expiry | None, uses: int, now: datetime) -> str | None:
     """Why a memory with this expiry is hidden, or None if it is not."""
     if expiry is None:
         return None
@@ -93,9 +94,17 @@ def reason(caller: Caller, expiry: Expiry | None, uses: int, now: datetime) -> s
         return f"its time ran out at {format_instant(expiry.ends_at)}"
     if expiry.uses_left(uses) == 0:
         return "it has no uses left"
-    return files.fault(caller, expiry) if expiry.path else None
+    return checker.fault(expiry) if expiry.path else None
 
 
 def checked(caller: Caller, record: Record, now: datetime) -> Record:
     """The record, with whether it has expired."""
-    return replace(record, expired=reason(caller, record.body.expiration, record.usage_count, now))
+    return all_checked(caller, [record], now)[0]
+
+
+def all_checked(caller: Caller, records: Iterable[Record], now: datetime) -> list[Record]:
+    checker = files.Checker(caller)
+    return [
+        replace(each, expired=reason(checker, each.body.expiration, each.usage_count, now))
+        for each in records
+    ]

@@ -4,7 +4,7 @@ import hashlib
 import os
 import stat
 from dataclasses import replace
-from functools import cache
+from functools import cached_property
 from pathlib import Path
 
 from memories import database
@@ -33,7 +33,7 @@ def with_path(caller: Caller, expiry: Expiry) -> Expiry:
 def with_fingerprint(caller: Caller, expiry: Expiry) -> Expiry:
     if expiry.condition != Condition.FILE_PRISTINE:
         return expiry
-    paths = _locations(caller, expiry)
+    paths = Checker(caller).locations(expiry.workspace, expiry.path)
     path = next((each for each in paths if os.path.exists(each)), paths[0])
     try:
         if not stat.S_ISREG(mode := path.stat().st_mode) and not stat.S_ISDIR(mode):
@@ -47,39 +47,55 @@ def with_fingerprint(caller: Caller, expiry: Expiry) -> Expiry:
         ) from error
 
 
-def fault(caller: Caller, expiry: Expiry) -> str | None:
-    """Why the file condition fails, or None if it holds."""
-    existing = [path for path in _locations(caller, expiry) if os.path.exists(path)]
-    if not existing:
-        return f"{expiry.path} does not exist"
-    if expiry.condition == Condition.FILE_EXIST:
-        return None
-    try:
-        if any(_fingerprint(path) == expiry.fingerprint for path in existing):
+class Checker:
+    """One look at the files, for as many conditions as a reply needs."""
+
+    def __init__(self, caller: Caller) -> None:
+        self._caller = caller
+        self._faults: dict[tuple[str, str, str], str | None] = {}
+
+    def fault(self, expiry: Expiry) -> str | None:
+        """Why the file condition fails, or None if it holds."""
+        key = (expiry.workspace, expiry.path, expiry.condition + expiry.fingerprint)
+        if key not in self._faults:
+            self._faults[key] = self._check(expiry)
+        return self._faults[key]
+
+    def locations(self, workspace: str, path: str) -> list[Path]:
+        """The path in the caller's checkout or, from outside the workspace, in each known one."""
+        own = self._caller.workspace
+        if not workspace:
+            return [Path(path)]
+        if workspace == own.reference and own.root:
+            return [own.root / path]
+        roots = dict.fromkeys([workspace, *self._checkouts.get(workspace, [])])
+        return [Path(root, path) for root in roots]
+
+    @cached_property
+    def _checkouts(self) -> dict[str, list[str]]:
+        return dict(Workspace.objects.values_list("reference", "paths"))
+
+    def _check(self, expiry: Expiry) -> str | None:
+        paths = self.locations(expiry.workspace, expiry.path)
+        existing = [path for path in paths if os.path.exists(path)]
+        if not existing:
+            return f"{expiry.path} does not exist"
+        if expiry.condition == Condition.FILE_EXIST:
             return None
-    except (OSError, InvalidError):
-        return f"{expiry.path} cannot be read"
-    return f"{expiry.path} changed"
+        try:
+            if any(_fingerprint(path) == expiry.fingerprint for path in existing):
+                return None
+        except (OSError, InvalidError):
+            return f"{expiry.path} cannot be read"
+        return f"{expiry.path} changed"
 
 
-def failing(caller: Caller, memories: MemoryQuerySet) -> set[int]:
+def failing(checker: Checker, memories: MemoryQuerySet) -> set[int]:
     """The ids of those `memories` that a file condition hides."""
     rows = Expiration.objects.select_related("workspace").filter(
         condition__in=CONDITIONS, memory__in=memories.filter(state=State.LIVE)
     )
-    check = cache(lambda expiry: fault(caller, expiry))
-    return {row.memory_id for row in rows if check(row.expiry)}
-
-
-def _locations(caller: Caller, expiry: Expiry) -> list[Path]:
-    """The path in the caller's own checkout or, from outside the workspace, in each known one."""
-    if not expiry.workspace:
-        return [Path(expiry.path)]
-    if expiry.workspace == caller.workspace.reference and caller.workspace.root:
-        return [caller.workspace.root / expiry.path]
-    known = Workspace.objects.filter(reference=expiry.workspace).values_list("paths", flat=True)
-    roots = dict.fromkeys([expiry.workspace, *(known.first() or [])])
-    return [Path(root, expiry.path) for root in roots]
+    return {row.memory_id for row in rows if checker.fault(row.expiry)}
 
 
 def _fingerprint(path: Path) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from memories.errors import InvalidError
+from memories.errors import InvalidError, TooLargeError
 
 KIB = 1024
 CONTENT_BYTES = 256 * KIB
@@ -18,7 +18,7 @@ LARGEST_INTEGER = 2**53
 
 def too_large(field: str, limit: int) -> InvalidError:
     size = f"{limit // KIB // KIB} MiB" if limit >= KIB * KIB else f"{limit // KIB} KiB"
-    return InvalidError(f"The {field} is over the limit of {size}; shorten it.")
+    return TooLargeError(f"The {field} is over the limit of {size}; shorten it.")
 
 
 def checked(field: str, text: str, limit: int | None = None) -> str:
@@ -39,6 +39,13 @@ def required(field: str, text: str | None, limit: int | None = None) -> str:
     if trimmed := checked(field, (text or "").strip(), limit):
         return trimmed
     raise InvalidError(f"The {field} is empty; give some text.")
+
+
+def check_page(limit: int, offset: int) -> None:
+    if not 0 <= limit <= PAGE_SIZE:
+        raise InvalidError(f"The limit must be from 1 to {PAGE_SIZE:,}; use offset for more.")
+    if not 0 <= offset < LARGEST_INTEGER:
+        raise InvalidError("The offset must be a whole number, from 0 up.")
 
 
 def clean_tags(tags: Iterable[str], *, limited: bool = True) -> tuple[str, ...]:

@@ -2,81 +2,68 @@
 
 import json
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 
-import numpy as np
 from django.db import connection
 
 from memories import (
     budget,
-    corrections,
+    candidates,
     database,
     files,
     indexing,
     limits,
-    model,
     rows,
     shelves,
     times,
 )
-from memories.errors import InvalidError
+from memories.candidates import Candidate
 from memories.models import Ledger, Memory
-from memories.records import Found, Hit, Query, Record, State
-from memories.search import engine, passages, ranking
-from memories.search.analysis import query_terms
+from memories.records import Found, Query, State
+from memories.search import ranking
 from memories.search.documents import Request
 from memories.store import Caller
-from weights.encoder import Embedding, Encoder, Floats
 
-BEYOND_PAGE = 5
-"""Feedback and corrections can lift a memory from this far below the page, or below the tenth."""
 FILL_SECONDS = 3
 """How long a search first spends on memories that have no vectors yet."""
-
-Asked = tuple[Encoder, Embedding]
-
-
-@dataclass
-class Candidate:
-    record: Record
-    parts: dict[str, float]
-    position: int = 0
-    related: bool = True
-
-    @property
-    def score(self) -> float:
-        return sum(self.parts.values())
 
 
 def search(caller: Caller, query: Query) -> Found:
     query = _checked(query)
     notices: list[str] = []
-    asked = _embed(query.text, notices) if query.text else None
+    asked = candidates.embed(query.text, notices, FILL_SECONDS) if query.text else None
     now = times.now()
 
     def rank(excluded: Collection[int]) -> list[Candidate]:
-        if query.text:
-            return _best(caller, query, asked, now, excluded)
-        return _newest(caller, query, now, excluded)
-
-    ranked = rank(excluded=())
-    expiries = (each.record.body.expiration for each in ranked)
-    if any(files.fault(caller, expiry) for expiry in expiries if expiry and expiry.path):
-        # Files that fail may have crowded out a match, so all of them are left out before the cut.
-        ranked = rank(
-            files.failing(caller, Memory.objects.visible_to(caller).within(caller, query.scope))
+        """Everything up to the end of the page."""
+        if not query.text:
+            return _newest(caller, query, now, excluded)
+        request = Request(
+            query.text,
+            shelves.within(caller, query.scope),
+            now.timestamp(),
+            query.offset + query.limit,
+            query.tags,
+            query.negative_tags,
+            excluded,
         )
-    return _claim(ranked[query.offset :], query, notices, now)
+        return candidates.best(request, asked)
+
+    ranked, checker = rank(excluded=()), files.Checker(caller)
+    expiries = (each.record.body.expiration for each in ranked)
+    if any(checker.fault(expiry) for expiry in expiries if expiry and expiry.path):
+        # Files that fail may have crowded out a match, so all of them are left out before the cut.
+        memories = Memory.objects.visible_to(caller).within(caller, query.scope)
+        ranked = rank(files.failing(checker, memories))
+    page = ranked[query.offset :]
+    if caller.read_only or not page:
+        return _fitted(page, query, notices)
+    return _claim(page, query, notices, now)
 
 
 def _checked(query: Query) -> Query:
-    if not 0 <= query.limit <= limits.PAGE_SIZE:
-        raise InvalidError(
-            f"The limit must be from 1 to {limits.PAGE_SIZE:,}; use offset for more."
-        )
-    if not 0 <= query.offset < limits.LARGEST_INTEGER:
-        raise InvalidError("The offset must be a whole number, from 0 up.")
+    limits.check_page(query.limit, query.offset)
     return replace(
         query,
         text=limits.checked("query", query.text, limits.QUERY_BYTES).strip(),
@@ -84,51 +71,6 @@ def _checked(query: Query) -> Query:
         negative_tags=limits.clean_tags(query.negative_tags),
         limit=max(query.limit, 1),
     )
-
-
-def _embed(text: str, notices: list[str]) -> Asked | None:
-    with model.optional(notices, searching=True):
-        encoder = model.encoder()
-        if waiting := indexing.fill(encoder, FILL_SECONDS):
-            notices.append(
-                f"{waiting:,} memories have no vectors yet and were searched by keyword only;"
-                " `mii-memory reindex` makes them all."
-            )
-        return encoder, encoder.embed([text])[0]
-    return None
-
-
-def _best(
-    caller: Caller, query: Query, asked: Asked | None, now: datetime, excluded: Collection[int]
-) -> list[Candidate]:
-    """Everything up to the end of the page."""
-    end = query.offset + query.limit
-    with engine.current() as index:
-        request = Request(
-            query.text,
-            shelves.within(caller, query.scope),
-            now.timestamp(),
-            max(end, 10) + BEYOND_PAGE,
-            query.tags,
-            query.negative_tags,
-            excluded,
-        )
-        matches = index.search(
-            request, asked[1] if asked and index.state.made_by(asked[0]) else None
-        )
-        records = rows.records(match.document for match in matches)
-
-    ranked = []
-    for match in matches:
-        record = records[match.document]
-        feedback = ranking.feedback(record.positive_score, record.negative_score)
-        ranked.append(
-            Candidate(record, match.parts | {"feedback": feedback}, match.position, match.related)
-        )
-    if compared := [match.vector for match in matches[: corrections.MOST_COMPARED]]:
-        _lift_corrections(ranked, np.array(compared), query.text)
-    related = [each for each in ranked if each.related]
-    return sorted(related, key=lambda each: (-each.score, -each.record.id))[:end]
 
 
 def _newest(
@@ -148,48 +90,10 @@ def _newest(
     ]
 
 
-def _lift_corrections(ranked: Sequence[Candidate], vectors: Floats, text: str) -> None:
-    """Put each correction just above what it corrects. `vectors` are those of the first few."""
-    # Oldest first, so that the correction of a correction ends on top.
-    by_age = sorted(
-        range(len(vectors)), key=lambda at: (ranked[at].record.stated_at, ranked[at].record.id)
-    )
-    cosines = np.tril(vectors[by_age] @ vectors[by_age].T, -1)
-    terms = frozenset(query_terms(text))
-    candidates = [ranked[at] for at in by_age]
-    statements = [corrections.Statement(each.record.body.content) for each in candidates]
-    scores = [each.score for each in candidates]
-    for newer, older in np.argwhere(cosines >= corrections.CHANGE).tolist():
-        new, old = candidates[newer], candidates[older]
-        lead = scores[older] - scores[newer]
-        if (
-            lead >= 0
-            and _comparable(new, old)
-            and corrections.corrects(
-                statements[newer], statements[older], cosines[newer, older], terms, lead
-            )
-        ):
-            new.parts["correction"] = new.parts.get("correction", 0) + lead + 0.001
-            new.related, scores[newer] = True, new.score
-
-
-def _comparable(new: Candidate, old: Candidate) -> bool:
-    """What holds in one workspace or session says nothing about another."""
-    first, second = new.record.body, old.record.body
-    return (
-        old.related
-        and (first.mode != second.mode or first.mode_ref == second.mode_ref)
-        and new.parts["negative_tags"] >= old.parts["negative_tags"]
-    )
-
-
 def _claim(page: Sequence[Candidate], query: Query, notices: list[str], now: datetime) -> Found:
     """Spend a use of each hit that is still there to be had, and that fits the reply."""
-    if not page:
-        return Found([], notices)
     with database.writing(durable=any(each.record.uses_left is not None for each in page)):
-        hits = [_hit(each, query) for each in _still_there(page)]
-        found = budget.fit(Found(hits, notices), query.max_characters)
+        found = _fitted(_still_there(page), query, notices)
         used_at = connection.ops.adapt_datetimefield_value(now)
         database.execute_many(
             "UPDATE memories_memory SET usage_count = usage_count + 1,"
@@ -200,6 +104,11 @@ def _claim(page: Sequence[Candidate], query: Query, notices: list[str], now: dat
             indexing.put(list(Memory.objects.whole().filter(id__in=used_up)))
         Ledger.advance()
     return found
+
+
+def _fitted(page: Sequence[Candidate], query: Query, notices: list[str]) -> Found:
+    hits = [each.hit(searched=bool(query.text), explain=query.explain) for each in page]
+    return budget.fit(Found(hits, notices), query.max_characters)
 
 
 def _still_there(page: Sequence[Candidate]) -> list[Candidate]:
@@ -220,11 +129,3 @@ def _still_there(page: Sequence[Candidate]) -> list[Candidate]:
         and record.body.state == State.LIVE
         and record.uses_left != 0
     ]
-
-
-def _hit(candidate: Candidate, query: Query) -> Hit:
-    content, passage = candidate.record.body.content, None
-    if query.text and len(spans := passages.split(content)) > 1:
-        passage = content[slice(*spans[min(candidate.position, len(spans) - 1)])].strip()
-    parts = candidate.parts if query.explain else {}
-    return Hit(candidate.record, candidate.score, parts, passage)

@@ -36,6 +36,12 @@ class State(Choice):
     FORGOTTEN = "forgotten"
 
 
+EXPIRED = "expired"
+STANDINGS = (State.LIVE.value, EXPIRED, *(each.value for each in State if each != State.LIVE))
+"""The states that a reader sees. A live memory is expired while its expiration hides it."""
+EVERY = "all"
+
+
 class Kind(Choice):
     FACT = "fact"
     DECISION = "decision"
@@ -142,6 +148,8 @@ class Draft:
     metadata: str | None = None
     supersedes: int | None = None
     allow_secrets: bool = False
+    version: int | None = None
+    """The version that an edit was made to, if it must still be the present one."""
 
 
 @dataclass(frozen=True)
@@ -167,6 +175,22 @@ class Query:
 
 
 @dataclass(frozen=True)
+class Selection:
+    """What to browse. With nothing set, every live memory, newest first."""
+
+    text: str = ""
+    tags: Sequence[str] = ()
+    mode: str = ""
+    workspace: str = ""
+    session: str = ""
+    """This session and those below it."""
+    state: str = State.LIVE
+    """One of STANDINGS, or EVERY."""
+    limit: int = 100
+    offset: int = 0
+
+
+@dataclass(frozen=True)
 class Hit:
     record: Record
     score: float = 0.0
@@ -182,6 +206,39 @@ class Found:
     notices: Sequence[str] = ()
     omitted: int = 0
     """How many more hits were on the page but did not fit the reply."""
+
+
+@dataclass(frozen=True)
+class Page:
+    hits: Sequence[Hit]
+    more: bool
+    total: int | None
+    """None for a search, which ranks only as far as the page."""
+    searched: str = ""
+    """The text, with a half-typed last word completed."""
+    notices: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Facets:
+    """How many memories each choice of a filter would leave."""
+
+    states: Mapping[str, int]
+    modes: Mapping[str, int]
+    workspaces: Mapping[str, int]
+    sessions: Mapping[str, int]
+    tags: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class Revision:
+    number: int
+    at: datetime
+    action: str
+    actor: str
+    actor_kind: str
+    body: Mapping[str, Any]
+    """As `history.to_json` gives it."""
 
 
 @dataclass(frozen=True)

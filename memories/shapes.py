@@ -2,9 +2,10 @@
 
 import json
 import re
+from dataclasses import replace
 from typing import Any
 
-from memories.records import Found, Hit, Record, State
+from memories.records import EXPIRED, Found, Hit, Record, Saved, State, TagCounts
 from memories.times import format_instant
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False)
@@ -61,13 +62,31 @@ def memory_json(record: Record) -> dict[str, Any]:
     )
 
 
+def browsed_json(hit: Hit, *, searched: bool) -> dict[str, Any]:
+    shape, expiry = hit_json(replace(hit, parts={})), hit.record.body.expiration
+    score = shape.pop("score")
+    shape["expiration_condition"] = expiry and expiry.condition
+    shape["expiration_value"] = expiry and expiry.value
+    return shape | ({"relevance": score} if searched else {})
+
+
+def tags_json(tags: TagCounts) -> dict[str, Any]:
+    listed = [{"tag": tag, "count": count} for tag, count in tags.counts.items()]
+    return {"tags": listed} | _those_set(notice=" ".join(tags.notices))
+
+
+def remarks_json(saved: Saved) -> dict[str, Any]:
+    similar = [{"id": each.id, "content": summary(each.body.content)} for each in saved.similar]
+    return _those_set(similar=similar, notice=" ".join(saved.notices))
+
+
 def found_json(found: Found) -> dict[str, Any]:
     shape = {"memories": [hit_json(hit) for hit in found.hits]}
     return shape | _those_set(omitted=found.omitted, notice=" ".join(found.notices))
 
 
 def state_of(record: Record) -> str:
-    return "expired" if record.expired and record.body.state == State.LIVE else record.body.state
+    return EXPIRED if record.expired and record.body.state == State.LIVE else record.body.state
 
 
 def summary(text: str, length: int = 120) -> str:

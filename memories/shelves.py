@@ -9,7 +9,7 @@ from memories.models import Memory, Shelf
 from memories.records import Body, Scope
 from memories.store import Caller
 
-_KEY = ("session", "mode", "workspace_id", "owner", "visibility")
+KEY = ("session", "mode", "workspace_id", "owner", "visibility")
 
 
 def within(caller: Caller, scope: Scope) -> list[int]:
@@ -23,16 +23,16 @@ def beside(caller: Caller, body: Body) -> list[int]:
 
 def holding(memories: Sequence[Memory]) -> list[int]:
     """Each memory's shelf, which is made if it is new."""
-    keys = [tuple(getattr(memory, name) for name in _KEY) for memory in memories]
+    keys = [tuple(getattr(memory, name) for name in KEY) for memory in memories]
     numbers = {key: _number(key) for key in dict.fromkeys(keys)}
     return [numbers[key] for key in keys]
 
 
 def _number(key: tuple[Any, ...]) -> int:
-    same = " AND ".join(f"{name} IS ?" for name in _KEY)
+    same = " AND ".join(f"{name} IS ?" for name in KEY)
     for (number,) in execute(f"SELECT id FROM memories_shelf WHERE {same}", *key):
         return int(number)
-    return Shelf.objects.create(**dict(zip(_KEY, key, strict=True))).id
+    return Shelf.objects.create(**dict(zip(KEY, key, strict=True))).id
 
 
 def _edition() -> object:

@@ -9,6 +9,7 @@ from django.conf import settings
 from django.utils.module_loading import import_string
 
 from memories import sessions
+from memories.errors import ForbiddenError
 from memories.records import Draft, Found, Query, Record, Reminder, Saved, Scope, TagCounts, Writer
 from memories.workspaces import Place, as_path, find_place, place_of
 
@@ -23,6 +24,12 @@ class Caller:
     session_parent: str = ""
     member: str = ""
     """Empty for the one member of a personal store."""
+    read_only: bool = False
+    """Such a caller changes nothing, and its searches count as no use."""
+
+    def require_write(self) -> None:
+        if self.read_only:
+            raise ForbiddenError("This caller may only read; sign in to make changes.")
 
     def workspace_for(self, reference: str | None) -> Place:
         if reference and reference.strip():

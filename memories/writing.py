@@ -36,6 +36,7 @@ def apply(
     Only the restoring of a whole store, which brings its own events, turns `log` off.
     """
     _require_transaction()
+    caller.require_write()
     if not changes:
         return []
     now = times.now()
@@ -65,6 +66,7 @@ def apply(
 def erase(caller: Caller, memory: Memory) -> None:
     """Delete the memory and all that was derived from it. Its events stay, and hold no text."""
     _require_transaction()
+    caller.require_write()
     erasing.send(Memory, memory=memory)
     writer.remove([memory.id])
     memory.salt = ""

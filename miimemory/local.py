@@ -44,9 +44,9 @@ class LocalStore:
         return changes.purge(caller, memory_id)
 
     def show(self, caller: Caller, memory_id: int) -> Record:
-        from memories import browsing
+        from memories import reading
 
-        return browsing.show(caller, memory_id)
+        return reading.show(caller, memory_id)
 
     def search(self, caller: Caller, query: Query) -> Found:
         from memories import recall
@@ -54,9 +54,9 @@ class LocalStore:
         return recall.search(caller, query)
 
     def tags(self, caller: Caller, scope: Scope, text: str | None) -> TagCounts:
-        from memories import browsing
+        from memories import tags
 
-        return browsing.tags(caller, scope, text)
+        return tags.counted(caller, scope, text)
 
     def set_alert(self, caller: Caller, session: str, content: str) -> int:
         return alerts.add(caller, session, content)

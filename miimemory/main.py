@@ -13,9 +13,10 @@ GLOBAL_OPTIONS = {
     "--workspace": "MII_MEMORY_WORKSPACE",
 }
 COMMANDS = (
-    "set", "get", "list-tags", "memory", "alert", "alerts", "mcp", "import", "export", "status",
-    "reindex",
+    "set", "get", "list-tags", "memory", "alert", "alerts", "mcp", "explorer", "import", "export",
+    "status", "reindex",
 )  # fmt: skip
+WEB_COMMANDS = {"explorer"}
 
 HELP = """\
 mii-memory: memory for coding agents.
@@ -42,7 +43,8 @@ For contributors, `mii-memory help --commands` lists Django's own commands.
 def main() -> None:
     _use_utf8()
     arguments = _take_global_options(sys.argv[1:])
-    os.environ["DJANGO_SETTINGS_MODULE"] = "miimemory.settings"
+    lean = not arguments or arguments[0] in {*COMMANDS, "-h", "--help"} - WEB_COMMANDS
+    os.environ["DJANGO_SETTINGS_MODULE"] = f"miimemory.{'settings' if lean else 'web.settings'}"
     # The matrices are small, and idle BLAS threads would spin on the cores that the model needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 

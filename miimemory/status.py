@@ -4,13 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from django.conf import settings
-from django.db.models import Count
+from django.db.models import Count, Max
 
 from alerts.models import Alert
-from memories import browsing, database, model
-from memories.models import IndexState, Ledger, Memory, Passage, Tag
-from memories.records import Scope, State
+from memories import database, model, tags
+from memories.models import IndexState, Ledger, Passage
+from memories.records import Scope
 from memories.store import Caller
+from memories.times import format_instant
+from memories.totals import totals
 from miimemory.location import locate
 from weights import ModelError
 
@@ -34,33 +36,47 @@ class Status:
     awaiting_vectors: int
 
 
+@dataclass(frozen=True)
+class Signature:
+    """What the Rust tool's clients compare to notice a change."""
+
+    memory_count: int
+    max_memory_id: int
+    last_updated_at: str | None
+    alert_count: int
+    max_alert_id: int
+
+
 def status(caller: Caller) -> Status:
-    with database.reading():
-        ledger, index = Ledger.objects.get(), IndexState.objects.get()
-        memories = Memory.objects.visible_to(caller)
-        states = dict(memories.values_list("state").annotate(Count("id")))
-        live = browsing.live(caller, Scope())
-        showing = live.count()
-        return Status(
-            version=settings.VERSION,
-            store=str(database.path()),
-            chosen=locate(caller).reason,
-            uuid=str(ledger.uuid),
-            size_bytes=database.size(),
-            workspace=caller.workspace.reference,
-            session=caller.session_for(None),
-            memories={
-                **{state.value: states.get(state, 0) for state in State},
-                State.LIVE.value: showing,
-                "expired": states.get(State.LIVE, 0) - showing,
-            },
-            tags=Tag.objects.filter(memories__in=live).distinct().count(),
-            alerts=Alert.objects.visible_to(caller).count(),
-            events=ledger.events,
-            model=index.model_name or None,
-            model_problem=_model_problem(index),
-            awaiting_vectors=Passage.objects.awaiting_vectors().count(),
-        )
+    ledger, index = Ledger.objects.get(), IndexState.current()
+    return Status(
+        version=settings.VERSION,
+        store=str(database.path()),
+        chosen=locate(caller).reason,
+        uuid=str(ledger.uuid),
+        size_bytes=database.size(),
+        workspace=caller.workspace.reference,
+        session=caller.session_for(None),
+        memories=totals(caller).states,
+        tags=len(tags.counted(caller, Scope(), None).counts),
+        alerts=Alert.objects.visible_to(caller).count(),
+        events=ledger.events,
+        model=index.model_name or None,
+        model_problem=_model_problem(index),
+        awaiting_vectors=Passage.objects.awaiting_vectors().count(),
+    )
+
+
+def signature(caller: Caller) -> Signature:
+    memories = totals(caller)
+    alerts = Alert.objects.visible_to(caller).aggregate(count=Count("id"), last=Max("id"))
+    return Signature(
+        sum(memories.states.values()),
+        memories.last_id,
+        format_instant(memories.last_updated_at) if memories.last_updated_at else None,
+        alerts["count"],
+        alerts["last"] or 0,
+    )
 
 
 def _model_problem(index: IndexState) -> str | None:

@@ -24,11 +24,12 @@ hypothesis_settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)
-def clean_environment(monkeypatch, settings):
+def clean_environment(monkeypatch, settings, tmp_path_factory):
     """The developer's own store, session and workspace stay out of the tests."""
     for name in list(os.environ):
         if name.startswith(("MII_MEMORY_", "MCP_SESSION", "CLAUDE_", "GIT_DIR", "GIT_INDEX")):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / "state"))
     for name in ("STORE", "EMBEDDINGS", "WORKSPACE", "SESSION", "SESSION_PARENT", "MCP_SESSION"):
         setattr(settings, name, "")
 

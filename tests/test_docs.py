@@ -8,7 +8,9 @@ from django.core.management import get_commands, load_command_class
 
 from mcp_bridge.tools import TOOLS
 from memories.search.ranking import WEIGHTS
+from miimemory.explorer.charts import PARTS
 from miimemory.main import COMMANDS, GLOBAL_OPTIONS
+from miimemory.web.api import api
 
 ROOT = Path(__file__).parents[1]
 OURS = {name: app for name, app in get_commands().items() if not app.startswith("django")}
@@ -45,6 +47,12 @@ def test_every_tool_and_argument_is_documented(name):
     assert [each for each in TOOLS[name].arguments if f"`{each}`" not in row] == []
 
 
+def test_every_route_is_documented():
+    paths = api.get_openapi_schema(path_prefix="/api/")["paths"]
+    routes = [f"`{method.upper()} {path}`" for path in paths for method in paths[path]]
+    assert [each for each in routes if each not in page("api.md")] == []
+
+
 def test_every_setting_and_part_of_a_score_is_documented():
     variables = re.findall(r'_variable\("(\w+)"\)', (ROOT / "miimemory/settings.py").read_text())
     assert [
@@ -53,6 +61,7 @@ def test_every_setting_and_part_of_a_score_is_documented():
         if f"`{each}`" not in page("configuration.md")
     ] == []
     assert [each for each in WEIGHTS if f"`{each}`" not in page("search.md")] == []
+    assert {*WEIGHTS, "correction"} == {*PARTS}
 
 
 def test_the_cli_pages_examples_run_as_typed(cli):

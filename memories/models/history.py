@@ -1,10 +1,12 @@
 import uuid
+from typing import Self
 
 from django.db import models
 
 from memories.database import execute
 from memories.models.memory import Memory
 from memories.records import Writer
+from memories.store import Caller
 
 GENESIS = "0" * 64
 
@@ -43,6 +45,13 @@ class Version(models.Model):
         return f"Version {self.number} of memory {self.memory_id}"
 
 
+class EventQuerySet(models.QuerySet["Event"]):
+    def visible_to(self, caller: Caller) -> Self:
+        """The caller's own, and those of the memories that it may see."""
+        memories = Memory.objects.visible_to(caller).filter(uuid=models.OuterRef("memory"))
+        return self.filter(models.Q(actor=caller.member) | models.Exists(memories))
+
+
 class Event(models.Model):
     """One change. It holds no text of the memory, so the chain outlives a purge."""
 
@@ -55,6 +64,8 @@ class Event(models.Model):
     actor = models.CharField(max_length=150, blank=True)
     actor_kind = models.CharField(max_length=16, choices=Writer.choices)
     hash = models.CharField(max_length=64, help_text="Covers the hash of the event before it.")
+
+    objects = EventQuerySet.as_manager()
 
     def __str__(self) -> str:
         return f"Event {self.number}"

@@ -104,6 +104,9 @@ class Memory(Scoped):
 
     class Meta:
         verbose_name_plural = "memories"
+        indexes = (
+            models.Index(fields=["usage_count"], condition=Q(usage_count__gt=0), name="most_used"),
+        )
 
     def __str__(self) -> str:
         return f"Memory {self.id}"

@@ -41,6 +41,8 @@ def shortlist_size(passages: int) -> int:
 
 def visible(catalog: Catalog, request: Request) -> Mask:
     """The passages that pass every filter."""
+    if request.among is not None:
+        return request.among.take(catalog["document"], mode="clip")
     shelves = np.zeros(max(request.shelves, default=0) + 2, bool)
     shelves[request.shelves] = True
     mask: Mask = shelves.take(catalog["shelf"], mode="clip")

@@ -4,6 +4,9 @@ import hashlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 FOREVER = 1e15
 
 # Flags of a passage.
@@ -35,6 +38,8 @@ class Request:
     labels: Sequence[str] = ()
     demoted_labels: Sequence[str] = ()
     excluded: Collection[int] = ()
+    among: NDArray[np.bool_] | None = None
+    """Replaces shelves and times: for each document id, whether to search it. It ends in False."""
 
 
 def label_term(label: str) -> str:

@@ -80,6 +80,15 @@ class Engine:
             if cosines[at] >= floor
         }
 
+    def vector_of(self, document: int) -> Floats | None:
+        """The vector of the document's opening, if it has one."""
+        catalog = self.catalog
+        for at in np.flatnonzero((catalog["document"] == document) & (catalog["position"] == 0)):
+            if catalog["scale"][at]:
+                vector: Floats = catalog["vector"][at] * catalog["scale"][at]
+                return vector
+        return None
+
 
 _lock = threading.Lock()
 _catalog: Catalog | None = None

@@ -1,0 +1,43 @@
+from django import forms
+from django.contrib import admin
+from django.db.models import QuerySet
+
+import memories.admin  # noqa: F401 (its tables come first)
+from alerts import operations
+from alerts.models import Alert
+from memories.shapes import summary
+from memories.store import Caller
+from memories.web.forms import OperationForm, TextField
+from memories.web.tables import Table
+
+
+class AlertForm(OperationForm[Alert]):
+    session = TextField()
+    content = TextField(widget=forms.Textarea({"rows": 4}))
+
+    class Meta:
+        model = Alert
+        fields = ()
+
+    def perform(self) -> None:
+        self.instance.id = operations.add(self.caller, **self.cleaned_data)
+
+
+@admin.register(Alert)
+class AlertAdmin(Table[Alert]):
+    operation, can_add, can_change = AlertForm, True, False
+    deletion = "A deleted alert is gone for good, and its session never gets it."
+    list_display = ("id", "session", "text", "created_at")
+    list_display_links = ("id", "text")
+    shown_fields = ("session", "content")
+    readonly_fields = ("created_at",)
+
+    def visible(self, caller: Caller) -> QuerySet[Alert]:
+        return Alert.objects.visible_to(caller)
+
+    def remove(self, caller: Caller, rows: QuerySet[Alert]) -> None:
+        operations.dismiss(caller, list(rows.values_list("id", flat=True)))
+
+    @admin.display(description="content")
+    def text(self, alert: Alert) -> str:
+        return summary(alert.content)

@@ -1,0 +1,214 @@
+"""A process's copy of what browsing filters and counts by, as arrays with a place for each id.
+
+Counting in SQL reads every row on every page. This reads them once, and then only what changed.
+"""
+
+import contextlib
+import json
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memories import files, shelves, times
+from memories.database import execute, raw, reading
+from memories.models import Event, Shelf
+from memories.records import EVERY, EXPIRED, STANDINGS, Expiry, Scope, State
+from memories.store import Caller
+
+Mask = NDArray[np.bool_]
+
+CODES = {name: code for code, name in enumerate(STANDINGS, 1)}
+"""0 stands for no memory, or one that the caller may not see."""
+
+_COLUMNS = {
+    "shelf": np.intp,
+    "tag_set": np.intp,
+    "state": np.int8,
+    "created": np.int64,
+    "updated": np.int64,
+    "starts": np.int64,
+    "ends": np.int64,
+}
+_SELECT = """
+    SELECT m.id, m.session, m.mode, m.workspace_id, m.owner, m.visibility, m.tag_names,
+        CASE WHEN m.state = 'live' AND m.usage_count >= e.max_uses THEN 'expired' ELSE m.state END,
+        +m.created_at, +m.updated_at,
+        coalesce(+e.starts_at, '0001-01-01'), coalesce(+e.ends_at, '10000-01-01'),
+        e.condition, e.path, coalesce(w.reference, ''), e.fingerprint
+    FROM memories_memory m
+    LEFT JOIN memories_expiration e ON e.memory_id = m.id
+    LEFT JOIN memories_workspace w ON w.id = e.workspace_id
+"""
+
+
+class Census:
+    def __init__(self, generation: int) -> None:
+        self.generation = generation
+        self.sequence = self.events = -1
+        self.size = 1
+        """Past the highest id, with a place to spare, so that every mask ends in False."""
+        self.scopes: dict[int, tuple[str, str]] = {}
+        """The mode and reference of each shelf."""
+        self.watched: dict[int, Expiry] = {}
+        self.tags: dict[str, int] = {}
+        self.tag_sets: dict[str, int] = {}
+        """Memories with the same list of tags share a number."""
+        self.links = np.zeros((2, 0), np.intp)
+        """Tag sets, above the tags in them."""
+        self._shelves: dict[tuple[Any, ...], int] = {}
+        self._columns = {name: np.zeros(1, kind) for name, kind in _COLUMNS.items()}
+
+    def __getitem__(self, column: str) -> NDArray[Any]:
+        return self._columns[column][: self.size]
+
+    def can_follow(self, generation: int, sequence: int, events: int) -> bool:
+        if generation != self.generation or sequence < self.sequence:
+            return False
+        since = Event.objects.filter(number__gt=self.events)
+        return events == self.events or not since.filter(action="purge").exists()
+
+    def catch_up(self, sequence: int, events: int) -> None:
+        """Every change to a memory, and its last use, moves the sequence of its passages."""
+        if sequence == self.sequence:
+            return
+        new_shelves = Shelf.objects.filter(id__gt=max(self.scopes, default=0))
+        for number, reference, *key in new_shelves.values_list(
+            "id", "workspace__reference", *shelves.KEY
+        ):
+            self._shelves[tuple(key)] = number
+            self.scopes[number] = (key[1], reference or key[0])
+        changed = "WHERE m.id IN (SELECT document FROM memories_passage WHERE sequence > ?)"
+        cursor = (
+            raw().execute(_SELECT)
+            if self.sequence < 0
+            else raw().execute(f"{_SELECT} {changed}", [self.sequence])
+        )
+        while found := cursor.fetchmany(20_000):
+            self._take(found)
+        self.sequence, self.events = sequence, events
+
+    def _take(self, found: Sequence[tuple[Any, ...]]) -> None:
+        columns = list(zip(*found, strict=True))
+        ids = np.array(columns[0])
+        self._make_room(int(ids.max()) + 2)
+        self._learn_tags(columns[6])
+        self["shelf"][ids] = [self._shelves.get(row[1:6], 0) for row in found]
+        self["tag_set"][ids] = [self.tag_sets[each] for each in columns[6]]
+        self["state"][ids] = [CODES[each] for each in columns[7]]
+        for name, texts in zip(("created", "updated", "starts", "ends"), columns[8:], strict=False):
+            self[name][ids] = np.array(texts, "datetime64[us]").view(np.int64)
+        for row in found:
+            condition, path, workspace, fingerprint = row[12:]
+            if path:
+                self.watched[row[0]] = Expiry(
+                    condition, "", path=path, workspace=workspace, fingerprint=fingerprint
+                )
+            else:
+                self.watched.pop(row[0], None)
+
+    def _learn_tags(self, lists: Iterable[str]) -> None:
+        links = []
+        for text in dict.fromkeys(lists).keys() - self.tag_sets.keys():
+            number = self.tag_sets[text] = len(self.tag_sets)
+            links += [(number, self.tags.setdefault(t, len(self.tags))) for t in json.loads(text)]
+        if links:
+            self.links = np.hstack([self.links, np.array(links).T])
+
+    def _make_room(self, size: int) -> None:
+        for name, column in self._columns.items():
+            if size > len(column):
+                self._columns[name] = np.pad(column, (0, size + size // 4 - len(column)))
+        self.size = max(self.size, size)
+
+
+class Survey:
+    """The census as one caller sees it at one moment."""
+
+    def __init__(self, census: Census, caller: Caller, now: datetime) -> None:
+        self.census = census
+        self.states = census["state"] * self.on(shelves.within(caller, Scope()))
+        moment, live = microseconds(now), self.states == CODES[State.LIVE]
+        hidden = live & ((census["starts"] > moment) | (census["ends"] <= moment))
+        checker = files.Checker(caller)
+        hidden[[at for at, each in census.watched.items() if live[at] and checker.fault(each)]] = 1
+        self.states[hidden] = CODES[EXPIRED]
+
+    def on(self, shelf_ids: Sequence[int]) -> Mask:
+        wanted = np.zeros(max(shelf_ids, default=0) + 2, bool)
+        wanted[shelf_ids] = True
+        return wanted.take(self.census["shelf"], mode="clip")
+
+    def in_state(self, state: str) -> Mask:
+        mask: Mask = self.states > 0 if state == EVERY else self.states == CODES[state]
+        return mask
+
+    def tagged(self, tags: Iterable[str]) -> Mask:
+        """Those that have every one of `tags`."""
+        census, mask = self.census, np.ones(self.census.size, bool)
+        for tag in tags:
+            sets = np.zeros(len(census.tag_sets) + 1, bool)
+            sets[census.links[0, census.links[1] == census.tags.get(tag, -1)]] = True
+            mask &= sets.take(census["tag_set"])
+        return mask
+
+    def state_counts(self, mask: Mask) -> dict[str, int]:
+        states = self.states * mask
+        return {name: int(np.count_nonzero(states == code)) for name, code in CODES.items()}
+
+    def scope_counts(self, mask: Mask) -> Iterator[tuple[str, str, int]]:
+        """A mode, a reference and a count, for each shelf that holds any."""
+        for shelf, count in enumerate(np.bincount(self.census["shelf"][mask]).tolist()):
+            if count:
+                yield (*self.census.scopes[shelf], count)
+
+    def tag_counts(self, mask: Mask) -> dict[str, int]:
+        """In name order."""
+        census = self.census
+        by_set = np.bincount(census["tag_set"][mask], minlength=len(census.tag_sets))
+        counts = np.bincount(census.links[1], by_set[census.links[0]]).astype(int).tolist()
+        return dict(sorted(each for each in zip(census.tags, counts, strict=True) if each[1]))
+
+    def newest(self, mask: Mask, count: int) -> list[int]:
+        ids = np.flatnonzero(mask)
+        created = self.census["created"][ids]
+        if count < len(ids):
+            recent = created >= np.partition(created, -count)[-count]
+            ids, created = ids[recent], created[recent]
+        found: list[int] = ids[np.argsort(created, kind="stable")[::-1][:count]].tolist()
+        return found
+
+
+def microseconds(instant: datetime) -> int:
+    return int(np.datetime64(instant.astimezone(UTC).replace(tzinfo=None), "us").astype(np.int64))
+
+
+def instant(stored: int) -> datetime:
+    naive: Any = np.datetime64(int(stored), "us").item()
+    found: datetime = naive.replace(tzinfo=UTC)
+    return found
+
+
+_lock = threading.Lock()
+_census: Census | None = None
+
+
+@contextlib.contextmanager
+def survey(caller: Caller) -> Iterator[Survey]:
+    """Inside a read transaction that sees the same moment. Never call this while writing."""
+    global _census  # noqa: PLW0603 (one copy a process, like the search index)
+    with _lock, reading():
+        [(generation, *marks)] = execute(
+            "SELECT generation, sequence, (SELECT events FROM memories_ledger)"
+            " FROM memories_indexstate"
+        )
+        # If catching up fails halfway, the next reader starts afresh.
+        census, _census = _census, None
+        if not census or not census.can_follow(generation, *marks):
+            census = Census(generation)
+        census.catch_up(*marks)
+        _census = census
+        yield Survey(census, caller, times.now())

@@ -1,0 +1,28 @@
+"""One memory, and its past. Neither counts as a use."""
+
+from memories import expirations, history, rows, times
+from memories.database import reading
+from memories.models import Event, Memory
+from memories.records import Record, Revision, Writer
+from memories.store import Caller
+
+
+def show(caller: Caller, memory_id: int) -> Record:
+    with reading():
+        [record] = rows.records([Memory.objects.visible_to(caller).one(memory_id).id]).values()
+    return expirations.checked(caller, record, times.now())
+
+
+def revisions(caller: Caller, memory_id: int) -> list[Revision]:
+    """Every version, oldest first, with the event that made it."""
+    with reading():
+        memory = Memory.objects.visible_to(caller).one(memory_id)
+        earlier = memory.versions.order_by("number").values_list("number", "written_at", "body")
+        versions = [*earlier, (memory.version, memory.updated_at, history.to_json(memory.body))]
+        events = Event.objects.filter(memory=memory.uuid).order_by("number")
+        made = {each.version: (each.action, each.actor, each.actor_kind) for each in events}
+    # An import keeps earlier versions, but their events stay in the store they came from.
+    elsewhere = ("import", "", Writer.UNKNOWN.value)
+    return [
+        Revision(number, at, *made.get(number, elsewhere), body) for number, at, body in versions
+    ]

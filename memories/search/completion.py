@@ -1,0 +1,49 @@
+"""Completing the word that a person is still typing, from the documents that they may see."""
+
+import json
+import re
+from collections import Counter
+
+import numpy as np
+
+from memories.database import execute
+from memories.search import candidates
+from memories.search.analysis import keywords
+from memories.search.catalog import Catalog
+from memories.search.documents import Request
+
+MOST_WORDS = 4
+SAMPLE = 40
+LONGEST_ENDING = 5
+"""A stem is at most this much shorter than the beginning of its word."""
+
+
+def unfinished(catalog: Catalog, request: Request) -> tuple[str, list[int]]:
+    """The query's last word, if no document has it, and some documents that may complete it."""
+    last = re.search(r"(?<![^\W_])[A-Za-z0-9]{2,40}\Z", request.text)
+    terms = keywords(last[0]) if last else []
+    if not last or not terms:
+        return "", []
+    mask = candidates.visible(catalog, request)
+    if mask[catalog.postings(terms[0])].any():
+        return "", []
+
+    typed = last[0].lower()
+    stems = (typed[:end] for end in range(max(4, len(typed) - LONGEST_ENDING), len(typed)))
+    [(listed,)] = execute(
+        "SELECT json_group_array(rowid) FROM memories_keywords WHERE memories_keywords MATCH ?",
+        " OR ".join([f'"{typed}"*', *(f'"{stem}"' for stem in stems)]),
+    )
+    ids = np.array(json.loads(listed), np.intp)
+    return typed, catalog["document"][ids[mask[ids]][-SAMPLE:]].tolist()
+
+
+def completed(text: str, typed: str, samples: list[str]) -> str:
+    """`text`, with the commonest words of `samples` that start as its last one in its place."""
+    pattern = re.compile(rf"(?<![^\W_]){typed}[^\W_]{{1,64}}")
+    counts = Counter(word for sample in samples for word in pattern.findall(sample.lower()))
+    by_stem: dict[tuple[str, ...], str] = {}
+    for word, _ in counts.most_common():
+        by_stem.setdefault(tuple(keywords(word)), word)
+    words = list(by_stem.values())[:MOST_WORDS]
+    return text[: -len(typed)] + " ".join(words) if words else text

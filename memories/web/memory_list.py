@@ -1,0 +1,80 @@
+"""The admin's list of memories, which is a page of `browse` in a table."""
+
+from dataclasses import replace
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.admin.options import IncorrectLookupParameters
+from django.contrib.admin.views.main import ChangeList
+from django.core.paginator import Paginator
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from memories import browsing, limits
+from memories.errors import InvalidError
+from memories.models import Memory
+from memories.records import EVERY, STANDINGS, Mode, Selection
+from memories.web.visits import caller_of
+
+MOST_HITS = 100
+
+
+class StateFilter(admin.SimpleListFilter):
+    title = parameter_name = "state"
+    values: tuple[str, ...] = STANDINGS
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [(each, each.capitalize()) for each in self.values]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Memory]) -> QuerySet[Memory]:
+        """`MemoryList` applies it."""
+        return queryset
+
+
+class ModeFilter(StateFilter):
+    title, parameter_name, values = "scope", "mode", tuple(Mode)
+
+
+class MemoryList(ChangeList):
+    def get_queryset(self, request: HttpRequest, exclude_parameters: Any = None) -> Any:
+        """What an action applies to."""
+        memories = super().get_queryset(request, exclude_parameters)
+        if request.POST.get("select_across", "0") in {"0", ""}:
+            return memories
+        page = browsing.browse(caller_of(request), self._selection(request, limits.PAGE_SIZE))
+        if (page.total or 0) > limits.PAGE_SIZE:
+            raise InvalidError(
+                f"An action takes {limits.PAGE_SIZE:,} memories at most; filter them."
+            )
+        return memories.filter(id__in=[hit.record.id for hit in page.hits])
+
+    def get_results(self, request: HttpRequest) -> None:
+        size = self.list_per_page
+        selection, first = self._selection(request, size), (self.page_num - 1) * size
+        if first < 0:
+            raise IncorrectLookupParameters
+        if self.query.strip():
+            hits = browsing.browse(caller_of(request), selection).hits
+            total, hits = len(hits), hits[first : first + size]
+        else:
+            page = browsing.browse(caller_of(request), replace(selection, offset=first))
+            total, hits = page.total or 0, page.hits
+        if first and not hits:
+            raise IncorrectLookupParameters
+
+        rows = self.root_queryset.in_bulk([hit.record.id for hit in hits])
+        for hit in hits:
+            rows[hit.record.id].record = hit.record
+        self.result_list = [rows[hit.record.id] for hit in hits]
+        self.result_count, self.paginator = total, Paginator(range(total), size)
+        self.multi_page, self.can_show_all = total > size, False
+        self.show_admin_actions, self.show_full_result_count = True, False
+        self.full_result_count = None
+
+    def _selection(self, request: HttpRequest, limit: int) -> Selection:
+        return Selection(
+            self.query,
+            mode=request.GET.get("mode", ""),
+            state=request.GET.get("state", EVERY),
+            limit=MOST_HITS if self.query.strip() else limit,
+        )

@@ -1,0 +1,207 @@
+"""The bodies and parameters of the API. A reply leaves out the keys that say nothing."""
+
+from typing import Annotated, Any
+
+from ninja import Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+
+from memories import calls
+from memories.records import EVERY, STANDINGS, Condition, Mode
+
+
+def optional(**described: Any) -> Any:
+    """A key that may be left out, and is never null."""
+    return Field(None, **described)
+
+
+def _choice(*values: str) -> Any:
+    """Only shown. The operations check a choice, in any letter case."""
+    return optional(json_schema_extra={"enum": [str(each) for each in values]})
+
+
+Text = Annotated[str, BeforeValidator(calls.as_text)]
+Texts = Annotated[list[str], BeforeValidator(calls.as_list)]
+Integers = Annotated[list[int], BeforeValidator(calls.as_list)]
+
+
+class Input(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, given: object) -> object:
+        if not isinstance(given, dict):
+            return given
+        known = cls.model_fields
+        return {key: each for key, each in given.items() if each is not None or key not in known}
+
+    def given(self) -> dict[str, Any]:
+        return self.model_dump(exclude_unset=True)
+
+
+class Fields(Input):
+    mode: str = _choice(*Mode)
+    mode_ref: str = optional(description="The workspace or session; by default the caller's")
+    expiration_condition: str = _choice(*Condition, "none")
+    expiration_value: Text = optional(examples=["7d"])
+    metadata: Text = optional(description="Any other JSON value is kept as its text")
+    supersedes: int = optional(description="The id of the memory that this replaces")
+
+
+class NewMemory(Fields):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"content": "We deploy on Tuesdays", "tags": ["deploy"]}]}
+    )
+
+    content: str
+    tags: Texts
+
+
+class Edit(Fields):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"content": "We deploy daily"}]})
+
+    content: str = optional()
+    tags: Texts = optional()
+    version: int = optional(description="Refuse with 409 unless this is the present version")
+
+
+class Search(Input):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"query": "when do we release?"}]})
+
+    query: str = optional(description="An empty one lists the newest")
+    positive_tags: Texts = optional(description="All must be present")
+    negative_tags: Texts = optional(description="These rank lower")
+    limit: int = 10
+    offset: int = 0
+    mode: str = _choice(*calls.MODES)
+    mode_ref: str = optional()
+    ids: Integers = optional(description="Instead of a search: these memories, whole")
+    max_tokens: int = optional(description="The size of the reply; 2,000 by default")
+    explain: bool = False
+
+
+class Renaming(Input):
+    tags: Texts
+    to: str
+
+
+class Paging(BaseModel):
+    limit: int = 100
+    offset: int = 0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {key: each for key, each in given.items() if each != ""}
+
+
+class Browsing(Paging):
+    text: str = Field("", description="Searched by meaning and by keyword")
+    tag: list[str] = Field([], description="Must be present; may repeat")
+    mode: str = Field("", json_schema_extra={"enum": ["", *map(str, calls.MODES)]})
+    workspace: str = Field("", description="A workspace, as in `mode_ref`")
+    session: str = Field("", description="A session, with those below it")
+    state: str = Field("live", json_schema_extra={"enum": [*STANDINGS, EVERY]})
+
+
+class Error(BaseModel):
+    error: str
+
+
+class Noticed(BaseModel):
+    notice: str = optional()
+
+
+class Signature(BaseModel):
+    memory_count: int
+    max_memory_id: int
+    last_updated_at: str | None
+    alert_count: int
+    max_alert_id: int
+
+
+class Row(BaseModel):
+    id: int
+    content: str
+    mode: str
+    mode_ref: str | None
+    tags: list[str]
+    positive_score: float
+    negative_score: float
+    usage_count: int
+    metadata: str | None
+    created_at: str
+    state: str = optional(description="In a list, only if it is not live")
+
+
+class Hit(Row):
+    score: float
+    passage: str = optional(description="The part of a long memory that matched")
+    truncated: bool = optional()
+    explain: dict[str, float] = optional()
+
+
+class Hits(Noticed):
+    memories: list[Hit]
+    omitted: int = optional(description="How many hits did not fit `max_tokens`")
+
+
+class Expiring(Row):
+    expiration_condition: str | None
+    expiration_value: str | None
+
+
+class Browsed(Expiring):
+    relevance: float = optional(description="With `text`: the score")
+    passage: str = optional()
+
+
+class BrowsedPage(Noticed):
+    memories: list[Browsed]
+    signature: Signature
+
+
+class Similar(BaseModel):
+    id: int
+    content: str
+
+
+class Remarks(Noticed):
+    similar: list[Similar] = optional()
+
+
+class Created(Remarks):
+    id: int
+
+
+class Memory(Remarks, Expiring):
+    uuid: str
+    version: int
+    written_by: str
+    updated_at: str
+    expired_because: str = optional()
+    superseded_by: str = optional()
+    extra: dict[str, Any] = optional()
+
+
+class Purged(Noticed):
+    id: int
+    state: str
+
+
+class TagCount(BaseModel):
+    tag: str
+    count: int
+
+
+class Tags(Noticed):
+    tags: list[TagCount]
+    signature: Signature
+
+
+class Renamed(BaseModel):
+    changed: int
+
+
+def replies(schema: type, status: int = 200) -> dict[Any, type]:
+    return {status: schema, frozenset({400, 401, 403, 404, 409, 413, 503}): Error}

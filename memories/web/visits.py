@@ -1,0 +1,28 @@
+"""Who a request is from. The server's guard works that out once, before any view."""
+
+from dataclasses import dataclass
+
+from django.http import HttpRequest
+
+from memories.store import Caller, Store
+
+KEY = "mii_memory.visit"
+
+
+@dataclass(frozen=True)
+class Visit:
+    caller: Caller
+    store: Store
+
+
+def visit_of(request: HttpRequest) -> Visit:
+    visit: Visit = request.META[KEY]
+    return visit
+
+
+def caller_of(request: HttpRequest) -> Caller:
+    return visit_of(request).caller
+
+
+def store_of(request: HttpRequest) -> Store:
+    return visit_of(request).store

@@ -1,0 +1,75 @@
+"""The overview, the tags and the alerts."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_http_methods, require_safe
+
+from alerts import operations as alerts
+from memories import tags, totals
+from memories.errors import InvalidError, NotFoundError
+from memories.records import EVERY, Scope
+from memories.web.visits import caller_of
+from miimemory.explorer import charts
+from miimemory.explorer.links import page_number, pager
+from miimemory.status import status
+from miimemory.web.access import back_to
+
+MOST_USED = 8
+PAGE_SIZE = 50
+
+
+@require_safe
+def overview(request: HttpRequest) -> HttpResponse:
+    caller = caller_of(request)
+    health = status(caller)
+    context = {
+        "status": health,
+        "store": health.store,
+        "empty": not any(health.memories.values()),
+        "growth": charts.growth(totals.growth(caller)),
+        "most_used": totals.most_used(caller, MOST_USED),
+    }
+    return render(request, "explorer/overview.html", context)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def tag_list(request: HttpRequest) -> HttpResponse:
+    if request.method == "POST":
+        return _rename(request)
+    caller, text = caller_of(request), request.GET.get("filter", "")
+    every, live = tags.counted(caller, Scope(), text, EVERY), tags.counted(caller, Scope(), None)
+    names = sorted(every.counts, key=lambda name: -live.counts.get(name, 0))
+    end = page_number(request) * PAGE_SIZE
+    largest = max(live.counts.values(), default=1)
+    context = {
+        "filter": text,
+        "tags": [
+            (name, count, every.counts[name] - count, round(100 * count / largest, 1))
+            for name in names[end - PAGE_SIZE : end]
+            for count in [live.counts.get(name, 0)]
+        ],
+        "total": len(names),
+        "notices": every.notices,
+        "pager": pager(request, more=len(names) > end),
+    }
+    return render(request, "explorer/tags.html", context)
+
+
+def _rename(request: HttpRequest) -> HttpResponse:
+    old, new = request.POST.getlist("tag"), request.POST.get("to", "")
+    try:
+        count = tags.rename(caller_of(request), old, new)
+        noun = "memory" if count == 1 else "memories"
+        messages.success(request, f"{count:,} {noun} now tagged “{new.strip().lower()}”.")
+    except (InvalidError, NotFoundError) as error:
+        messages.error(request, str(error))
+    return back_to(request.get_full_path())
+
+
+@require_safe
+def alert_list(request: HttpRequest) -> HttpResponse:
+    end = page_number(request) * PAGE_SIZE
+    waiting, total = alerts.waiting(caller_of(request), PAGE_SIZE, end - PAGE_SIZE)
+    context = {"alerts": waiting, "total": total, "pager": pager(request, more=total > end)}
+    return render(request, "explorer/alerts.html", context)

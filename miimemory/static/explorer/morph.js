@@ -1,0 +1,36 @@
+// Makes an element match a newer copy of itself while keeping the nodes that are in both, and
+// with them the focus, the scroll position, open details, and whatever was ticked or typed.
+
+// A form's `id` property would be its field of that name.
+const keyOf = (node) =>
+  node.getAttribute?.("id") || (node.tagName === "TR" && node.querySelector("a")?.pathname) || "";
+
+export function morph(element, wanted) {
+  if (element.hasAttribute("data-keep")) return;
+  copyAttributes(element, wanted);
+  const unused = new Set(element.childNodes);
+  const keyed = new Map([...element.children].filter(keyOf).map((node) => [keyOf(node), node]));
+  const unkeyed = [...unused].filter((node) => !keyOf(node));
+  const children = [...wanted.childNodes].map((child) => {
+    const fits = (node) => unused.has(node) && node.nodeName === child.nodeName && node.type === child.type;
+    const own = (keyOf(child) ? [keyed.get(keyOf(child))] : unkeyed).find(fits);
+    if (!own) return child;
+    unused.delete(own);
+    if (own.nodeType === Node.ELEMENT_NODE) morph(own, child);
+    else if (own.nodeValue !== child.nodeValue) own.nodeValue = child.nodeValue;
+    return own;
+  });
+  unused.forEach((node) => node.remove());
+  children.forEach((child, at) => {
+    if (element.childNodes[at] !== child) element.insertBefore(child, element.childNodes[at] ?? null);
+  });
+}
+
+function copyAttributes(element, wanted) {
+  for (const name of new Set([...element.getAttributeNames(), ...wanted.getAttributeNames()])) {
+    const value = wanted.getAttribute(name);
+    if (name === "open" || value === element.getAttribute(name)) continue;
+    if (value === null) element.removeAttribute(name);
+    else element.setAttribute(name, value);
+  }
+}

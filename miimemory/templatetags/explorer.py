@@ -1,0 +1,69 @@
+import json
+import shlex
+from collections.abc import Collection
+from datetime import datetime
+
+from django import template
+from django.utils.html import escape, format_html
+from django.utils.safestring import SafeString, mark_safe
+
+from memories.records import Hit, Writer
+from memories.search.passages import WHOLE_TEXT
+from memories.shapes import state_of, summary
+from memories.times import format_instant
+from miimemory.explorer import browse, charts, words
+
+WRITERS = {Writer.PERSON.value: "a person", Writer.AGENT.value: "an agent"}
+
+register = template.Library()
+register.filter("state", state_of)
+register.filter("summary", summary)
+register.filter("expiration", words.expiration)
+register.filter("bars", charts.score)
+register.filter("short_name", browse.short_name)
+
+
+@register.filter
+def number(value: int) -> str:
+    return f"{value:,}"
+
+
+@register.filter
+def when(instant: datetime) -> SafeString:
+    return format_html(
+        '<time datetime="{}" title="{} UTC">{}</time>',
+        format_instant(instant),
+        instant.isoformat(" ", "minutes")[:16],
+        words.relative(instant),
+    )
+
+
+@register.filter
+def writer(kind: str, name: str = "") -> str:
+    who = WRITERS.get(kind, "an unknown author")
+    return f"{name} ({who})" if name else who
+
+
+@register.filter
+def excerpt(hit: Hit, terms: Collection[str] = ()) -> SafeString:
+    """The matching passage, or else the opening, with the query's words marked."""
+    content = hit.record.body.content
+    text = hit.passage or content[:WHOLE_TEXT]
+    marked = "".join(
+        f"<mark>{escape(piece)}</mark>" if matches else escape(piece)
+        for piece, matches in words.pieces(text, terms)
+    )
+    before, after = (
+        "" if whole(text) else " … " for whole in (content.startswith, content.endswith)
+    )
+    return mark_safe(f"{before}{marked}{after}".strip())
+
+
+@register.filter
+def as_json(value: object) -> str:
+    return json.dumps(str(value), ensure_ascii=False)
+
+
+@register.filter
+def as_argument(value: object) -> str:
+    return shlex.quote(str(value))

@@ -1,0 +1,1 @@
+"""The web server: its settings, guards, API root and live updates."""

@@ -1,0 +1,129 @@
+"""The API's root, and the routes that speak of the whole store."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from ninja import NinjaAPI, Query, Router, Swagger
+from ninja.errors import HttpError, ValidationError
+from ninja.parser import Parser
+
+import alerts.api
+import memories.web.api
+from memories import browsing
+from memories.credentials import find_credential
+from memories.models import Ledger
+from memories.records import Scope, Selection
+from memories.shapes import browsed_json, tags_json
+from memories.web import schemas
+from memories.web.schemas import replies
+from memories.web.visits import caller_of, store_of
+from miimemory.status import Status, signature, status
+from miimemory.web import errors, live
+
+Json = dict[str, Any]
+
+LIMIT_FOR_ZERO = 50
+"""As in the Rust tool."""
+
+
+class ObjectParser(Parser):
+    def parse_body(self, request: HttpRequest) -> Json:
+        body = json.loads(request.body)
+        if not isinstance(body, dict):
+            raise ValueError("not an object")
+        return body
+
+
+class Api(NinjaAPI):
+    def get_openapi_operation_id(self, operation: Any) -> str:
+        return str(operation.view_func.__name__)
+
+    def get_openapi_schema(self, *arguments: Any, **options: Any) -> Any:
+        schema = super().get_openapi_schema(*arguments, **options)
+        schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        return schema
+
+
+api = Api(
+    title="mii-memory",
+    version=settings.VERSION,
+    description="Reading needs no login on a personal store. Changes need the launch token.",
+    docs=Swagger({"validatorUrl": None}),
+    parser=ObjectParser(),
+    urls_namespace="api",
+    openapi_extra={"security": [{"token": []}, {}]},
+)
+router = Router(exclude_unset=True)
+
+
+# Django takes the first pattern that matches, so the methods of one path must share a router.
+@memories.web.api.router.get("/memories", response=replies(schemas.BrowsedPage))
+def browse(request: HttpRequest, response: HttpResponse, given: Query[schemas.Browsing]) -> Json:
+    """Newest first, or by relevance to `text`. It counts as no use.
+
+    Without `text`, the header `X-Total-Count` says how many there are on all pages.
+    """
+    fields: Json = given.model_dump(exclude={"tag"}) | {"limit": given.limit or LIMIT_FOR_ZERO}
+    page = browsing.browse(caller_of(request), Selection(tags=given.tag, **fields))
+    if page.total is not None:
+        response["X-Total-Count"] = page.total
+    rows = [browsed_json(hit, searched=page.total is None) for hit in page.hits]
+    notice = {"notice": " ".join(page.notices)} if page.notices else {}
+    return {"memories": rows, "signature": asdict(signature(caller_of(request))), **notice}
+
+
+@router.get("/tags", response=replies(schemas.Tags), tags=["tags"])
+def list_tags(request: HttpRequest, filter: str = "") -> Json:
+    """The tags of live memories, in name order. The filter matches by text and by meaning."""
+    tags = store_of(request).tags(caller_of(request), Scope(), filter)
+    return tags_json(tags) | {"signature": asdict(signature(caller_of(request)))}
+
+
+@router.get("/status", response=replies(Status), tags=["store"])
+def show_status(request: HttpRequest) -> Json:
+    """What the store holds, and its health."""
+    return asdict(status(caller_of(request)))
+
+
+@router.get(
+    "/events",
+    tags=["store"],
+    openapi_extra={"responses": {200: {"content": {"text/event-stream": {}}}}},
+)
+def events(request: HttpRequest) -> HttpResponseBase:
+    """Server-sent events: `ready`, then `update` with the signature after each change."""
+    return live.response()
+
+
+def health(request: HttpRequest) -> HttpResponse:
+    Ledger.objects.get()
+    return api.create_response(request, {"status": "ok"}, status=200)
+
+
+for each in (memories.web.api.router, alerts.api.router, router):
+    api.add_router("", each)
+
+
+@api.exception_handler(ValidationError)
+def invalid(request: HttpRequest, error: ValidationError) -> HttpResponse:
+    said = " ".join(dict.fromkeys(_sentence(each) for each in error.errors[:10]))
+    return errors.refusal(request, 400, said)
+
+
+@api.exception_handler(HttpError)
+def unreadable(request: HttpRequest, error: HttpError) -> HttpResponse:
+    return errors.refusal(request, error.status_code, "The body must be a JSON object, in UTF-8.")
+
+
+def _sentence(error: Json) -> str:
+    names = [each for each in error["loc"] if isinstance(each, str)]
+    name = "(hidden)" if find_credential(name=names[-1]) else names[-1][:60]
+    match error["type"]:
+        case "missing":
+            return f"Missing argument: {name}."
+        case "extra_forbidden":
+            return f"Unknown argument: {name}."
+    return f"The {name} is wrong: {error['msg'][:1].lower()}{error['msg'][1:]}."

@@ -1,0 +1,63 @@
+"""Keeping other sites out: a page in the same browser can reach a loopback port too."""
+
+from collections.abc import Callable
+
+from django.core.exceptions import DisallowedHost
+from django.http import HttpRequest, HttpResponseBase, JsonResponse
+
+from memories.database import explained
+from memories.errors import StoreError
+from miimemory.web import errors
+
+SAFE_METHODS = {"GET", "HEAD", "OPTIONS"}
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:;"
+        " connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Cache-Control": "no-store",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+}
+
+
+class Perimeter:
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        response = _foreign(request) or self.get_response(request)
+        if response.status_code == 405:
+            allowed = response.get("Allow", "")
+            response = errors.refusal(request, 405, f"This address takes only {allowed}.")
+            response["Allow"] = allowed
+        for name, value in HEADERS.items():
+            response[name] = value
+        return response
+
+    def process_exception(
+        self, request: HttpRequest, exception: Exception
+    ) -> HttpResponseBase | None:
+        try:
+            with explained():
+                raise exception
+        except StoreError as error:
+            return errors.store_error(request, error)
+
+
+def _foreign(request: HttpRequest) -> HttpResponseBase | None:
+    try:
+        own = f"{request.scheme}://{request.get_host()}"
+    except DisallowedHost:
+        message = "The Host header names another server; use the address that this one printed."
+        return JsonResponse({"error": message}, status=400)
+
+    header = request.headers.get
+    followed_link = request.method in SAFE_METHODS and header("Sec-Fetch-Mode") == "navigate"
+    from_elsewhere = header("Sec-Fetch-Site") in {"cross-site", "same-site"}
+    if header("Origin", own) != own or (from_elsewhere and not followed_link):
+        return JsonResponse({"error": "Requests from other sites are refused."}, status=403)
+    return None

@@ -1,0 +1,97 @@
+"""Starting the server of a personal store."""
+
+import contextlib
+import errno
+import ipaddress
+import logging
+import os
+import secrets
+import socket
+import sys
+import threading
+import time
+import webbrowser
+from urllib.parse import urlencode
+
+import uvicorn
+from django.conf import settings
+from django.urls import get_resolver
+from filelock import FileLock
+from platformdirs import user_state_path
+
+from memories.errors import StoreError
+from miimemory.web.asgi import application
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        found = socket.getaddrinfo(host.strip("[]") or "0.0.0.0", port, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        raise StoreError(f"The host {host} is unknown; use 127.0.0.1.") from None
+    family, kind, protocol, _, address = min(found, key=lambda each: each[0] != socket.AF_INET)
+    if not ipaddress.ip_address(address[0]).is_loopback:
+        raise StoreError(
+            f"{host} can be reached from other machines, which needs members to log in, and this"
+            " store has none; use 127.0.0.1, through an SSH tunnel if need be."
+        )
+    try:
+        # asyncio turns Nagle's 40 ms delay off only for sockets that name their protocol.
+        created = socket.create_server(address, family=family, backlog=512)
+        return socket.socket(family, kind, protocol, created.detach())
+    except OSError as error:
+        cause = "is in use" if error.errno == errno.EADDRINUSE else "cannot be opened"
+        raise StoreError(f"Port {port} on {host} {cause}; choose another with --port.") from error
+
+
+def start(listener: socket.socket, *, require_login: bool) -> str:
+    """Serve on a thread of its own. Returns the server's address."""
+    address, port = listener.getsockname()[:2]
+    host = f"[{address}]" if ":" in address else address
+    settings.ALLOWED_HOSTS = [*settings.ALLOWED_HOSTS, host]
+    settings.SECRET_KEY = _secret_key()
+    settings.TOKEN = settings.TOKEN or secrets.token_urlsafe(24)
+    settings.REQUIRE_LOGIN = require_login
+    # Browsers keep one set of cookies for all the ports of a host.
+    settings.SESSION_COOKIE_NAME = f"mii-memory-{port}"
+    settings.CSRF_COOKIE_NAME = f"mii-memory-csrf-{port}"
+    for name in ("django.request", "django.security"):
+        logging.getLogger(name).addFilter(lambda record: getattr(record, "status_code", 0) == 500)
+    logging.getLogger("django.security.csrf").setLevel(logging.ERROR)
+
+    get_resolver().reverse("memories")
+    config = uvicorn.Config(application(), lifespan="off", log_level="error", proxy_headers=False)
+    server = uvicorn.Server(config)
+    thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+    thread.start()
+    while not server.started:
+        if not thread.is_alive():
+            raise StoreError("The server could not start; see the lines above.")
+        time.sleep(0.01)
+    return f"http://{host}:{port}"
+
+
+def sign_in_link(address: str) -> str:
+    return f"{address}/?{urlencode({'token': settings.TOKEN})}"
+
+
+def open_browser(link: str) -> None:
+    """Unless there is no screen, where Python would hand the terminal to a text browser."""
+    desktop = sys.platform in {"darwin", "win32"}
+    if desktop or {"BROWSER", "DISPLAY", "WAYLAND_DISPLAY"} & {*os.environ}:
+        threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
+
+
+def _secret_key() -> str:
+    """This installation's, made on first use. If it cannot be kept, one for this run."""
+    path, key = user_state_path("mii-memory") / "secret-key", secrets.token_urlsafe(48)
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with (
+            FileLock(f"{path}.lock"),
+            open(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "r+b") as file,
+        ):
+            if len(kept := file.read().decode(errors="replace")) >= len(key):
+                return kept
+            file.seek(0)
+            file.write(key.encode())
+    return key

@@ -1,0 +1,52 @@
+"""The settings of the web server. The other commands would start far slower with them."""
+
+import secrets
+
+from memories.limits import PAGE_SIZE, REQUEST_BYTES
+from miimemory.settings import *  # noqa: F403
+from miimemory.settings import INSTALLED_APPS as OWN_APPS
+
+INSTALLED_APPS = [
+    *OWN_APPS,
+    "miimemory.web.apps.AdminConfig",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    # Only for its copy of Swagger UI, which it would otherwise load from a CDN.
+    "ninja",
+]
+MIDDLEWARE = [
+    "miimemory.web.guards.Perimeter",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "miimemory.web.access.Access",
+]
+ROOT_URLCONF = "miimemory.web.urls"
+STATIC_URL = "/static/"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+                "miimemory.explorer.shell.context",
+            ]
+        },
+    }
+]
+
+# The server replaces this with the installation's own.
+SECRET_KEY = secrets.token_urlsafe(48)
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+SESSION_ENGINE = "django.contrib.sessions.backends.signed_cookies"
+CSRF_COOKIE_HTTPONLY = True
+CSRF_FAILURE_VIEW = "miimemory.web.errors.forged"
+REQUIRE_LOGIN = False
+
+DATA_UPLOAD_MAX_MEMORY_SIZE = REQUEST_BYTES
+DATA_UPLOAD_MAX_NUMBER_FIELDS = PAGE_SIZE + 10

@@ -1,0 +1,27 @@
+from typing import Any
+
+from django.contrib.admin import AdminSite
+from django.http import HttpRequest
+
+UNUSED = {
+    "login", "logout", "password_change", "password_change_done", "autocomplete", "view_on_site",
+}  # fmt: skip
+
+
+class Site(AdminSite):
+    site_title = "mii-memory"
+    index_title = "Admin"
+    enable_nav_sidebar = False
+
+    def has_permission(self, request: HttpRequest) -> bool:
+        """`Access` has let the request in, and each table checks what it may change."""
+        return True
+
+    def each_context(self, request: HttpRequest) -> dict[str, Any]:
+        context = super().each_context(request)
+        tables = [model for app in context["available_apps"] for model in app["models"]]
+        order = list(self._registry)
+        return {**context, "tables": sorted(tables, key=lambda each: order.index(each["model"]))}
+
+    def get_urls(self) -> list[Any]:
+        return [each for each in super().get_urls() if getattr(each, "name", "") not in UNUSED]

@@ -1,0 +1,29 @@
+from django.contrib import admin
+from django.urls import path
+from django.views.generic import RedirectView
+
+from miimemory.explorer import browse, memory, pages
+from miimemory.web import access, api, errors
+
+urlpatterns = [
+    path("", browse.memories, name="memories"),
+    path("index.html", RedirectView.as_view(url="/")),
+    path("memories/new", memory.edit, name="new"),
+    path("memories/change", memory.change, name="change"),
+    path("memories/<int:memory_id>", memory.show, name="memory"),
+    path("memories/<int:memory_id>/edit", memory.edit, name="edit"),
+    path("overview", pages.overview, name="overview"),
+    path("tags", pages.tag_list, name="tags"),
+    path("alerts", pages.alert_list, name="alerts"),
+    path("sign-in", access.sign_in, name="sign-in"),
+    path("sign-out", access.sign_out, name="sign-out"),
+    path("admin", RedirectView.as_view(url="/admin/")),
+    path("admin/", admin.site.urls),
+    path("api/", api.api.urls),
+    path("healthz", api.health, name="health"),
+]
+
+handler400 = errors.malformed
+handler403 = errors.forbidden
+handler404 = errors.missing
+handler500 = errors.fault

@@ -1,0 +1,45 @@
+import os
+import shutil
+
+import pytest
+from django.db import connection
+
+from tests.serving import Explorer
+
+OWN = ("http://127.0.0.1:", "data:")
+
+
+@pytest.fixture
+def explorer(here, cli):
+    """A server on the store of `here`, which must end with nothing in its log."""
+    server = Explorer(cli, "--no-browser")
+    yield server
+    if server.process.returncode is None:
+        assert server.stop() == ""
+
+
+@pytest.fixture
+def page():
+    """A tab of headless Chromium, in which any script error or policy violation fails the test."""
+    from playwright.sync_api import expect, sync_playwright
+
+    names = ("chromium", "chromium-browser", "google-chrome")
+    path = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, names)), None)
+    if not path:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
+    expect.set_options(timeout=20_000)
+    with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
+        # Playwright keeps an event loop on this thread, which Django would take for a mistake.
+        patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
+        browser = playwright.chromium.launch(executable_path=path)
+        tab = browser.new_page(viewport={"width": 1280, "height": 860})
+        faults = []
+        tab.on("pageerror", lambda error: faults.append(str(error)))
+        tab.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        tab.on("console", lambda line: "Policy" in line.text and faults.append(line.text))
+        tab.on("request", lambda sent: sent.url.startswith(OWN) or faults.append(sent.url))
+        yield tab
+        browser.close()
+        # Beside a running loop Django keeps a second connection, which `here` does not see.
+        connection.close()
+    assert faults == []
