@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import sqlite3
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -14,12 +15,18 @@ from exchange.operations import import_from
 from memories import database, model, recall
 from memories.records import Query
 from memories.search.analysis import STOP_WORDS
-from memories.store import person_at
+from memories.store import Caller, person_at
 
 Rankings = list[list[int]]
 
 
-def product(task: Task, work: Path, limit: int = 10, rounds: int = 1) -> Rankings:
+def product(
+    task: Task,
+    work: Path,
+    limit: int = 10,
+    rounds: int = 1,
+    first: Callable[[Task, Caller], None] | None = None,
+) -> Rankings:
     """The operations of `import` and `get`, on a store nobody has searched. Feedback adds up."""
     caller = person_at(work)
     fresh, used = work / f"{task.name}.db", work / "searched.db"
@@ -36,6 +43,8 @@ def product(task: Task, work: Path, limit: int = 10, rounds: int = 1) -> Ranking
 
     shutil.copy(fresh, used)
     database.open_file(used)
+    if first:
+        first(task, caller)
     for _ in range(rounds):
         replies = [
             recall.search(caller, Query(each.text, scope=task.scope, limit=limit))

@@ -61,7 +61,7 @@ def within_budget(given: Sequence[Answer]) -> float:
 
 def ablations() -> Iterator[str]:
     """Switches off one signal at a time, for as long as its name is out."""
-    for name in [name for name in ranking.WEIGHTS if name != "negative_tags"]:
+    for name in [name for name in ranking.WEIGHTS if name not in {"negative_tags", "verdict"}]:
         with patch.dict(ranking.WEIGHTS, {name: 0}):
             yield name
     with patch.object(corrections, "MOST_COMPARED", 0):

@@ -95,7 +95,10 @@ def credential_warnings(stored: Iterable[Incoming]) -> list[str]:
         for each in stored
         if (
             finding := find_credential(
-                content=each.body.content, metadata=each.body.metadata, tag=" ".join(each.body.tags)
+                content=each.body.text,
+                metadata=each.body.metadata,
+                source=each.body.source,
+                tag=" ".join(each.body.tags),
             )
         )
     ]

@@ -5,9 +5,9 @@ from django.contrib.admin.views.main import ChangeList
 from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpRequest
 
-from memories import changes, expirations, tags
+from memories import actions, changes, tags
 from memories.models import Event, Expiration, Memory, Tag
-from memories.records import EVERY, Draft, Scope
+from memories.records import EVERY, NO_CONDITION, Draft, Scope
 from memories.shapes import state_of, summary
 from memories.store import Caller
 from memories.web import forms
@@ -27,14 +27,22 @@ class MemoryAdmin(Table[Memory]):
     search_fields = ("content",)
     search_help_text = "By meaning and by keyword, best first."
     shown_fields = ("content", "tagged", "scope", "metadata")
-    readonly_fields = ("state", "written_by", "usage_count", "created_at", "updated_at", "uuid")
+    readonly_fields = (
+        "state",
+        "anchored",
+        "written_by",
+        "usage_count",
+        "created_at",
+        "updated_at",
+        "uuid",
+    )
     actions = ("restore",)
 
     def visible(self, caller: Caller) -> QuerySet[Memory]:
         return Memory.objects.visible_to(caller).whole()
 
     def remove(self, caller: Caller, rows: QuerySet[Memory]) -> None:
-        changes.each_of(caller, list(rows.values_list("id", flat=True)), changes.forget)
+        actions.act_on_each(caller, list(rows.values_list("id", flat=True)), "forget")
 
     def get_changelist(self, request: HttpRequest, **options: Any) -> type[ChangeList]:
         return MemoryList
@@ -48,8 +56,8 @@ class MemoryAdmin(Table[Memory]):
     @admin.action(description="Restore selected memories", permissions=["change"])
     def restore(self, request: HttpRequest, rows: QuerySet[Memory]) -> None:
         ids = list(rows.values_list("id", flat=True))
-        restored = changes.each_of(caller_of(request), ids, changes.restore)
-        self.message_user(request, f"Restored: {restored}.")
+        restored, notices = actions.act_on_each(caller_of(request), ids, "restore")
+        self.message_user(request, " ".join([f"Restored: {restored}.", *notices]))
 
     @admin.display(description="content")
     def text(self, memory: Memory) -> str:
@@ -108,7 +116,7 @@ class ExpirationAdmin(Table[Expiration]):
 
     def remove(self, caller: Caller, rows: QuerySet[Expiration]) -> None:
         for memory_id in list(rows.values_list("memory", flat=True)):
-            changes.edit(caller, memory_id, Draft(expiration_condition=expirations.NO_CONDITION))
+            changes.edit(caller, memory_id, Draft(expiration_condition=NO_CONDITION))
 
 
 @admin.register(Event)

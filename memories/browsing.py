@@ -8,15 +8,14 @@ import numpy as np
 from memories import candidates, census, expirations, limits, rows, times
 from memories.census import Mask, Survey
 from memories.errors import InvalidError
-from memories.records import EVERY, STANDINGS, Facets, Hit, Mode, Page, Selection, State
+from memories.records import EVERY, STANDINGS, Hit, Kind, Mode, State
+from memories.reports import MARKS, Facets, Page, Selection
 from memories.search import completion, engine
 from memories.search.documents import Request
 from memories.store import Caller
 
 FILL_SECONDS = 0.2
 """Less than an agent's search spends on missing vectors, since a person is typing."""
-RESEMBLES = 0.35
-MOST_SIMILAR = 5
 
 
 def browse(caller: Caller, selection: Selection) -> Page:
@@ -26,7 +25,7 @@ def browse(caller: Caller, selection: Selection) -> Page:
     notices: list[str] = []
     with census.survey(caller) as survey:
         mask = survey.in_state(selection.state) & _scoped(survey, selection)
-        mask &= survey.tagged(selection.tags)
+        mask &= _labelled(survey, selection)
         total = int(np.count_nonzero(mask))
         ids = [] if text.strip() else survey.newest(mask, end)[selection.offset :]
         records = rows.records(ids)
@@ -43,7 +42,7 @@ def facets(caller: Caller, selection: Selection) -> Facets:
     """The counts follow the other filters, but not the text."""
     selection = _checked(selection)
     with census.survey(caller) as survey:
-        tagged, scoped = survey.tagged(selection.tags), _scoped(survey, selection)
+        tagged, scoped = _labelled(survey, selection), _scoped(survey, selection)
         anywhere = survey.in_state(selection.state) & tagged
         by_mode: dict[str, Counter[str]] = {mode: Counter() for mode in Mode}
         for mode, reference, count in survey.scope_counts(anywhere):
@@ -54,22 +53,8 @@ def facets(caller: Caller, selection: Selection) -> Facets:
             workspaces=by_mode[Mode.WORKSPACE],
             sessions=by_mode[Mode.SESSION],
             tags=survey.tag_counts(anywhere & scoped),
+            kinds=survey.kind_counts(anywhere & scoped),
         )
-
-
-def similar(caller: Caller, memory_id: int) -> list[Hit]:
-    """The live memories nearest to this one in meaning, in any scope, scored by cosine."""
-    with census.survey(caller) as survey:
-        if not 0 < memory_id < len(survey.states) or not survey.states[memory_id]:
-            return []
-        mask = survey.in_state(State.LIVE)
-    mask[memory_id] = False
-    with engine.current() as index:
-        vector = index.vector_of(memory_id)
-        request = Request("", (), 0, MOST_SIMILAR, among=mask)
-        near = {} if vector is None else index.similar(request, vector, RESEMBLES)
-        records = rows.records(near)
-    return [Hit(records[other], cosine) for other, cosine in near.items()]
 
 
 def _checked(selection: Selection) -> Selection:
@@ -78,13 +63,25 @@ def _checked(selection: Selection) -> Selection:
     state, mode = selection.state.strip().lower() or State.LIVE, selection.mode.strip().lower()
     if state not in (*STANDINGS, EVERY):
         raise InvalidError(f"The state must be one of {', '.join(STANDINGS)}, {EVERY}.")
+    if selection.marked not in ("", *MARKS):
+        raise InvalidError(f"The marked must be one of {', '.join(MARKS)}.")
     return replace(
         selection,
+        kind=selection.kind and Kind.parse("kind", selection.kind),
         tags=limits.clean_tags(selection.tags),
         mode="" if mode in {"", EVERY} else Mode.parse("mode", mode),
         state=state,
         limit=max(selection.limit, 1),
     )
+
+
+def _labelled(survey: Survey, selection: Selection) -> Mask:
+    mask = survey.tagged(selection.tags)
+    if selection.kind:
+        mask &= survey.census["kind"] == census.KINDS[selection.kind]
+    if selection.marked:
+        mask = survey.marked(selection.marked, mask & survey.in_state(EVERY))
+    return mask
 
 
 def _scoped(survey: Survey, selection: Selection) -> Mask:
@@ -106,7 +103,7 @@ def _completed(request: Request) -> Request:
     with engine.current() as index:
         typed, documents = completion.unfinished(index.catalog, request)
         bodies = [each.body for each in rows.records(documents).values()]
-    samples = [" ".join([each.content, *each.tags]) for each in bodies]
+    samples = [" ".join([each.text, *each.tags]) for each in bodies]
     return replace(request, text=completion.completed(request.text, typed, samples).strip())
 
 

@@ -7,7 +7,7 @@ from memories.records import Found, Hit
 from memories.search.passages import PASSAGE, WHOLE_TEXT
 from memories.shapes import compact, found_json, hit_json
 
-FRAME = 350
+FRAME = 560
 """More than the keys and numbers of a hit take."""
 PART = 30
 
@@ -46,6 +46,9 @@ def _surely_fits(found: Found, characters: int) -> bool:
             body.mode_ref or "",
             hit.passage or "",
             *body.tags,
+            *(body.title, body.source, hit.reason, hit.record.stale or ""),
+            *(each.path for each in body.files),
+            *body.commits,
         ]
     text = " ".join(texts)
     frames = sum(FRAME + PART * len(hit.parts) for hit in found.hits)
@@ -61,6 +64,11 @@ def _shortened(hit: Hit) -> Hit:
         cuts["metadata"] = None
     if len("".join(body.tags)) > PASSAGE:
         cuts["tags"] = body.tags[:3]
+    if len(body.source) > PASSAGE:
+        cuts["source"] = f"{body.source[:PASSAGE]}…"
+    if len("".join([*body.commits, *(each.path for each in body.files)])) > PASSAGE:
+        cuts |= {"files": body.files[:3], "commits": body.commits[:3]}
+        hit = replace(hit, record=replace(hit.record, stale=(hit.record.stale or "")[:PASSAGE]))
     return _cut(hit, **cuts) if cuts else hit
 
 

@@ -13,6 +13,7 @@ from memories.store import Caller, Store
 DEFAULT_TOKENS = 2000
 CHARACTERS_PER_TOKEN = 4
 MODES = (*Mode, EVERY)
+_AS_THEY_ARE = ("limit", "offset", "explain", "as_of", "include_history", "related_to")
 
 
 def get(store: Store, caller: Caller, given: Mapping[str, Any]) -> Found:
@@ -20,11 +21,13 @@ def get(store: Store, caller: Caller, given: Mapping[str, Any]) -> Found:
     if tokens is not None and tokens < 1:
         raise InvalidError("The max_tokens must be above 0.")
     if ids := given.get("ids"):
+        if given.get("as_of"):
+            raise InvalidError("The ids give memories as they are now; search with as_of instead.")
         if len(ids) > limits.PAGE_SIZE:
             raise InvalidError(f"There are more ids than the limit of {limits.PAGE_SIZE:,}.")
         whole = Found([Hit(store.show(caller, each)) for each in dict.fromkeys(ids)])
         return budget.fit(whole, tokens and tokens * CHARACTERS_PER_TOKEN)
-    if "query" not in given and not given.get("positive_tags"):
+    if "query" not in given and not given.get("positive_tags") and "related_to" not in given:
         raise InvalidError(
             "Missing argument: query. Give an empty one to list the newest memories."
         )
@@ -35,9 +38,14 @@ def get(store: Store, caller: Caller, given: Mapping[str, Any]) -> Found:
         negative_tags=given.get("negative_tags", ()),
         scope=scope(given),
         max_characters=(tokens or DEFAULT_TOKENS) * CHARACTERS_PER_TOKEN,
-        **{name: given[name] for name in ("limit", "offset", "explain") if name in given},
+        **{name: given[name] for name in _AS_THEY_ARE if name in given},
     )
     return store.search(caller, query)
+
+
+def context(store: Store, caller: Caller, max_tokens: int | None) -> Found:
+    tokens = DEFAULT_TOKENS if max_tokens is None else max_tokens
+    return store.context(caller, tokens * CHARACTERS_PER_TOKEN)
 
 
 def scope(given: Mapping[str, Any]) -> Scope:

@@ -1,19 +1,23 @@
 """From a text to ranked memories. Nothing here counts as a use."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from memories import corrections, indexing, model, rows
-from memories.records import Hit, Record
+from memories.records import Hit, Record, Writer
 from memories.search import engine, passages, ranking
-from memories.search.analysis import query_terms
-from memories.search.documents import Request
+from memories.search.analysis import keywords, query_terms
+from memories.search.documents import Document, Request
+from memories.search.overlay import Overlay
+from memories.search.vectors import Vectors
+from memories.search.vectors import embed as embed_documents
 from weights.encoder import Embedding, Encoder, Floats
 
 BEYOND_PAGE = 5
 """Feedback and corrections can lift a memory from this far below the page, or below the tenth."""
+MOST_EMBEDDED = 500
 
 Asked = tuple[Encoder, Embedding]
 
@@ -30,7 +34,7 @@ class Candidate:
         return sum(self.parts.values())
 
     def hit(self, *, searched: bool, explain: bool) -> Hit:
-        content, passage = self.record.body.content, None
+        content, passage = self.record.body.text, None
         if searched and len(spans := passages.split(content)) > 1:
             passage = content[slice(*spans[min(self.position, len(spans) - 1)])].strip()
         return Hit(self.record, self.score, self.parts if explain else {}, passage)
@@ -49,25 +53,61 @@ def embed(text: str, notices: list[str], fill_seconds: float) -> Asked | None:
     return None
 
 
-def best(request: Request, asked: Asked | None) -> list[Candidate]:
-    with engine.current() as index:
+def best(
+    request: Request,
+    asked: Asked | None,
+    earlier: Mapping[int, Record] | None = None,
+    reworded: Sequence[Record] = (),
+) -> list[Candidate]:
+    """`earlier` stands in for stored records. The index lacks the text of the `reworded` ones."""
+    made = _embed_again(request.text, asked, reworded)
+    with engine.current() as stored:
+        index, usable = stored, asked and stored.state.made_by(asked[0])
+        if reworded:
+            documents = [_document(each) for each in reworded]
+            overlay = Overlay(stored.catalog, stored.state, documents, made if usable else None)
+            index = engine.Engine(stored.state, overlay)
         matches = index.search(
             replace(request, wanted=max(request.wanted, 10) + BEYOND_PAGE),
-            asked[1] if asked and index.state.made_by(asked[0]) else None,
+            asked[1] if asked and usable else None,
         )
-        records = rows.records(match.document for match in matches)
+        records = rows.records(match.document for match in matches) | {**(earlier or {})}
 
     ranked = []
     for match in matches:
         record = records[match.document]
         feedback = ranking.feedback(record.positive_score, record.negative_score)
-        ranked.append(
-            Candidate(record, match.parts | {"feedback": feedback}, match.position, match.related)
-        )
+        parts = match.parts | {"feedback": feedback, "verdict": _verdict(record)}
+        ranked.append(Candidate(record, parts, match.position, match.related))
     if compared := [match.vector for match in matches[: corrections.MOST_COMPARED]]:
         _lift_corrections(ranked, np.array(compared), request.text)
     related = [each for each in ranked if each.related]
     return sorted(related, key=lambda each: (-each.score, -each.record.id))[: request.wanted]
+
+
+def _verdict(record: Record) -> float:
+    """An agent's counts half. Only the last one counts, so they cannot add up."""
+    if not (verdict := record.body.verdict):
+        return 0
+    share = 1 if verdict.by == Writer.PERSON else 0.5
+    return ranking.WEIGHTS["verdict"] * (share if verdict.confirmed else -share)
+
+
+def _embed_again(text: str, asked: Asked | None, records: Sequence[Record]) -> Vectors | None:
+    """Vectors for old texts. If there are very many, for those with most of the query's words."""
+    if not (asked and records):
+        return None
+    terms = {*query_terms(text)}
+    likely = sorted(records, key=lambda each: -len(terms & {*keywords(each.body.text)}))
+    with model.optional([]):
+        bodies = (each.body for each in likely[:MOST_EMBEDDED])
+        return embed_documents(asked[0], ((each.text, each.tags) for each in bodies))
+    return None
+
+
+def _document(record: Record) -> Document:
+    body = record.body
+    return Document(record.id, body.text, body.tags, 0, body.created_at.timestamp())
 
 
 def _lift_corrections(ranked: Sequence[Candidate], vectors: Floats, text: str) -> None:
@@ -100,6 +140,8 @@ def _comparable(new: Candidate, old: Candidate) -> bool:
     first, second = new.record.body, old.record.body
     return (
         old.related
+        and not first.disputed
+        and (first.written_by == Writer.PERSON or not second.anchored)
         and (first.mode != second.mode or first.mode_ref == second.mode_ref)
         and new.parts["negative_tags"] >= old.parts["negative_tags"]
     )

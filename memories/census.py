@@ -16,18 +16,22 @@ from numpy.typing import NDArray
 from memories import files, shelves, times
 from memories.database import execute, raw, reading
 from memories.models import Event, Shelf
-from memories.records import EVERY, EXPIRED, STANDINGS, Expiry, Scope, State
+from memories.records import EVERY, EXPIRED, STANDINGS, Expiry, Kind, NamedFile, Scope, State
 from memories.store import Caller
 
 Mask = NDArray[np.bool_]
 
 CODES = {name: code for code, name in enumerate(STANDINGS, 1)}
 """0 stands for no memory, or one that the caller may not see."""
+KINDS = {kind.value: code for code, kind in enumerate(Kind)}
 
 _COLUMNS = {
     "shelf": np.intp,
     "tag_set": np.intp,
     "state": np.int8,
+    "kind": np.int8,
+    "anchored": np.bool_,
+    "disputed": np.bool_,
     "created": np.int64,
     "updated": np.int64,
     "starts": np.int64,
@@ -38,7 +42,8 @@ _SELECT = """
         CASE WHEN m.state = 'live' AND m.usage_count >= e.max_uses THEN 'expired' ELSE m.state END,
         +m.created_at, +m.updated_at,
         coalesce(+e.starts_at, '0001-01-01'), coalesce(+e.ends_at, '10000-01-01'),
-        e.condition, e.path, coalesce(w.reference, ''), e.fingerprint
+        e.condition, e.path, coalesce(w.reference, ''), e.fingerprint,
+        m.kind, +m.anchored, m.verdict, m.files
     FROM memories_memory m
     LEFT JOIN memories_expiration e ON e.memory_id = m.id
     LEFT JOIN memories_workspace w ON w.id = e.workspace_id
@@ -54,13 +59,16 @@ class Census:
         self.scopes: dict[int, tuple[str, str]] = {}
         """The mode and reference of each shelf."""
         self.watched: dict[int, Expiry] = {}
+        self.named: dict[int, tuple[NamedFile, ...]] = {}
         self.tags: dict[str, int] = {}
         self.tag_sets: dict[str, int] = {}
         """Memories with the same list of tags share a number."""
         self.links = np.zeros((2, 0), np.intp)
         """Tag sets, above the tags in them."""
         self._shelves: dict[tuple[Any, ...], int] = {}
-        self._columns = {name: np.zeros(1, kind) for name, kind in _COLUMNS.items()}
+        self._columns: dict[str, NDArray[Any]] = {
+            name: np.zeros(1, kind) for name, kind in _COLUMNS.items()
+        }
 
     def __getitem__(self, column: str) -> NDArray[Any]:
         return self._columns[column][: self.size]
@@ -101,8 +109,17 @@ class Census:
         self["state"][ids] = [CODES[each] for each in columns[7]]
         for name, texts in zip(("created", "updated", "starts", "ends"), columns[8:], strict=False):
             self[name][ids] = np.array(texts, "datetime64[us]").view(np.int64)
+        self["kind"][ids] = [KINDS.get(each, 0) for each in columns[16]]
+        self["anchored"][ids] = columns[17]
+        self["disputed"][ids] = [
+            bool(each) and not json.loads(each)["confirmed"] for each in columns[18]
+        ]
         for row in found:
-            condition, path, workspace, fingerprint = row[12:]
+            if row[19]:
+                self.named[row[0]] = tuple(NamedFile(**each) for each in json.loads(row[19]))
+            else:
+                self.named.pop(row[0], None)
+            condition, path, workspace, fingerprint = row[12:16]
             if path:
                 self.watched[row[0]] = Expiry(
                     condition, "", path=path, workspace=workspace, fingerprint=fingerprint
@@ -133,7 +150,7 @@ class Survey:
         self.states = census["state"] * self.on(shelves.within(caller, Scope()))
         moment, live = microseconds(now), self.states == CODES[State.LIVE]
         hidden = live & ((census["starts"] > moment) | (census["ends"] <= moment))
-        checker = files.Checker(caller)
+        self._checker = checker = files.Checker(caller)
         hidden[[at for at, each in census.watched.items() if live[at] and checker.fault(each)]] = 1
         self.states[hidden] = CODES[EXPIRED]
 
@@ -154,6 +171,19 @@ class Survey:
             sets[census.links[0, census.links[1] == census.tags.get(tag, -1)]] = True
             mask &= sets.take(census["tag_set"])
         return mask
+
+    def marked(self, mark: str, among: Mask) -> Mask:
+        """Those `among` that have one of MARKS. Staleness takes a look at each one's files."""
+        if mark != "stale":
+            marked: Mask = among & self.census[mark]
+            return marked
+        mask, named = np.zeros_like(among), self.census.named
+        mask[[at for at in named if among[at] and self._checker.drift(named[at])]] = True
+        return mask
+
+    def kind_counts(self, mask: Mask) -> dict[str, int]:
+        kinds = self.census["kind"][mask]
+        return {name: int(np.count_nonzero(kinds == code)) for name, code in KINDS.items()}
 
     def state_counts(self, mask: Mask) -> dict[str, int]:
         states = self.states * mask

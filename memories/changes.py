@@ -1,170 +1,182 @@
-"""The operations that change a memory."""
+"""Storing and editing a memory."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from datetime import datetime
+from uuid import UUID
 
 from memories import (
-    corrections,
     database,
     drafts,
     expirations,
     history,
     indexing,
     reading,
+    resemblance,
     rows,
-    shelves,
     times,
 )
-from memories.errors import ConflictError, ForbiddenError, InvalidError
+from memories.errors import ConflictError, InvalidError
 from memories.models import Memory
-from memories.records import Body, Draft, Mode, Record, Saved, State, Writer
-from memories.search import engine, passages, vectors
-from memories.search.documents import Request
+from memories.records import UNPUBLISHED, Body, Draft, Mode, Proposal, Record, Saved, State, Writer
+from memories.search.vectors import Vectors
 from memories.store import Caller
-from memories.writing import Change, apply, erase
+from memories.writing import Change, apply, guard_anchor
 
-MOST_SIMILAR = 5
+Rewrite = Callable[[Record, datetime], Body]
 
 
 def save(caller: Caller, draft: Draft) -> Saved:
     caller.require_write()
     body = drafts.new_body(caller, draft, times.now())
+    if held := draft.propose or caller.reviewed:
+        body = _as_candidate(caller, body, Proposal(), draft.supersedes)
     notices = _ignored(draft, body)
     prepared = indexing.prepare([body], notices)
-    similar = _similar(caller, body, prepared) if prepared else []
+    similar = resemblance.similar(caller, body, prepared) if prepared else []
 
     with database.writing():
-        if memory := _repeated(caller, body):
+        if memory := repeated(caller, body):
             similar = []
-            _renew(caller, memory, body)
+            renew(caller, memory, body)
         else:
             [memory] = apply(caller, [Change("create", body)], prepared)
         similar = [(other, cosine) for other, cosine in similar if other.id != draft.supersedes]
-        database.execute_many(
-            "UPDATE memories_memory SET negative_score = negative_score + ? WHERE id = ?",
-            [(cosine, other.id) for other, cosine in similar],
-        )
-        if draft.supersedes is not None and draft.supersedes != memory.id:
-            _supersede(caller, draft.supersedes, memory)
+        if not held:
+            database.execute_many(
+                "UPDATE memories_memory SET negative_score = negative_score + ?"
+                " WHERE id = ? AND NOT anchored",
+                [(cosine, other.id) for other, cosine in similar],
+            )
+            if draft.supersedes not in (None, memory.id):
+                supersede(caller, draft.supersedes, memory)
         record = _record(memory)
     return _saved(caller, record, notices, [other for other, _ in similar])
 
 
 def edit(caller: Caller, memory_id: int, draft: Draft) -> Saved:
-    if replace(draft, allow_secrets=False, version=None) == Draft():
+    if not draft.edits:
         raise InvalidError("The edit changes nothing; give the content, tags or another field.")
     if draft.supersedes == memory_id:
         raise InvalidError("A memory cannot supersede itself; give another id.")
 
-    notices: list[str] = []
-    while True:
-        now = times.now()
-        seen = Memory.objects.visible_to(caller).one(memory_id)
+    def rewrite(seen: Record, now: datetime) -> Body:
         if draft.version not in (None, seen.version):
             raise ConflictError(
                 f"Memory {memory_id} is now at version {seen.version}; look at it before you edit."
             )
-        body = drafts.revised(caller, seen.body, draft, now, seen.usage_count)
-        reworded = body.content != seen.content
-        prepared = indexing.prepare(
-            [body] if reworded or body.tags != seen.body.tags else [], notices
-        )
+        return drafts.revised(caller, seen.body, draft, now, seen.usage_count)
+
+    asking = replace(caller, reviewed=True) if draft.propose else caller
+    saved = revise(asking, memory_id, "edit", rewrite, draft.supersedes)
+    return replace(saved, notices=[*_ignored(draft, saved.record.body), *saved.notices])
+
+
+def revise(
+    caller: Caller, memory_id: int, action: str, rewrite: Rewrite, supersedes: int | None = None
+) -> Saved:
+    """Give a memory the body that `rewrite` makes of it or, under review, propose that."""
+    caller.require_write()
+    notices: list[str] = []
+    while True:
+        now, seen = times.now(), reading.show(caller, memory_id)
+        guard_anchor(caller, seen.id, anchored=seen.body.anchored)
+        body, unpublished = rewrite(seen, now), seen.body.state in UNPUBLISHED
+        held = caller.reviewed and not unpublished and (body != seen.body or bool(supersedes))
+        if held:
+            proposal = Proposal(action, seen.uuid, seen.version)
+            body = _as_candidate(caller, replace(body, created_at=now), proposal, supersedes)
+        elif unpublished and supersedes:
+            body = _as_candidate(caller, body, body.proposal or Proposal(), supersedes)
+        reworded = body.text != seen.body.text
+        due = held or reworded or body.tags != seen.body.tags
+        prepared = indexing.prepare([body] if due else [], notices)
+
         with database.writing():
             memory = Memory.objects.visible_to(caller).one(memory_id)
             # Another process may have changed it while the model ran.
             if memory.version != seen.version:
                 continue
-            memory.restated_at = now if reworded else memory.restated_at
-            _change(caller, memory, "edit", body, prepared)
-            if draft.supersedes is not None:
-                _supersede(caller, draft.supersedes, memory)
+            if held:
+                proposing = [Change("propose", body)]
+                memory = repeated(caller, body) or apply(caller, proposing, prepared)[0]
+            else:
+                _count(memory, seen.body, body, now)
+                change(caller, memory, action, body, prepared)
+                if supersedes is not None and not unpublished:
+                    supersede(caller, supersedes, memory)
             record = _record(memory)
-        return _saved(caller, record, [*_ignored(draft, body), *notices])
+        return _saved(caller, record, notices)
 
 
-def forget(caller: Caller, memory_id: int) -> Saved:
-    with database.writing():
-        memory = Memory.objects.visible_to(caller).one(memory_id)
-        closed = memory.valid_to or times.now()
-        _change(
-            caller, memory, "forget", replace(memory.body, state=State.FORGOTTEN, valid_to=closed)
-        )
-        record = _record(memory)
-    return _saved(caller, record, [])
-
-
-def restore(caller: Caller, memory_id: int) -> Saved:
-    """Bring back a memory that is closed, or else one that has expired."""
-    now, notices = times.now(), []
-    seen = reading.show(caller, memory_id)
-    expired = seen.body.state == State.LIVE and seen.expired
-    expiry = expirations.restarted(caller, seen, now) if expired else None
-    with database.writing():
-        memory = Memory.objects.visible_to(caller).one(memory_id)
-        body = replace(memory.body, state=State.LIVE, valid_to=None, superseded_by=None)
-        if expired:
-            body = replace(body, expiration=expiry)
-            notices.append(
-                f"Its expiration was {'restarted' if expiry else 'removed'}, since {expired}."
-            )
-        _change(caller, memory, "restore", body)
-        record = _record(memory)
-    if seen.expired and not expired:
-        notices.append("Restore it once more to restart its expiration.")
-    return _saved(caller, record, notices)
-
-
-def each_of(caller: Caller, ids: Sequence[int], operation: Callable[[Caller, int], Saved]) -> int:
-    """Forget or restore several memories, a batch to a transaction. Returns how many changed."""
-    changed = 0
-    for at in range(0, len(ids), indexing.BATCH):
-        with database.writing():
-            batch = Memory.objects.visible_to(caller).filter(id__in=ids[at : at + indexing.BATCH])
-            for memory_id, version in list(batch.values_list("id", "version")):
-                changed += operation(caller, memory_id).record.version != version
-    return changed
-
-
-def purge(caller: Caller, memory_id: int) -> list[str]:
-    if caller.kind != Writer.PERSON:
-        raise ForbiddenError("Only a person can purge a memory; forget it instead.")
-    with database.writing():
-        erase(caller, Memory.objects.visible_to(caller).one(memory_id))
-    notices = ["Exports and copies made before now still hold its text."]
-    if not database.scrub():
-        notices.append(
-            "So does the store's -wal file, until every other process has closed the store."
-        )
-    return notices
-
-
-def _change(
-    caller: Caller, memory: Memory, action: str, body: Body, prepared: vectors.Vectors | None = None
+def change(
+    caller: Caller, memory: Memory, action: str, body: Body, prepared: Vectors | None = None
 ) -> None:
     if body != memory.body:
         apply(caller, [Change(action, body, memory)], prepared)
 
 
-def _renew(caller: Caller, memory: Memory, repeat: Body) -> None:
+def renew(caller: Caller, memory: Memory, repeat: Body) -> None:
+    if memory.anchored and caller.kind != Writer.PERSON:
+        return
     expiry = repeat.expiration
     if expiry and expiry.max_uses:
         expiry = replace(expiry, max_uses=expiry.max_uses + memory.usage_count)
-    _change(caller, memory, "renew", replace(memory.body, expiration=expiry))
+    change(caller, memory, "renew", replace(memory.body, expiration=expiry, files=repeat.files))
     Memory.objects.filter(id=memory.id).update(restated_at=repeat.created_at)
 
 
-def _supersede(caller: Caller, old_id: int, new: Memory) -> None:
+def supersede(caller: Caller, old_id: int, new: Memory) -> None:
     if new.state != State.LIVE:
         raise InvalidError(
             f"Memory {new.id} is {new.state}; restore it before it supersedes another."
         )
-    old = Memory.objects.visible_to(caller).one(old_id)
-    closed = old.valid_to or times.now()
-    body = replace(old.body, state=State.SUPERSEDED, superseded_by=new.uuid, valid_to=closed)
-    _change(caller, old, "supersede", body)
+    old = _replaceable(caller, old_id)
+    change(caller, old, "supersede", closed(old.body, State.SUPERSEDED, new.uuid))
 
 
-def _repeated(caller: Caller, body: Body) -> Memory | None:
+def closed(body: Body, state: State, successor: UUID | None = None) -> Body:
+    return replace(
+        body,
+        state=state,
+        superseded_by=successor or body.superseded_by,
+        valid_to=body.valid_to or times.now(),
+    )
+
+
+def _replaceable(caller: Caller, memory_id: int) -> Memory:
+    old = Memory.objects.visible_to(caller).one(memory_id)
+    guard_anchor(caller, old.id, anchored=old.anchored)
+    if old.state in UNPUBLISHED:
+        raise InvalidError(f"Memory {old.id} was never in use ({old.state}); name a live one.")
+    return old
+
+
+def _as_candidate(caller: Caller, body: Body, proposal: Proposal, supersedes: int | None) -> Body:
+    if supersedes is not None:
+        proposal = replace(proposal, supersedes=_replaceable(caller, supersedes).uuid)
+    return replace(
+        body,
+        state=State.CANDIDATE,
+        anchored=False,
+        valid_to=None,
+        superseded_by=None,
+        proposal=None if proposal == Proposal() else proposal,
+    )
+
+
+def _count(memory: Memory, old: Body, new: Body, now: datetime) -> None:
+    """What a change does to the counters, which are not part of a version."""
+    judged = new.verdict and new.verdict != old.verdict
+    if new.text != old.text or (judged and not new.disputed):
+        memory.restated_at = now
+    if judged and new.disputed:
+        memory.negative_score += 1
+    elif judged:
+        memory.positive_score += 1
+
+
+def repeated(caller: Caller, body: Body) -> Memory | None:
     """The memory that `body` repeats, unless that one has run out."""
     likeness = history.likeness(body)
     if not database.execute("SELECT 1 FROM memories_memory WHERE likeness = ? LIMIT 1", likeness):
@@ -187,35 +199,11 @@ def _still_holds(memory: Memory, repeat: Body) -> bool:
     return old.fingerprint == new.fingerprint
 
 
-def _similar(caller: Caller, body: Body, prepared: vectors.Vectors) -> list[tuple[Record, float]]:
-    """The live memories of the same scope that the new one resembles or corrects."""
-    start, stop = passages.split(body.content)[0]
-    vector = vectors.restore(prepared.by_passage[body.content[start:stop], body.tags][0])
-    with engine.current() as index:
-        if not index.state.made_by(prepared.encoder):
-            return []
-        request = Request(
-            "", shelves.beside(caller, body), body.created_at.timestamp(), MOST_SIMILAR
-        )
-        near = index.similar(request, vector, corrections.CHANGE)
-        records = rows.records(near)
-
-    def resembles(other: Record, cosine: float) -> bool:
-        new, old = (corrections.Statement(each.content) for each in (body, other.body))
-        # Asked for in the old one's own words, only a correction of the same subject leads.
-        return cosine >= corrections.SIMILAR or corrections.corrects(new, old, cosine, old.words)
-
-    return [
-        (records[other], cosine)
-        for other, cosine in near.items()
-        if resembles(records[other], cosine)
-        and not expirations.checked(caller, records[other], body.created_at).expired
-    ]
-
-
 def _ignored(draft: Draft, body: Body) -> list[str]:
     if draft.mode_ref and body.mode == Mode.GLOBAL:
-        return ["The reference was ignored because the mode is global; give --mode to use it."]
+        return [
+            "The reference was ignored because the mode is global; give another mode to use it."
+        ]
     return []
 
 
@@ -229,4 +217,9 @@ def _saved(
     record = expirations.checked(caller, record, times.now())
     if record.expired and record.body.state == State.LIVE:
         notices = [f"Memory {record.id} is hidden for now: {record.expired}.", *notices]
+    if record.body.state == State.CANDIDATE:
+        waits = (
+            f"This waits for a person's review, as candidate {record.id}, and has no effect yet."
+        )
+        notices = [waits, *notices]
     return Saved(record, similar, notices)

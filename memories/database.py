@@ -153,27 +153,38 @@ def raw() -> sqlite3.Connection:
 
 def insert(rows: Sequence[models.Model]) -> None:
     """As `bulk_create`, without compiling a statement each time. Rows with no id get one."""
-    wrapper = connections["default"]
     target = raw()
     for row in rows:
-        fields, statement = _insertion(type(row))
-        values = [
-            value
-            if value is None or field.get_internal_type() in _PLAIN
-            else field.get_db_prep_save(value, wrapper)
-            for field in fields
-            for value in [getattr(row, field.attname)]
-        ]
-        row.pk = target.execute(statement, values).lastrowid
-        row._state.adding, row._state.db = False, wrapper.alias
+        row.pk = target.execute(_statements(type(row))[0], _values(row)).lastrowid
+        row._state.adding, row._state.db = False, "default"
+
+
+def update(rows: Sequence[models.Model]) -> None:
+    """As `save` on each, for rows whose first field is their key."""
+    for row in rows:
+        key, *rest = _values(row)
+        execute(_statements(type(row))[1], *rest, key)
+
+
+def _values(row: models.Model) -> list[Any]:
+    wrapper = connections["default"]
+    return [
+        value
+        if value is None or field.get_internal_type() in _PLAIN
+        else field.get_db_prep_save(value, wrapper)
+        for field in row._meta.concrete_fields
+        for value in [getattr(row, field.attname)]
+    ]
 
 
 @cache
-def _insertion(model: type[models.Model]) -> tuple[Sequence["models.Field[Any, Any]"], str]:
-    fields = model._meta.concrete_fields
-    columns = ", ".join(f'"{field.column}"' for field in fields)
-    marks = ", ".join("?" * len(fields))
-    return fields, f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({marks})"
+def _statements(model: type[models.Model]) -> tuple[str, str]:
+    table = model._meta.db_table
+    key, *rest = columns = [f'"{field.column}"' for field in model._meta.concrete_fields]
+    return (
+        f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})",
+        f"UPDATE {table} SET {', '.join(f'{each} = ?' for each in rest)} WHERE {key} = ?",
+    )
 
 
 @contextlib.contextmanager

@@ -1,13 +1,14 @@
 """From what a caller typed to the body of a memory."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from memories import expirations, limits
+from memories import expirations, files, limits
 from memories.credentials import refuse_credentials
 from memories.errors import InvalidError
-from memories.records import Body, Draft, Mode
+from memories.records import Body, Draft, Kind, Mode, NamedFile
 from memories.store import Caller
 
 
@@ -19,10 +20,15 @@ def new_body(caller: Caller, draft: Draft, now: datetime) -> Body:
 
 def revised(caller: Caller, body: Body, draft: Draft, now: datetime, uses: int = 0) -> Body:
     """`body` with the fields that `draft` gives, checked."""
+    before = body
     if draft.content is not None:
         content = limits.required("content", draft.content, limits.CONTENT_BYTES)
-        if content != body.content:
-            body = replace(body, content=content, written_by=caller.kind)
+        body = replace(body, content=content)
+    body = _described(caller, body, draft)
+    if (body.text, body.source) != (before.text, before.source):
+        body = replace(body, written_by=caller.kind)
+    if body.text != before.text:
+        body = restated(caller, replace(body, verdict=None))
     if draft.tags is not None:
         body = replace(body, tags=required_tags(draft.tags))
     if draft.metadata is not None:
@@ -35,6 +41,8 @@ def revised(caller: Caller, body: Body, draft: Draft, now: datetime, uses: int =
         refuse_credentials(
             content=draft.content and body.content,
             metadata=draft.metadata,
+            title=draft.title and body.title,
+            source=draft.source and body.source,
             tag=" ".join(draft.tags or ()),
             reference=draft.mode_ref and body.mode_ref,
             expiration_value=(draft.expiration_value or "")[: limits.REFERENCE_BYTES],
@@ -46,6 +54,50 @@ def revised(caller: Caller, body: Body, draft: Draft, now: datetime, uses: int =
         expiry = expirations.parse(caller, condition, draft.expiration_value, now, uses)
         body = replace(body, expiration=expiry)
     return body
+
+
+def restated(caller: Caller, body: Body) -> Body:
+    """`body` as a claim about the files as they are now."""
+    named = files.Checker(caller).as_now(body.files)
+    return replace(body, files=named, written_at_commit=caller.workspace.head())
+
+
+def _described(caller: Caller, body: Body, draft: Draft) -> Body:
+    if draft.kind:
+        body = replace(body, kind=Kind.parse("kind", draft.kind))
+    if draft.title is not None:
+        title = limits.checked("title", draft.title, limits.TITLE_BYTES)
+        body = replace(body, title=" ".join(title.split()))
+    if draft.source is not None:
+        source = limits.checked("source", draft.source, limits.REFERENCE_BYTES)
+        body = replace(body, source=source.strip())
+    if draft.files is not None:
+        body = replace(body, files=_named(caller, body, _listed("file", draft.files)))
+    if draft.commits is not None:
+        commits = tuple(each.lower() for each in _listed("commit", draft.commits))
+        if not all(re.fullmatch("[0-9a-f]{7,64}", each) for each in commits):
+            raise InvalidError("A commit must be a hash of at least 7 hex digits; give its hash.")
+        body = replace(body, commits=commits)
+    return body
+
+
+def _named(caller: Caller, body: Body, paths: Sequence[str]) -> tuple[NamedFile, ...]:
+    """A path that the memory already names stays as it is, and so stays stale if it is."""
+    known, checker, named = {each.path: each for each in body.files}, files.Checker(caller), []
+    for path in paths:
+        [file] = checker.as_now([files.resolved(caller, path)])
+        if path not in known and file.fingerprint == files.GONE:
+            refuse_credentials(file=path)
+            raise InvalidError(f"The file {file.path} does not exist; check its path.")
+        named.append(known.get(path, file))
+    return tuple(dict.fromkeys(named))
+
+
+def _listed(name: str, texts: Sequence[str]) -> list[str]:
+    if len(texts) > limits.FILE_COUNT:
+        raise InvalidError(f"There are more {name}s than the limit of {limits.FILE_COUNT}.")
+    checked = (limits.checked(name, each, limits.REFERENCE_BYTES).strip() for each in texts)
+    return list(dict.fromkeys(filter(None, checked)))
 
 
 def required_tags(tags: Sequence[str], *, limited: bool = True) -> tuple[str, ...]:

@@ -9,11 +9,9 @@ from datetime import datetime
 
 from memories import files, limits
 from memories.errors import InvalidError
-from memories.records import Condition, Expiry, Record
+from memories.records import NO_CONDITION, Condition, Expiry, Record
 from memories.store import Caller
 from memories.times import after_duration, format_instant, parse_instant
-
-NO_CONDITION = "none"
 
 
 def parse(
@@ -86,25 +84,33 @@ def restarted(caller: Caller, record: Record, now: datetime) -> Expiry | None:
 
 def reason(checker: files.Checker, expiry: Expiry | None, uses: int, now: datetime) -> str | None:
     """Why a memory with this expiry is hidden, or None if it is not."""
+    fault = run_out(expiry, uses, now)
+    return fault or (checker.fault(expiry) if expiry and expiry.path else None)
+
+
+def run_out(expiry: Expiry | None, uses: int, now: datetime) -> str | None:
+    """As `reason`, without looking at files."""
     if expiry is None:
         return None
     if expiry.starts_at and now < expiry.starts_at:
         return f"its period starts at {format_instant(expiry.starts_at)}"
     if expiry.ends_at and now >= expiry.ends_at:
         return f"its time ran out at {format_instant(expiry.ends_at)}"
-    if expiry.uses_left(uses) == 0:
-        return "it has no uses left"
-    return checker.fault(expiry) if expiry.path else None
+    return "it has no uses left" if expiry.uses_left(uses) == 0 else None
 
 
 def checked(caller: Caller, record: Record, now: datetime) -> Record:
-    """The record, with whether it has expired."""
+    """The record, with whether it has expired and whether it is stale."""
     return all_checked(caller, [record], now)[0]
 
 
 def all_checked(caller: Caller, records: Iterable[Record], now: datetime) -> list[Record]:
     checker = files.Checker(caller)
     return [
-        replace(each, expired=reason(checker, each.body.expiration, each.usage_count, now))
+        replace(
+            each,
+            expired=reason(checker, each.body.expiration, each.usage_count, now),
+            stale=checker.drift(each.body.files),
+        )
         for each in records
     ]

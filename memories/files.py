@@ -1,8 +1,9 @@
-"""File conditions. This is the only part of the store that looks at the caller's files."""
+"""File conditions and drift. No other part of the store looks at the caller's files."""
 
 import hashlib
 import os
 import stat
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -11,23 +12,29 @@ from memories import database
 from memories.errors import InvalidError
 from memories.models import Expiration, Workspace
 from memories.models.memory import MemoryQuerySet
-from memories.records import Condition, Expiry, State
+from memories.records import Condition, Expiry, NamedFile, State
 from memories.store import Caller
 from weights.cache import file_digest
 
 CONDITIONS = (Condition.FILE_EXIST, Condition.FILE_PRISTINE)
+# The fingerprints of named files that have no content to hash.
+GONE, FOLDER, UNREADABLE = "gone", "folder", "unreadable"
 
 
-def with_path(caller: Caller, expiry: Expiry) -> Expiry:
-    """Resolve the typed path. One inside the workspace stays relative, to hold in any checkout."""
-    typed = caller.folder / os.path.expanduser(expiry.value)
+def resolved(caller: Caller, text: str) -> NamedFile:
+    """A typed path. One inside the workspace stays relative, to hold in any checkout."""
+    typed = caller.folder / os.path.expanduser(text)
     # The last part is not followed: a link that is pointed elsewhere has changed.
     path = Path(os.path.normpath(Path(os.path.realpath(typed.parent), typed.name)))
     root = caller.workspace.root
     if root and path.is_relative_to(root):
-        relative = path.relative_to(root).as_posix()
-        return replace(expiry, path=relative, workspace=caller.workspace.reference)
-    return replace(expiry, path=str(path))
+        return NamedFile(path.relative_to(root).as_posix(), caller.workspace.reference)
+    return NamedFile(str(path))
+
+
+def with_path(caller: Caller, expiry: Expiry) -> Expiry:
+    file = resolved(caller, expiry.value)
+    return replace(expiry, path=file.path, workspace=file.workspace)
 
 
 def with_fingerprint(caller: Caller, expiry: Expiry) -> Expiry:
@@ -53,6 +60,7 @@ class Checker:
     def __init__(self, caller: Caller) -> None:
         self._caller = caller
         self._faults: dict[tuple[str, str, str], str | None] = {}
+        self._contents: dict[tuple[str, str], list[str]] = {}
 
     def fault(self, expiry: Expiry) -> str | None:
         """Why the file condition fails, or None if it holds."""
@@ -60,6 +68,25 @@ class Checker:
         if key not in self._faults:
             self._faults[key] = self._check(expiry)
         return self._faults[key]
+
+    def drift(self, files: Iterable[NamedFile]) -> str | None:
+        """Which of `files` are not as they were, if any."""
+        said = []
+        for file in files:
+            present = self._fingerprints(file)
+            if file.fingerprint not in present and (file.fingerprint or present == [GONE]):
+                said.append(f"{file.path} {'is gone' if present == [GONE] else 'changed'}")
+        return ", ".join(said) or None
+
+    def as_now(self, files: Iterable[NamedFile]) -> tuple[NamedFile, ...]:
+        return tuple(replace(each, fingerprint=self._fingerprints(each)[0]) for each in files)
+
+    def _fingerprints(self, file: NamedFile) -> list[str]:
+        key = (file.workspace, file.path)
+        if key not in self._contents:
+            paths = [each for each in self.locations(*key) if os.path.exists(each)]
+            self._contents[key] = [_content(each) for each in paths] or [GONE]
+        return self._contents[key]
 
     def locations(self, workspace: str, path: str) -> list[Path]:
         """The path in the caller's checkout or, from outside the workspace, in each known one."""
@@ -96,6 +123,13 @@ def failing(checker: Checker, memories: MemoryQuerySet) -> set[int]:
         condition__in=CONDITIONS, memory__in=memories.filter(state=State.LIVE)
     )
     return {row.memory_id for row in rows if checker.fault(row.expiry)}
+
+
+def _content(path: Path) -> str:
+    try:
+        return _fingerprint(path) if path.is_file() else FOLDER
+    except (OSError, InvalidError):
+        return UNREADABLE
 
 
 def _fingerprint(path: Path) -> str:

@@ -7,14 +7,13 @@ encoding needs a new FORMAT beside this one.
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import MISSING, fields, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
-from uuid import UUID
 
+from memories.codec import decode, encode
 from memories.models import Event
-from memories.records import Body, Expiry, Writer
-from memories.times import format_instant
+from memories.records import Body, Expiry, NamedFile, Writer
 
 FORMAT = "mii-memory/1"
 EVENT_FIELDS = (
@@ -28,36 +27,18 @@ EVENT_FIELDS = (
     "actor_kind",
 )
 
-_DEFAULTS = {
-    kind: {
-        each.name: each.default if each.default_factory is MISSING else each.default_factory()
-        for each in fields(kind)
-    }
-    for kind in (Body, Expiry)
-}
 _CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
 
 
-def to_json(value: Body | Expiry) -> dict[str, Any]:
+def to_json(body: Body) -> dict[str, Any]:
     """The fields that differ from their defaults, as JSON values."""
-    return {
-        name: json_value(given)
-        for name, default in _DEFAULTS[type(value)].items()
-        if (given := getattr(value, name)) != default
-    }
+    shape: dict[str, Any] = encode(body)
+    return shape
 
 
-def json_value(value: object) -> object:
-    match value:
-        case datetime():
-            return format_instant(value)
-        case UUID():
-            return str(value)
-        case tuple():
-            return list(value)
-        case Expiry():
-            return to_json(value)
-    return value
+def from_json(shape: Mapping[str, Any]) -> Body:
+    body: Body = decode(Body, shape, "version")
+    return body
 
 
 def version_hash(body: Mapping[str, Any], salt: str) -> str:
@@ -65,7 +46,7 @@ def version_hash(body: Mapping[str, Any], salt: str) -> str:
 
 
 def event_json(event: Event) -> dict[str, Any]:
-    return {name: json_value(getattr(event, name)) for name in EVENT_FIELDS}
+    return {name: encode(getattr(event, name)) for name in EVENT_FIELDS}
 
 
 def event_hash(event: Event, previous: str) -> str:
@@ -73,7 +54,7 @@ def event_hash(event: Event, previous: str) -> str:
 
 
 def statement(body: Body) -> Body:
-    """`body` without when and by whom it was written. Repeats have equal statements."""
+    """`body` without when and by whom it was written or judged. Repeats have equal statements."""
     expiry = body.expiration
     if expiry:
         expiry = Expiry(
@@ -89,6 +70,10 @@ def statement(body: Body) -> Body:
         expiration=expiry,
         written_by=Writer.UNKNOWN,
         extra={},
+        anchored=False,
+        files=tuple(NamedFile(each.path, each.workspace) for each in body.files),
+        written_at_commit=None,
+        verdict=None,
     )
 
 

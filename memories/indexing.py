@@ -8,7 +8,7 @@ from memories import model, shelves
 from memories.database import writing
 from memories.errors import StoreError
 from memories.models import IndexState, Memory, Passage
-from memories.records import Body, Mode, State
+from memories.records import Body, Mode, State, searched_text
 from memories.search import vectors, writer
 from memories.search.documents import FOREVER, Document
 from memories.search.vectors import Vectors
@@ -116,7 +116,7 @@ def _rebuild(encoder: Encoder | None, progress: Progress) -> int:
 
 
 def _embed(encoder: Encoder, bodies: Sequence[Body]) -> Vectors:
-    return vectors.embed(encoder, ((body.content, body.tags) for body in bodies))
+    return vectors.embed(encoder, ((body.text, body.tags) for body in bodies))
 
 
 def _refresh(ids: Sequence[int], encoder: Encoder | None) -> None:
@@ -134,7 +134,7 @@ def _document(memory: Memory, shelf: int) -> Document:
         end = -FOREVER if expiry.uses_left(memory.usage_count) == 0 else end
     return Document(
         id=memory.id,
-        text=memory.content,
+        text=searched_text(memory.title, memory.content),
         labels=tuple(memory.tag_names),
         shelf=shelf,
         written_at=memory.created_at.timestamp(),

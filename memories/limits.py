@@ -1,5 +1,6 @@
 """What text the store accepts, and how much of it."""
 
+import re
 from collections.abc import Iterable
 
 from memories.errors import InvalidError, TooLargeError
@@ -10,6 +11,8 @@ METADATA_BYTES = 64 * KIB
 QUERY_BYTES = 16 * KIB
 REFERENCE_BYTES = 4 * KIB
 REQUEST_BYTES = 4 * KIB * KIB
+TITLE_BYTES = KIB
+FILE_COUNT = 64
 TAG_COUNT = 64
 TAG_CHARACTERS = 128
 PAGE_SIZE = 10_000
@@ -39,6 +42,13 @@ def required(field: str, text: str | None, limit: int | None = None) -> str:
     if trimmed := checked(field, (text or "").strip(), limit):
         return trimmed
     raise InvalidError(f"The {field} is empty; give some text.")
+
+
+def byte_count(text: str) -> int:
+    """A number of bytes, perhaps with a decimal unit such as 10MB."""
+    if found := re.fullmatch(r"([0-9]{1,15}) ?(?:([kmg])b?|b)?", text.strip().lower()):
+        return int(int(found[1]) * 1000 ** " kmg".index(found[2] or " "))
+    raise InvalidError("The max_bytes must be a whole number, perhaps with KB, MB or GB.")
 
 
 def check_page(limit: int, offset: int) -> None:

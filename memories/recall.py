@@ -1,26 +1,24 @@
 """Searching, in three steps: rank, check the files, claim."""
 
-import json
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from django.db import connection
-
 from memories import (
     budget,
     candidates,
+    claims,
     database,
     files,
-    indexing,
     limits,
     rows,
     shelves,
     times,
 )
-from memories.candidates import Candidate
-from memories.models import Ledger, Memory
-from memories.records import Found, Query, State
+from memories.candidates import Asked, Candidate
+from memories.errors import InvalidError
+from memories.models import Memory
+from memories.records import Found, Hit, Query
 from memories.search import ranking
 from memories.search.documents import Request
 from memories.store import Caller
@@ -32,11 +30,38 @@ FILL_SECONDS = 3
 def search(caller: Caller, query: Query) -> Found:
     query = _checked(query)
     notices: list[str] = []
+    if query.related_to is not None:
+        from memories import related
+
+        hits = related.around(caller, query.related_to, query.scope, query.offset + query.limit)
+        return budget.fit(Found(hits[query.offset :]), query.max_characters)
+
     asked = candidates.embed(query.text, notices, FILL_SECONDS) if query.text else None
+    checker = files.Checker(caller)
+    if query.as_of or query.include_history:
+        from memories import past
+
+        ranked = past.ranked(caller, query, asked)
+    else:
+        ranked = _present(caller, query, asked, checker)
+
+    page = ranked[query.offset :]
+    for each in page:
+        if each.record.body.files and not query.as_of:
+            each.record = replace(each.record, stale=checker.drift(each.record.body.files))
+    hits = [each.hit(searched=bool(query.text), explain=query.explain) for each in page]
+    if caller.read_only or query.as_of or not hits:
+        return budget.fit(Found(hits, notices), query.max_characters)
+    return _claim(hits, query, notices)
+
+
+def _present(
+    caller: Caller, query: Query, asked: Asked | None, checker: files.Checker
+) -> list[Candidate]:
+    """Everything up to the end of the page."""
     now = times.now()
 
     def rank(excluded: Collection[int]) -> list[Candidate]:
-        """Everything up to the end of the page."""
         if not query.text:
             return _newest(caller, query, now, excluded)
         request = Request(
@@ -50,22 +75,23 @@ def search(caller: Caller, query: Query) -> Found:
         )
         return candidates.best(request, asked)
 
-    ranked, checker = rank(excluded=()), files.Checker(caller)
+    ranked = rank(excluded=())
     expiries = (each.record.body.expiration for each in ranked)
     if any(checker.fault(expiry) for expiry in expiries if expiry and expiry.path):
         # Files that fail may have crowded out a match, so all of them are left out before the cut.
         memories = Memory.objects.visible_to(caller).within(caller, query.scope)
         ranked = rank(files.failing(checker, memories))
-    page = ranked[query.offset :]
-    if caller.read_only or not page:
-        return _fitted(page, query, notices)
-    return _claim(page, query, notices, now)
+    return ranked
 
 
 def _checked(query: Query) -> Query:
     limits.check_page(query.limit, query.offset)
+    narrowed = query.text.strip() or query.tags or query.as_of
+    if query.related_to is not None and narrowed:
+        raise InvalidError("The related_to stands alone; leave out the query, tags and as_of.")
     return replace(
         query,
+        as_of=(query.as_of or "").strip() or None,
         text=limits.checked("query", query.text, limits.QUERY_BYTES).strip(),
         tags=limits.clean_tags(query.tags),
         negative_tags=limits.clean_tags(query.negative_tags),
@@ -90,42 +116,10 @@ def _newest(
     ]
 
 
-def _claim(page: Sequence[Candidate], query: Query, notices: list[str], now: datetime) -> Found:
+def _claim(hits: Sequence[Hit], query: Query, notices: list[str]) -> Found:
     """Spend a use of each hit that is still there to be had, and that fits the reply."""
-    with database.writing(durable=any(each.record.uses_left is not None for each in page)):
-        found = _fitted(_still_there(page), query, notices)
-        used_at = connection.ops.adapt_datetimefield_value(now)
-        database.execute_many(
-            "UPDATE memories_memory SET usage_count = usage_count + 1,"
-            " positive_score = positive_score + ?, last_used_at = ? WHERE id = ?",
-            [(1 / rank, used_at, hit.record.id) for rank, hit in enumerate(found.hits, 1)],
-        )
-        if used_up := [hit.record.id for hit in found.hits if hit.record.uses_left == 1]:
-            indexing.put(list(Memory.objects.whole().filter(id__in=used_up)))
-        Ledger.advance()
+    with database.writing(durable=any(hit.record.uses_left is not None for hit in hits)):
+        found = budget.fit(Found(claims.still_there(hits), notices), query.max_characters)
+        ranks = enumerate((hit.record for hit in found.hits), 1)
+        claims.spend([(record, 1 / rank) for rank, record in ranks if claims.in_use(record)])
     return found
-
-
-def _fitted(page: Sequence[Candidate], query: Query, notices: list[str]) -> Found:
-    hits = [each.hit(searched=bool(query.text), explain=query.explain) for each in page]
-    return budget.fit(Found(hits, notices), query.max_characters)
-
-
-def _still_there(page: Sequence[Candidate]) -> list[Candidate]:
-    """Those that no other process has closed or used up since, with their present counters."""
-    present = database.execute(
-        "SELECT id, version, usage_count FROM memories_memory"
-        " WHERE id IN (SELECT value FROM json_each(?))",
-        json.dumps([each.record.id for each in page]),
-    )
-    seen = {(each.record.id, each.record.version, each.record.usage_count) for each in page}
-    if seen == set(present):
-        return list(page)
-    records = rows.records(each.record.id for each in page)
-    return [
-        replace(each, record=record)
-        for each in page
-        if (record := records.get(each.record.id))
-        and record.body.state == State.LIVE
-        and record.uses_left != 0
-    ]

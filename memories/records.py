@@ -1,7 +1,7 @@
 """The plain values that operations take and return."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
@@ -34,11 +34,21 @@ class State(Choice):
     LIVE = "live"
     SUPERSEDED = "superseded"
     FORGOTTEN = "forgotten"
+    INVALIDATED = "invalidated"
+    EVICTED = "evicted"
+    CANDIDATE = "candidate"
+    REJECTED = "rejected"
+    APPLIED = "applied"
+    """A candidate whose change was made to another memory."""
 
 
+UNPUBLISHED = frozenset({State.CANDIDATE, State.REJECTED, State.APPLIED})
+"""No search returns these, not even one of the past."""
 EXPIRED = "expired"
 STANDINGS = (State.LIVE.value, EXPIRED, *(each.value for each in State if each != State.LIVE))
 """The states that a reader sees. A live memory is expired while its expiration hides it."""
+USUAL_STANDINGS = STANDINGS[:4]
+"""A count of the others is given only if it is not zero."""
 EVERY = "all"
 
 
@@ -69,6 +79,9 @@ class Condition(Choice):
     PERIOD = "period"
 
 
+NO_CONDITION = "none"
+
+
 @dataclass(frozen=True)
 class Expiry:
     """A condition as it was typed, and what it came to when the memory was written."""
@@ -86,6 +99,38 @@ class Expiry:
 
     def uses_left(self, uses: int) -> int | None:
         return None if self.max_uses is None else max(self.max_uses - uses, 0)
+
+
+@dataclass(frozen=True)
+class NamedFile:
+    path: str
+    workspace: str = ""
+    """The workspace that `path` is relative to, if it is relative."""
+    fingerprint: str = ""
+    """Of what it held when the memory was written or last confirmed. Empty if not known."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    confirmed: bool
+    """Or else disputed."""
+    by: str
+    at: datetime
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """What accepting a candidate does to other memories."""
+
+    action: str = ""
+    target: UUID | None = None
+    version: int = 0
+    """The target's, when this was proposed."""
+    supersedes: UUID | None = None
+
+
+def searched_text(title: str, content: str) -> str:
+    return f"{title}\n{content}" if title else content
 
 
 @dataclass(frozen=True)
@@ -113,6 +158,19 @@ class Body:
     visibility: str = Visibility.PRIVATE
     extra: Mapping[str, Any] = field(default_factory=dict)
     """What an imported format knew and this one does not."""
+    files: tuple[NamedFile, ...] = ()
+    commits: tuple[str, ...] = ()
+    written_at_commit: str | None = None
+    verdict: Verdict | None = None
+    proposal: Proposal | None = None
+
+    @property
+    def text(self) -> str:
+        return searched_text(self.title, self.content)
+
+    @property
+    def disputed(self) -> bool:
+        return bool(self.verdict and not self.verdict.confirmed)
 
 
 @dataclass(frozen=True)
@@ -129,6 +187,9 @@ class Record:
     usage_count: int
     expired: str | None = None
     """Why the expiration hides it now, if it does."""
+    stale: str | None = None
+    """Which of its files have changed or gone, if any."""
+    last_used_at: datetime | None = None
 
     @property
     def uses_left(self) -> int | None:
@@ -147,9 +208,19 @@ class Draft:
     expiration_value: str | None = None
     metadata: str | None = None
     supersedes: int | None = None
+    kind: str | None = None
+    title: str | None = None
+    source: str | None = None
+    files: Sequence[str] | None = None
+    commits: Sequence[str] | None = None
+    propose: bool = False
     allow_secrets: bool = False
     version: int | None = None
     """The version that an edit was made to, if it must still be the present one."""
+
+    @property
+    def edits(self) -> bool:
+        return replace(self, propose=False, allow_secrets=False, version=None) != Draft()
 
 
 @dataclass(frozen=True)
@@ -172,22 +243,9 @@ class Query:
     explain: bool = False
     max_characters: int | None = None
     """The most that the reply may take as JSON."""
-
-
-@dataclass(frozen=True)
-class Selection:
-    """What to browse. With nothing set, every live memory, newest first."""
-
-    text: str = ""
-    tags: Sequence[str] = ()
-    mode: str = ""
-    workspace: str = ""
-    session: str = ""
-    """This session and those below it."""
-    state: str = State.LIVE
-    """One of STANDINGS, or EVERY."""
-    limit: int = 100
-    offset: int = 0
+    as_of: str | None = None
+    include_history: bool = False
+    related_to: int | None = None
 
 
 @dataclass(frozen=True)
@@ -198,6 +256,8 @@ class Hit:
     passage: str | None = None
     """The part of a long memory that matched."""
     truncated: bool = False
+    reason: str = ""
+    """Why it is listed beside another memory."""
 
 
 @dataclass(frozen=True)
@@ -206,39 +266,6 @@ class Found:
     notices: Sequence[str] = ()
     omitted: int = 0
     """How many more hits were on the page but did not fit the reply."""
-
-
-@dataclass(frozen=True)
-class Page:
-    hits: Sequence[Hit]
-    more: bool
-    total: int | None
-    """None for a search, which ranks only as far as the page."""
-    searched: str = ""
-    """The text, with a half-typed last word completed."""
-    notices: Sequence[str] = ()
-
-
-@dataclass(frozen=True)
-class Facets:
-    """How many memories each choice of a filter would leave."""
-
-    states: Mapping[str, int]
-    modes: Mapping[str, int]
-    workspaces: Mapping[str, int]
-    sessions: Mapping[str, int]
-    tags: Mapping[str, int]
-
-
-@dataclass(frozen=True)
-class Revision:
-    number: int
-    at: datetime
-    action: str
-    actor: str
-    actor_kind: str
-    body: Mapping[str, Any]
-    """As `history.to_json` gives it."""
 
 
 @dataclass(frozen=True)

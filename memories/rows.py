@@ -10,7 +10,9 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
+from memories.codec import decode
 from memories.database import execute
+from memories.models.memory import JSON_FIELDS
 from memories.records import Body, Expiry, Record
 
 # A plus keeps a column from Django's converters, which are slower than _utc.
@@ -20,6 +22,7 @@ _SELECT = """
         m.content, m.tag_names, +m.created_at, m.mode, coalesce(w.reference, nullif(m.session, '')),
         m.metadata, m.title, m.kind, m.source, m.state, +m.valid_from, +m.valid_to, m.superseded_by,
         +m.anchored, m.written_by, m.owner, m.visibility, m.extra,
+        +m.last_used_at, m.written_at_commit, m.files, m.commits, m.verdict, m.proposal,
         e.condition, e.value, +e.starts_at, +e.ends_at, e.max_uses, e.path,
         coalesce(ew.reference, ''), e.fingerprint
     FROM memories_memory m
@@ -40,6 +43,7 @@ def _record(row: tuple[Any, ...]) -> Record:
         content, tags, created_at, mode, mode_ref,
         metadata, title, kind, source, state, valid_from, valid_to, superseded_by,
         anchored, written_by, owner, visibility, extra,
+        used_at, written_at_commit, files, commits, verdict, proposal,
         condition, value, starts_at, ends_at, *rest_of_expiry,
     ) = row  # fmt: skip
     body = Body(
@@ -69,11 +73,21 @@ def _record(row: tuple[Any, ...]) -> Record:
         owner=owner,
         visibility=visibility,
         extra={} if extra == "{}" else json.loads(extra),
+        written_at_commit=written_at_commit,
+        files=_stored("files", files) if files else (),
+        commits=_stored("commits", commits) if commits else (),
+        verdict=verdict and _stored("verdict", verdict),
+        proposal=proposal and _stored("proposal", proposal),
     )
     stated_at = _utc(restated_at or created_at)
     return Record(
-        number, UUID(uuid), body, version, _utc(updated_at), stated_at, positive, negative, uses
-    )
+        number, UUID(uuid), body, version, _utc(updated_at), stated_at, positive, negative, uses,
+        last_used_at=used_at and _utc(used_at),
+    )  # fmt: skip
+
+
+def _stored(name: str, text: str) -> Any:
+    return decode(JSON_FIELDS[name], json.loads(text), name)
 
 
 def _utc(stored: str) -> datetime:

@@ -5,7 +5,8 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from memories.records import EXPIRED, Found, Hit, Record, Saved, State, TagCounts
+from memories.codec import encode
+from memories.records import EXPIRED, Found, Hit, Kind, Record, Saved, State, TagCounts, Writer
 from memories.times import format_instant
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False)
@@ -34,11 +35,16 @@ def hit_json(hit: Hit) -> dict[str, Any]:
         "metadata": body.metadata,
         "created_at": format_instant(body.created_at),
     }
-    return shape | _those_set(
-        passage=hit.passage,
-        truncated=hit.truncated,
-        state=None if state_of(record) == State.LIVE else state_of(record),
-        explain={name: round(value, 4) for name, value in hit.parts.items() if round(value, 4)},
+    return (
+        shape
+        | _marks(record)
+        | _those_set(
+            passage=hit.passage,
+            truncated=hit.truncated,
+            reason=hit.reason,
+            state=None if state_of(record) == State.LIVE else state_of(record),
+            explain={name: round(value, 4) for name, value in hit.parts.items() if round(value, 4)},
+        )
     )
 
 
@@ -59,6 +65,10 @@ def memory_json(record: Record) -> dict[str, Any]:
         expired_because=record.expired,
         superseded_by=body.superseded_by and str(body.superseded_by),
         extra=body.extra,
+        written_at_commit=body.written_at_commit,
+        valid_from=encode(body.valid_from),
+        verdict_by=body.verdict and body.verdict.by,
+        proposes=body.proposal and body.proposal.action,
     )
 
 
@@ -77,12 +87,51 @@ def tags_json(tags: TagCounts) -> dict[str, Any]:
 
 def remarks_json(saved: Saved) -> dict[str, Any]:
     similar = [{"id": each.id, "content": summary(each.body.content)} for each in saved.similar]
-    return _those_set(similar=similar, notice=" ".join(saved.notices))
+    waits = saved.record.body.state == State.CANDIDATE
+    return _those_set(
+        state=waits and State.CANDIDATE.value, similar=similar, notice=" ".join(saved.notices)
+    )
+
+
+def saved_json(saved: Saved) -> dict[str, Any]:
+    return memory_json(saved.record) | remarks_json(saved)
 
 
 def found_json(found: Found) -> dict[str, Any]:
     shape = {"memories": [hit_json(hit) for hit in found.hits]}
     return shape | _those_set(omitted=found.omitted, notice=" ".join(found.notices))
+
+
+def resident_json(record: Record) -> dict[str, Any]:
+    """Short, since a context is paid for in every conversation."""
+    body = record.body
+    shape = {"id": record.id, "content": body.content, "mode": body.mode, "tags": list(body.tags)}
+    created_at = format_instant(body.created_at.replace(microsecond=0))
+    return shape | {"created_at": created_at} | _marks(record)
+
+
+def context_json(found: Found) -> dict[str, Any]:
+    shape = {"memories": [resident_json(hit.record) for hit in found.hits]}
+    return shape | _those_set(omitted=found.omitted, notice=" ".join(found.notices))
+
+
+def _marks(record: Record) -> dict[str, Any]:
+    """What a reader needs in order to know how far to trust it."""
+    body = record.body
+    attributed = body.written_by == Writer.AGENT or body.source or body.anchored
+    return _those_set(
+        title=body.title,
+        kind=body.kind != Kind.FACT and body.kind,
+        written_by=attributed and body.written_by,
+        source=body.source,
+        anchored=body.anchored,
+        verdict=body.verdict and ("disputed" if body.disputed else "confirmed"),
+        files=[each.path for each in body.files],
+        commits=list(body.commits),
+        stale=bool(record.stale),
+        stale_because=record.stale,
+        valid_to=encode(body.valid_to),
+    )
 
 
 def state_of(record: Record) -> str:

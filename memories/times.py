@@ -50,6 +50,13 @@ def _parse_named_month(text: str) -> datetime | None:
     return None
 
 
+def before_duration(end: datetime, text: str) -> datetime | None:
+    """`end` less a duration with a unit, such as `7d` or `2 hours ago`."""
+    text = text.strip().lower().removesuffix("ago")
+    later = None if text.strip().isdigit() else after_duration(end, text)
+    return later and end - min(later - end, end - datetime.min.replace(tzinfo=UTC))
+
+
 def after_duration(start: datetime, text: str) -> datetime | None:
     """`start` plus a duration such as `90`, `2h` or `3 days`. None if `text` is not one."""
     found = re.fullmatch(r"([0-9]{1,19})\s*([a-z]*)", text.strip().lower())

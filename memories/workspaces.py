@@ -26,6 +26,18 @@ class Place:
     def root_text(self) -> str:
         return _reference(self.root) if self.root else ""
 
+    def head(self) -> str | None:
+        """The commit that this checkout is at. Read from git's files, as running git is slow."""
+        if not (self.root and self.git_folder):
+            return None
+        pointer = re.match(r"gitdir: (.+)", _read(self.root / ".git"))
+        head = _read((self.root / pointer[1] if pointer else self.git_folder) / "HEAD")
+        if branch := re.fullmatch(r"ref: (refs/(?!.*\.\.)\S+)", head):
+            head = _read(self.git_folder / branch[1]) or _packed(self.git_folder, branch[1])
+        if not head and (self.git_folder / "reftable").is_dir():
+            head = _head_by_git(self.root)
+        return head if re.fullmatch("[0-9a-f]{40,64}", head) else None
+
     def remotes(self) -> list[str]:
         """Its git remotes as `host/path`: the same for SSH and HTTPS, and without credentials."""
         config = _read(self.git_folder / "config") if self.git_folder else ""
@@ -77,6 +89,21 @@ def _main_checkout(root: Path) -> tuple[Path, Path]:
             shared = Path(os.path.realpath(git_folder / common))
             return (shared.parent if shared.name == ".git" else shared), shared
     return root, git_folder
+
+
+def _packed(git_folder: Path, branch: str) -> str:
+    before, found, _ = f"{_read(git_folder / 'packed-refs')}\n".partition(f" {branch}\n")
+    return before.rpartition("\n")[2] if found else ""
+
+
+def _head_by_git(root: Path) -> str:
+    import subprocess
+
+    command = ["git", f"--git-dir={root / '.git'}", "rev-parse", "HEAD"]
+    with contextlib.suppress(OSError):
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+        return done.stdout.decode(errors="replace").strip()
+    return ""
 
 
 def _reference(path: Path) -> str:

@@ -9,8 +9,9 @@ from functools import cache
 from django.db import connection
 
 from memories import database, history, indexing, times
+from memories.codec import encode
 from memories.models import Event, Expiration, Ledger, Memory, Tag, Version, Workspace
-from memories.models.memory import PLAIN_FIELDS
+from memories.models.memory import JSON_FIELDS, PLAIN_FIELDS
 from memories.records import Body, Expiry, Mode
 from memories.search import writer
 from memories.search.vectors import Vectors
@@ -45,19 +46,21 @@ def apply(
     new = [memory for memory in memories if memory._state.adding]
     old = [memory for memory in memories if not memory._state.adding]
 
-    for memory in old:
-        _keep_version(memory)
+    for each in changes:
+        guard_anchor(caller, each.memory.id, anchored=each.memory.anchored or each.body.anchored)
+    retagged = [each.memory for each in changes if _tags_differ(each)]
+    database.insert([_keep_version(memory) for memory in old])
     for change in changes:
         _assign(change.memory, change.body, change.at or now, workspace)
     database.insert(new)
-    for memory in old:
-        memory.save()
-    if old:
-        Expiration.objects.filter(memory__in=old).delete()
-        Memory.tags.through.objects.filter(memory__in=old).delete()
+    database.update(old)
+    for table, rows in (("memories_expiration", old), ("memories_memory_tags", retagged)):
+        database.execute_many(
+            f"DELETE FROM {table} WHERE memory_id = ?", [(each.id,) for each in rows]
+        )
 
     _set_expirations(changes, workspace)
-    _link_tags(memories)
+    _link_tags([*new, *retagged])
     indexing.put(memories, prepared)
     _append_events(caller, changes if log else [], now)
     return memories
@@ -80,8 +83,17 @@ def _require_transaction() -> None:
         raise RuntimeError("A change needs the write lock: use database.writing().")
 
 
-def _keep_version(memory: Memory) -> None:
-    Version.objects.create(
+def guard_anchor(caller: Caller, memory_id: int | None, *, anchored: bool) -> None:
+    if anchored:
+        caller.require_person(f"set, change or replace an anchor (memory {memory_id})")
+
+
+def _tags_differ(change: Change) -> bool:
+    return not change.memory._state.adding and change.memory.tag_names != list(change.body.tags)
+
+
+def _keep_version(memory: Memory) -> Version:
+    version = Version(
         memory=memory,
         number=memory.version,
         written_at=memory.updated_at,
@@ -90,6 +102,7 @@ def _keep_version(memory: Memory) -> None:
     )
     memory.version += 1
     memory.salt = ""
+    return version
 
 
 def _assign(
@@ -97,6 +110,8 @@ def _assign(
 ) -> None:
     for name in PLAIN_FIELDS:
         setattr(memory, name, getattr(body, name))
+    for name in JSON_FIELDS:
+        setattr(memory, name, encode(getattr(body, name)) or None)
     memory.tag_names = list(body.tags)
     memory.workspace = workspace(body.mode_ref or "") if body.mode == Mode.WORKSPACE else None
     memory.session = (body.mode_ref or "") if body.mode == Mode.SESSION else ""

@@ -1,13 +1,34 @@
 """The store in a file on this machine. Operations are imported when used, as some need numpy."""
 
 from collections.abc import Sequence
+from functools import partial
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from django.utils.functional import SimpleLazyObject
 
 from alerts import operations as alerts
 from exchange.adoption import adopt
 from memories import database
 from memories.records import Draft, Found, Query, Record, Reminder, Saved, Scope, TagCounts
+from memories.reports import Budget, Entry, Pending, PlanReport, Revision, Status, Verification
 from memories.store import Caller, Store
 from miimemory.location import locate
+
+if TYPE_CHECKING:
+    from memories import actions, changes, context, indexing, log, reading, recall, review, tags
+    from memories.retention import applying, planning
+    from miimemory import status
+else:
+
+    def _when_used(package: str, names: str) -> list[SimpleLazyObject]:
+        return [SimpleLazyObject(partial(import_module, f"{package}.{n}")) for n in names.split()]
+
+    actions, changes, context, indexing, log, reading, recall, review, tags = _when_used(
+        "memories", "actions changes context indexing log reading recall review tags"
+    )
+    applying, planning = _when_used("memories.retention", "applying planning")
+    [status] = _when_used("miimemory", "status")
 
 
 def open_local_store(caller: Caller) -> Store:
@@ -19,43 +40,30 @@ def open_local_store(caller: Caller) -> Store:
 
 class LocalStore:
     def save(self, caller: Caller, draft: Draft) -> Saved:
-        from memories import changes
-
         return changes.save(caller, draft)
 
     def edit(self, caller: Caller, memory_id: int, draft: Draft) -> Saved:
-        from memories import changes
-
         return changes.edit(caller, memory_id, draft)
 
-    def forget(self, caller: Caller, memory_id: int) -> Saved:
-        from memories import changes
-
-        return changes.forget(caller, memory_id)
-
-    def restore(self, caller: Caller, memory_id: int) -> Saved:
-        from memories import changes
-
-        return changes.restore(caller, memory_id)
+    def act(self, caller: Caller, memory_id: int, action: str) -> Saved:
+        return actions.act(caller, memory_id, action)
 
     def purge(self, caller: Caller, memory_id: int) -> Sequence[str]:
-        from memories import changes
-
-        return changes.purge(caller, memory_id)
+        return actions.purge(caller, memory_id)
 
     def show(self, caller: Caller, memory_id: int) -> Record:
-        from memories import reading
-
         return reading.show(caller, memory_id)
 
-    def search(self, caller: Caller, query: Query) -> Found:
-        from memories import recall
+    def revisions(self, caller: Caller, memory_id: int) -> Sequence[Revision]:
+        return reading.revisions(caller, memory_id)
 
+    def search(self, caller: Caller, query: Query) -> Found:
         return recall.search(caller, query)
 
-    def tags(self, caller: Caller, scope: Scope, text: str | None) -> TagCounts:
-        from memories import tags
+    def context(self, caller: Caller, max_characters: int) -> Found:
+        return context.resident(caller, max_characters)
 
+    def tags(self, caller: Caller, scope: Scope, text: str | None) -> TagCounts:
         return tags.counted(caller, scope, text)
 
     def set_alert(self, caller: Caller, session: str, content: str) -> int:
@@ -64,7 +72,35 @@ class LocalStore:
     def take_alerts(self, caller: Caller, session: str) -> Sequence[Reminder]:
         return alerts.take(caller, session)
 
-    def catch_up(self) -> bool:
-        from memories import indexing
+    def pending(self, caller: Caller, limit: int, offset: int) -> Sequence[Pending]:
+        return review.pending(caller, limit, offset)
 
+    def accept(self, caller: Caller, memory_id: int, draft: Draft) -> Saved:
+        return review.accept(caller, memory_id, draft)
+
+    def reject(self, caller: Caller, memory_id: int) -> Saved:
+        return review.reject(caller, memory_id)
+
+    def events(self, caller: Caller, after: int, limit: int) -> Sequence[Entry]:
+        return log.events(caller, after, limit)
+
+    def verify(self, caller: Caller, head: str | None) -> Verification:
+        return log.verify(caller, head)
+
+    def plan(self, caller: Caller, budget: Budget) -> PlanReport:
+        return planning.plan(caller, budget)
+
+    def show_plan(self, caller: Caller, plan_id: int) -> PlanReport:
+        return planning.show(caller, plan_id)
+
+    def apply_plan(self, caller: Caller, plan_id: int) -> PlanReport:
+        return applying.apply_plan(caller, plan_id)
+
+    def undo_plan(self, caller: Caller, plan_id: int) -> PlanReport:
+        return applying.undo(caller, plan_id)
+
+    def status(self, caller: Caller) -> Status:
+        return status.status(caller)
+
+    def catch_up(self) -> bool:
         return indexing.catch_up()

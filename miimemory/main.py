@@ -13,8 +13,8 @@ GLOBAL_OPTIONS = {
     "--workspace": "MII_MEMORY_WORKSPACE",
 }
 COMMANDS = (
-    "set", "get", "list-tags", "memory", "alert", "alerts", "mcp", "explorer", "import", "export",
-    "status", "reindex",
+    "set", "get", "list-tags", "memory", "context", "review", "log", "retention", "alert",
+    "alerts", "mcp", "explorer", "import", "export", "status", "reindex",
 )  # fmt: skip
 WEB_COMMANDS = {"explorer"}
 

@@ -22,6 +22,7 @@ SESSION_PARENT = _variable("MII_MEMORY_SESSION_PARENT")
 MCP_SESSION = _variable("MCP_SESSION_ID")
 CLIENT_PROJECT = _variable("CLAUDE_PROJECT_DIR")
 CLIENT_SESSION = _variable("CLAUDE_CODE_SESSION_ID")
+REVIEW = _variable("MII_MEMORY_REVIEW")
 TOKEN = _variable("MII_MEMORY_TOKEN")
 
 STORE_OPENER = "miimemory.local.open_local_store"

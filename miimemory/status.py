@@ -1,6 +1,5 @@
 """What an installation holds, and whether it is in good health."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 from django.conf import settings
@@ -9,31 +8,13 @@ from django.db.models import Count, Max
 from alerts.models import Alert
 from memories import database, model, tags
 from memories.models import IndexState, Ledger, Passage
-from memories.records import Scope
-from memories.store import Caller
+from memories.records import USUAL_STANDINGS, Scope
+from memories.reports import Status
+from memories.store import Caller, agents_are_reviewed
 from memories.times import format_instant
 from memories.totals import totals
 from miimemory.location import locate
 from weights import ModelError
-
-
-@dataclass(frozen=True)
-class Status:
-    version: str
-    store: str
-    chosen: str
-    uuid: str
-    size_bytes: int
-    workspace: str
-    session: str
-    memories: Mapping[str, int]
-    tags: int
-    alerts: int
-    events: int
-    model: str | None
-    """The one that made the store's vectors."""
-    model_problem: str | None
-    awaiting_vectors: int
 
 
 @dataclass(frozen=True)
@@ -49,6 +30,7 @@ class Signature:
 
 def status(caller: Caller) -> Status:
     ledger, index = Ledger.objects.get(), IndexState.current()
+    states = totals(caller).states
     return Status(
         version=settings.VERSION,
         store=str(database.path()),
@@ -57,13 +39,14 @@ def status(caller: Caller) -> Status:
         size_bytes=database.size(),
         workspace=caller.workspace.reference,
         session=caller.session_for(None),
-        memories=totals(caller).states,
+        memories={name: n for name, n in states.items() if n or name in USUAL_STANDINGS},
         tags=len(tags.counted(caller, Scope(), None).counts),
         alerts=Alert.objects.visible_to(caller).count(),
         events=ledger.events,
         model=index.model_name or None,
         model_problem=_model_problem(index),
         awaiting_vectors=Passage.objects.awaiting_vectors().count(),
+        review=caller.reviewed or agents_are_reviewed(),
     )
 
 

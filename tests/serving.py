@@ -63,6 +63,7 @@ def furnish(here):
                 "content": content,
                 "tags": tags.split(),
                 "mode": "global" if "user" in content else "workspace",
+                "written_by": "agent" if at % 3 else "person",
                 "mode_ref": "billing-api" if "billing" in tags else "storefront",
                 "created_at": (now - timedelta(days=(10 - at) ** 2 // 3 + 1)).isoformat(),
             }
@@ -91,5 +92,11 @@ def furnish(here):
     )
     for question in ("backfill of orders", "when do we release?", "flaky tests", "package manager"):
         here.search(question, limit=2)
+    here.set("Integration tests need Redis on port 6379.", "testing", propose=True, source="CI log")
+    here.edit(6, content="We moved from npm to bun. The lock file is bun.lock.", propose=True)
     here.store.set_alert(here.caller, "release-42", "Run the backfill before the smoke tests.")
     here.move()
+    here.edit(1, kind="rule", source="Agreed after the outage")
+    here.act(1, "anchor")
+    here.act(9, "confirm")
+    here.plan("novelty", max_count=12)

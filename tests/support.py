@@ -13,10 +13,10 @@ from pathlib import Path
 from django.db import connection
 
 from exchange.operations import export_to, import_from
-from memories import database, history
-from memories.models import Event, Ledger, Memory, Passage
-from memories.models.history import GENESIS
-from memories.records import Draft, Query, Scope
+from memories import database, log
+from memories.models import Memory, Passage
+from memories.records import Draft, Query, Scope, Writer
+from memories.reports import Budget
 from memories.store import person_at
 from miimemory.local import LocalStore
 
@@ -71,10 +71,30 @@ class Here:
         return self.store.edit(self.caller, memory_id, Draft(**fields)).record
 
     def forget(self, memory_id):
-        return self.store.forget(self.caller, memory_id)
+        return self.act(memory_id, "forget")
 
     def restore(self, memory_id):
-        return self.store.restore(self.caller, memory_id)
+        return self.act(memory_id, "restore")
+
+    def act(self, memory_id, action):
+        return self.store.act(self.caller, memory_id, action)
+
+    def purge(self, memory_id):
+        return self.store.purge(self.caller, memory_id)
+
+    def accept(self, memory_id, **fields):
+        return self.store.accept(self.caller, memory_id, Draft(**fields)).record
+
+    def plan(self, policy, **budget):
+        return self.store.plan(self.caller, Budget(policy, **budget))
+
+    @contextlib.contextmanager
+    def as_agent(self, **changes):
+        person, self.caller = self.caller, replace(self.caller, kind=Writer.AGENT, **changes)
+        try:
+            yield
+        finally:
+            self.caller = person
 
     def tags(self, text=None, **scope):
         return self.store.tags(self.caller, Scope(**scope), text).counts
@@ -219,15 +239,7 @@ def assert_sound():
     database.execute(
         "INSERT INTO memories_keywords (memories_keywords, rank) VALUES ('integrity-check', 1)"
     )
-    head, logged = GENESIS, {}
-    for event in Event.objects.order_by("number"):
-        assert event.hash == history.event_hash(event, head)
-        head, logged[event.memory] = event.hash, event.version_hash
-    assert Ledger.objects.get().head == head
-    memories = list(Memory.objects.whole())
-    rows = {
-        each.uuid: history.version_hash(history.to_json(each.body), each.salt) for each in memories
-    }
-    assert rows == {memory: digest for memory, digest in logged.items() if digest}
+    assert log.verify(person_at(Path.cwd()), None).fault is None
+    memories = list(Memory.objects.all())
     indexed = set(Passage.objects.exclude(document=None).values_list("document", flat=True))
     assert indexed == {each.id for each in memories}

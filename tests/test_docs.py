@@ -13,7 +13,9 @@ from miimemory.main import COMMANDS, GLOBAL_OPTIONS
 from miimemory.web.api import api
 
 ROOT = Path(__file__).parents[1]
-OURS = {name: app for name, app in get_commands().items() if not app.startswith(("django", "ninja"))}
+OURS = {
+    name: app for name, app in get_commands().items() if not app.startswith(("django", "ninja"))
+}
 
 
 def page(name):

@@ -1,13 +1,19 @@
 """A JSON object with `content` and `tags`, and perhaps the other keys that `get` prints."""
 
+import contextlib
 import hashlib
 import json
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
 from exchange.items import Incoming
 from exchange.values import Values, storable
-from memories import drafts, expirations, history, limits, times
+from memories import drafts, expirations, files, history, limits, times
+from memories.codec import decode
+from memories.errors import InvalidError
 from memories.models import Memory
-from memories.records import Body, Mode
+from memories.records import Body, Kind, Mode, NamedFile, Writer
 from memories.store import Caller
 
 # These describe a search, or a place in another store.
@@ -36,7 +42,39 @@ def read(caller: Caller, where: str, values: Values) -> Incoming:
     )
     identity = [history.to_json(history.statement(body)), str(dated), body.extra]
     origin = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:32]
-    return Incoming(where, body, row, origin=origin, dated=dated is not None)
+    return Incoming(where, _described(caller, body), row, origin=origin, dated=dated is not None)
+
+
+def _described(caller: Caller, body: Body) -> Body:
+    """`body` with the keys of `extra` that have the meaning and the form that `get` gives them.
+
+    Other tools use the same names for other things, so a key that does not fit stays in `extra`.
+    """
+    extra, taken = dict(body.extra), dict[str, Any]()
+    for key, value in body.extra.items():
+        name = key.strip().lower()
+        with contextlib.suppress(InvalidError):
+            if name in DESCRIBING:
+                taken[name] = DESCRIBING[name](caller, value)
+                del extra[key]
+    return replace(body, extra=extra, **taken)
+
+
+def _files(caller: Caller, value: object) -> tuple[NamedFile, ...]:
+    """What they held when the memory was written is not known, so they drift from now on."""
+    named = (files.resolved(caller, each) for each in decode(tuple[str, ...], value))
+    return files.Checker(caller).as_now(named)
+
+
+DESCRIBING: dict[str, Callable[[Caller, object], object]] = {
+    "title": lambda _, value: decode(str, value),
+    "source": lambda _, value: decode(str, value),
+    "kind": lambda _, value: Kind.parse("kind", decode(str, value)),
+    "written_by": lambda _, value: Writer.parse("written_by", decode(str, value)),
+    "anchored": lambda _, value: decode(bool, value),
+    "commits": lambda _, value: decode(tuple[str, ...], value),
+    "files": _files,
+}
 
 
 def counters(values: Values) -> Memory:

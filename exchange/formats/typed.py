@@ -10,9 +10,10 @@ from exchange.formats.plain import counters
 from exchange.items import Header, Incoming, Item
 from exchange.values import Values, needed, storable
 from memories import database, drafts, history, limits
+from memories.codec import decode, encode
 from memories.errors import InvalidError, StoreError
-from memories.history import json_value
 from memories.models import Event, Ledger, Memory, Version, Workspace
+from memories.models.memory import JSON_FIELDS
 from memories.records import Body, Condition, Expiry, Kind, Mode, State, Visibility, Writer
 from memories.store import Caller
 
@@ -58,7 +59,7 @@ def write(caller: Caller) -> Iterator[dict[str, Any]]:
 
 
 def _columns(row: object, *names: str) -> dict[str, Any]:
-    return {name: json_value(getattr(row, name)) for name in names}
+    return {name: encode(getattr(row, name)) for name in names}
 
 
 def _header(_: str, values: Values) -> Header:
@@ -129,6 +130,12 @@ def _body(values: Values) -> Body:
         written_by=Writer.parse("written_by", values.text("written_by") or Writer.UNKNOWN),
         owner=values.text("owner") or "",
         visibility=_visibility(values),
+        written_at_commit=values.text("written_at_commit"),
+        **{
+            name: decode(kind, given, name)
+            for name, kind in JSON_FIELDS.items()
+            if (given := values.take(name))
+        },
         extra=storable("line", Values(values.take("extra") or {}, "extra").rest() | values.rest()),
     )
 

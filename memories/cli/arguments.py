@@ -2,10 +2,12 @@
 
 import argparse
 import sys
+from dataclasses import replace
 
 from memories import limits
 from memories.cli.base import Parser
-from memories.records import Draft, Mode, Saved
+from memories.errors import InvalidError
+from memories.records import NO_CONDITION, Draft, Kind, Mode, Saved
 from memories.shapes import summary
 from memories.textfiles import decode
 
@@ -49,9 +51,27 @@ def add_draft_options(parser: Parser, *, new: bool) -> None:
     parser.add_argument(
         "--supersedes", type=whole_number, metavar="ID", help="close this older memory"
     )
+    add = parser.add_argument
+    add("--kind", type=str.lower, choices=[each.value for each in Kind], help="fact by default")
+    add("--title", metavar="TEXT", help="a heading, which is searched too")
+    add("--source", metavar="TEXT", help="where the claim comes from, such as a person or a URL")
+    add("--file", action="append", metavar="PATH", help="a file that it is about; repeat for more")
+    add("--commit", action="append", metavar="HASH", help="a commit that it is about")
     parser.add_argument(
         "--allow-secrets", action="store_true", help="store it even if it looks like a credential"
     )
+
+
+def add_edit_options(parser: Parser) -> None:
+    parser.add_argument(
+        "--content", metavar="TEXT", help="the new text, or - to read standard input"
+    )
+    add_draft_options(parser, new=False)
+    parser.add_argument("--no-expiration", action="store_true", help="remove its expiration")
+
+
+def add_propose_option(parser: Parser) -> None:
+    parser.add_argument("--propose", action="store_true", help="hold it for a person's review")
 
 
 def draft_from(options: argparse.Namespace) -> Draft:
@@ -65,8 +85,21 @@ def draft_from(options: argparse.Namespace) -> Draft:
         expiration_value=value,
         metadata=options.metadata,
         supersedes=options.supersedes,
+        kind=options.kind,
+        title=options.title,
+        source=options.source,
+        files=options.file,
+        commits=options.commit,
+        propose=getattr(options, "propose", False),
         allow_secrets=options.allow_secrets,
     )
+
+
+def edit_from(options: argparse.Namespace) -> Draft:
+    draft = draft_from(options)
+    if options.no_expiration and draft.expiration_condition:
+        raise InvalidError("Give --no-expiration or --expiration-condition, not both.")
+    return replace(draft, expiration_condition=NO_CONDITION) if options.no_expiration else draft
 
 
 def notices_of(saved: Saved) -> list[str]:

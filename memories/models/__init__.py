@@ -1,5 +1,6 @@
 from memories.models.history import Event, Ledger, Version
 from memories.models.memory import Expiration, Memory, Tag
+from memories.models.plans import Plan, Step
 from memories.models.scopes import Owned, Shelf, Workspace
 from memories.search.models import Block, IndexState, Passage
 
@@ -12,7 +13,9 @@ __all__ = [
     "Memory",
     "Owned",
     "Passage",
+    "Plan",
     "Shelf",
+    "Step",
     "Tag",
     "Version",
     "Workspace",

@@ -2,19 +2,27 @@ import uuid
 from collections.abc import Collection, Iterable
 from dataclasses import fields
 from datetime import datetime
-from typing import Self
+from typing import Any, Self
 
 from django.db import models
 from django.db.models import Exists, F, OuterRef, Q
 
+from memories.codec import decode
 from memories.errors import NotFoundError
 from memories.limits import LARGEST_INTEGER
 from memories.models.scopes import Scoped, ScopedQuerySet, Workspace
 from memories.records import Body, Condition, Expiry, Kind, State, Writer
 
-# The fields of a Body that are columns of the same name.
+# The fields of a Body that are columns of the same name: as JSON or null, and as they are.
+JSON_FIELDS: dict[str, Any] = {
+    each.name: each.type
+    for each in fields(Body)
+    if each.name in {"files", "commits", "verdict", "proposal"}
+}
 PLAIN_FIELDS = [
-    each.name for each in fields(Body) if each.name not in {"tags", "mode_ref", "expiration"}
+    each.name
+    for each in fields(Body)
+    if each.name not in {"tags", "mode_ref", "expiration", *JSON_FIELDS}
 ]
 
 
@@ -99,6 +107,11 @@ class Memory(Scoped):
     extra = models.JSONField(blank=True, default=dict)
     metadata = models.TextField(null=True, blank=True)  # noqa: DJ001 (null and "" both print)
     content = models.TextField()
+    files = models.JSONField(null=True, blank=True)
+    commits = models.JSONField(null=True, blank=True)
+    written_at_commit = models.TextField(null=True, blank=True)  # noqa: DJ001 (added in place)
+    verdict = models.JSONField(null=True, blank=True)
+    proposal = models.JSONField(null=True, blank=True)
 
     objects = MemoryQuerySet.as_manager()
 
@@ -106,6 +119,9 @@ class Memory(Scoped):
         verbose_name_plural = "memories"
         indexes = (
             models.Index(fields=["usage_count"], condition=Q(usage_count__gt=0), name="most_used"),
+            models.Index(
+                fields=["superseded_by"], condition=Q(superseded_by__isnull=False), name="successor"
+            ),
         )
 
     def __str__(self) -> str:
@@ -122,6 +138,11 @@ class Memory(Scoped):
             mode_ref=self.workspace.reference if self.workspace else self.session or None,
             expiration=self.expiry,
             **{name: getattr(self, name) for name in PLAIN_FIELDS},
+            **{
+                name: decode(kind, stored, name)
+                for name, kind in JSON_FIELDS.items()
+                if (stored := getattr(self, name))
+            },
         )
 
 

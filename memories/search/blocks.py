@@ -1,6 +1,6 @@
 """Passages as numpy rows, and the blocks that hold them packed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -42,16 +42,21 @@ def changed_since(state: IndexState, sequence: int) -> Iterator[Rows]:
     cursor = raw().execute(
         f"SELECT {columns}, vector FROM memories_passage WHERE sequence > ?", [sequence]
     )
-    blank = bytes(state.dimensions)
     while found := cursor.fetchmany(8 * BLOCK_SIZE):
-        rows = np.array([(*row[:-1], 0, 0, 0) for row in found], row_type(state.dimensions))
-        if state.dimensions:
-            stored = (row[-1] if len(row[-1] or b"") == len(blank) else blank for row in found)
-            vectors = np.frombuffer(b"".join(stored), np.int8).reshape(len(found), -1)
-            lengths = np.linalg.norm(vectors.astype(np.float32), axis=1)
-            rows["vector"], rows["signs"] = vectors, sign_words(vectors)
-            rows["scale"] = (lengths > 0) / np.maximum(lengths, 1)
-        yield rows
+        yield as_rows(found, state.dimensions)
+
+
+def as_rows(found: Sequence[tuple[Any, ...]], dimensions: int) -> Rows:
+    """From tuples of the stored columns and the vector."""
+    rows = np.array([(*row[:-1], 0, 0, 0) for row in found], row_type(dimensions))
+    if dimensions:
+        blank = bytes(dimensions)
+        stored = (row[-1] if len(row[-1] or b"") == dimensions else blank for row in found)
+        vectors = np.frombuffer(b"".join(stored), np.int8).reshape(len(found), -1)
+        lengths = np.linalg.norm(vectors.astype(np.float32), axis=1)
+        rows["vector"], rows["signs"] = vectors, sign_words(vectors)
+        rows["scale"] = (lengths > 0) / np.maximum(lengths, 1)
+    return rows
 
 
 def load(state: IndexState) -> Iterator[tuple[int, Rows]]:

@@ -1,12 +1,10 @@
 """From every passage that the filters let through to the pool that is worth a close look."""
 
-import json
 import math
 
 import numpy as np
 from numpy.typing import NDArray
 
-from memories.database import execute
 from memories.search import dates, ranking
 from memories.search.analysis import query_terms
 from memories.search.catalog import Catalog, Ids
@@ -41,13 +39,15 @@ def shortlist_size(passages: int) -> int:
 
 def visible(catalog: Catalog, request: Request) -> Mask:
     """The passages that pass every filter."""
-    if request.among is not None:
-        return request.among.take(catalog["document"], mode="clip")
-    shelves = np.zeros(max(request.shelves, default=0) + 2, bool)
-    shelves[request.shelves] = True
-    mask: Mask = shelves.take(catalog["shelf"], mode="clip")
-    mask &= catalog["visible_from"] <= request.now
-    mask &= catalog["visible_until"] > request.now
+    mask: Mask
+    if request.among is None:
+        shelves = np.zeros(max(request.shelves, default=0) + 2, bool)
+        shelves[request.shelves] = True
+        mask = shelves.take(catalog["shelf"], mode="clip")
+        mask &= catalog["visible_from"] <= request.now
+        mask &= catalog["visible_until"] > request.now
+    else:
+        mask = request.among.take(catalog["document"], mode="clip")
     for label in request.labels:
         labelled = np.zeros_like(mask)
         labelled[catalog.postings(label_term(label))] = True
@@ -113,8 +113,7 @@ def gather(catalog: Catalog, request: Request, vector: Floats | None) -> tuple[I
             best = best[guesses[best] >= floors[request.wanted - 1] - OUT_OF_REACH]
         ids, place, signals = ids[best], best, signals.of(best)
     listed = ids.tolist()
-    query = "SELECT id, tokens FROM memories_passage WHERE id IN (SELECT value FROM json_each(?))"
-    tokens = dict(execute(query, json.dumps(listed)))
+    tokens = catalog.tokens(listed)
     return ids, Pool(
         signals=signals,
         columns={name: catalog[name][ids] for name in ("shelf", "flags", "length")},

@@ -1,5 +1,7 @@
 """A process's copy of the index, as arrays in which a passage's id is its place."""
 
+import json
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -67,6 +69,12 @@ class Catalog:
             del self._postings[next(iter(self._postings))]
         self._postings[term] = found
         return found
+
+    def tokens(self, ids: list[int]) -> dict[int, bytes | None]:
+        query = (
+            "SELECT id, tokens FROM memories_passage WHERE id IN (SELECT value FROM json_each(?))"
+        )
+        return dict(execute(query, json.dumps(ids)))
 
     def _extend_postings(self) -> None:
         added: dict[str, list[int]] = {}

@@ -39,11 +39,10 @@ def unfinished(catalog: Catalog, request: Request) -> tuple[str, list[int]]:
 
 
 def completed(text: str, typed: str, samples: list[str]) -> str:
-    """`text`, with the commonest words of `samples` that start as its last one in its place."""
+    """`text`, and the commonest words of `samples` that start as its last one."""
     pattern = re.compile(rf"(?<![^\W_]){typed}[^\W_]{{1,64}}")
     counts = Counter(word for sample in samples for word in pattern.findall(sample.lower()))
     by_stem: dict[tuple[str, ...], str] = {}
     for word, _ in counts.most_common():
         by_stem.setdefault(tuple(keywords(word)), word)
-    words = list(by_stem.values())[:MOST_WORDS]
-    return text[: -len(typed)] + " ".join(words) if words else text
+    return " ".join([text, *list(by_stem.values())[:MOST_WORDS]])

@@ -28,6 +28,7 @@ WEIGHTS = {
     "substance": 0.10,
     "negative_tags": -1.00,
     "feedback": 0.01,
+    "verdict": 0.03,
 }
 
 # The same word in two texts comes to about this, once one side keeps only its signs.

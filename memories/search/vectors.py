@@ -1,12 +1,14 @@
 """How a passage's vectors are made and stored."""
 
-from collections.abc import Iterable, Mapping
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
+from memories.database import execute
 from memories.search import passages
 from memories.search.analysis import keywords
 from weights.encoder import Encoder, Floats, unit
@@ -57,6 +59,16 @@ def text_vector(encoder: Encoder, text: str) -> Floats:
 
 def restore(stored: bytes) -> Floats:
     return unit(np.frombuffer(stored, np.int8).astype(np.float32))
+
+
+def openings(documents: Sequence[int]) -> dict[int, Floats]:
+    """The vector of each document's first passage, for those that have one."""
+    found = execute(
+        "SELECT document, vector FROM memories_passage WHERE position = 0 AND vector IS NOT NULL"
+        " AND document IN (SELECT value FROM json_each(?))",
+        json.dumps(documents),
+    )
+    return {document: restore(vector) for document, vector in found}
 
 
 def sign_words(vectors: NDArray[np.int8] | Floats) -> NDArray[np.uint64]:

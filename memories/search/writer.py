@@ -34,7 +34,7 @@ def put(documents: Sequence[Document], vectors: Vectors | None) -> None:
 
     known = _stored([document.id for document in documents])
     for document in documents:
-        for row in _rows(document, vectors):
+        for row in rows(document, vectors):
             state.sequence += 1
             row["sequence"] = state.sequence
             if same := known.pop(
@@ -91,7 +91,7 @@ def rebuild_keywords() -> None:
     execute("INSERT INTO memories_keywords (memories_keywords) VALUES ('rebuild')")
 
 
-def _rows(document: Document, vectors: Vectors | None) -> Iterator[dict[str, Any]]:
+def rows(document: Document, vectors: Vectors | None) -> Iterator[dict[str, Any]]:
     labels = [*keywords(" ".join(document.labels)), *map(label_term, document.labels)]
     for position, (start, stop) in enumerate(passages.split(document.text)):
         text = document.text[start:stop]

@@ -6,8 +6,10 @@ from django.http import HttpRequest
 from ninja import Router, Status
 
 from memories import calls, tags
-from memories.records import Draft, Saved
-from memories.shapes import found_json, memory_json, remarks_json
+from memories.actions import ACTIONS
+from memories.records import Draft, Query
+from memories.report_shapes import revision_json
+from memories.shapes import found_json, memory_json, remarks_json, saved_json
 from memories.web import schemas
 from memories.web.schemas import replies
 from memories.web.visits import caller_of, store_of
@@ -39,19 +41,40 @@ def show(request: HttpRequest, id: int) -> Json:
 @router.patch("/memories/{int:id}", response=replies(schemas.Memory))
 def edit(request: HttpRequest, id: int, body: schemas.Edit) -> Json:
     """Change the given fields. The earlier version is kept."""
-    return _changed(store_of(request).edit(caller_of(request), id, Draft(**body.given())))
+    return saved_json(store_of(request).edit(caller_of(request), id, Draft(**body.given())))
 
 
 @router.delete("/memories/{int:id}", response=replies(schemas.Memory))
 def forget(request: HttpRequest, id: int) -> Json:
     """Hide a memory. It can be restored."""
-    return _changed(store_of(request).forget(caller_of(request), id))
+    return saved_json(store_of(request).act(caller_of(request), id, "forget"))
 
 
-@router.post("/memories/{int:id}/restore", response=replies(schemas.Memory))
-def restore(request: HttpRequest, id: int) -> Json:
-    """Bring back a forgotten, superseded or expired memory."""
-    return _changed(store_of(request).restore(caller_of(request), id))
+def _add_action(action: str) -> None:
+    def view(request: HttpRequest, id: int) -> Json:
+        return saved_json(store_of(request).act(caller_of(request), id, action))
+
+    view.__name__, view.__doc__ = action, f"As `mii-memory memory {action}`."
+    router.post(f"/memories/{{int:id}}/{action}", response=replies(schemas.Memory))(view)
+
+
+for name in ACTIONS:
+    if name != "forget":
+        _add_action(name)
+
+
+@router.get("/memories/{int:id}/history", response=replies(schemas.Versions))
+def history(request: HttpRequest, id: int) -> Json:
+    """Every version, oldest first."""
+    revisions = store_of(request).revisions(caller_of(request), id)
+    return {"versions": [revision_json(each) for each in revisions]}
+
+
+@router.get("/memories/{int:id}/related", response=replies(schemas.Hits))
+def related(request: HttpRequest, id: int, limit: int = 10) -> Json:
+    """The memories around it in every scope, each with a `reason`."""
+    query = Query(related_to=id, limit=limit)
+    return found_json(store_of(request).search(caller_of(request), query))
 
 
 @router.post("/memories/{int:id}/purge", response=replies(schemas.Purged))
@@ -65,7 +88,3 @@ def purge(request: HttpRequest, id: int) -> Json:
 def rename_tags(request: HttpRequest, body: schemas.Renaming) -> Json:
     """Rename a tag in every memory, or merge several into one."""
     return {"changed": tags.rename(caller_of(request), body.tags, body.to)}
-
-
-def _changed(saved: Saved) -> Json:
-    return memory_json(saved.record) | remarks_json(saved)

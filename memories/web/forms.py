@@ -9,15 +9,16 @@ from typing import Any, TypeVar
 from django import forms
 from django.db.models import Model
 
-from memories import changes, expirations, tags
+from memories import changes, drafts, history, tags
 from memories.database import explained
 from memories.errors import ConflictError, StoreError
 from memories.models import Expiration, Memory, Tag
-from memories.records import Condition, Draft, Mode
+from memories.records import NO_CONDITION, Body, Condition, Draft, Kind, Mode
 from memories.store import Caller
 
 Row = TypeVar("Row", bound=Model)
 
+TOGETHER = ({"expiration_condition", "expiration_value"}, {"mode", "mode_ref"})
 VALUE_HELP = "time: 2h, 7d or a date. usage: a count. file: a path. period: START..END."
 
 
@@ -82,6 +83,8 @@ class OperationForm(forms.ModelForm[Row]):
 class MemoryForm(OperationForm[Memory]):
     content = TextField(widget=forms.Textarea({"rows": 7, "autofocus": True}))
     tags = TextField(help_text="At least one, with commas between them.")
+    kind = forms.ChoiceField(required=False, choices=Kind.choices)
+    title = TextField(required=False)
     mode = forms.ChoiceField(label="Scope", choices=Mode.choices)
     mode_ref = TextField(
         label="Workspace or session",
@@ -92,6 +95,13 @@ class MemoryForm(OperationForm[Memory]):
         label="Expiration", required=False, choices=[("", "none"), *Condition.choices()]
     )
     expiration_value = TextField(required=False, help_text=VALUE_HELP)
+    source = TextField(required=False, help_text="Where the claim comes from.")
+    files = TextField(  # type: ignore[assignment]
+        required=False,
+        widget=forms.Textarea({"rows": 2}),
+        help_text="A path a line. The memory is marked stale once one of them changes.",
+    )
+    commits = TextField(required=False, help_text="The hashes of commits that it is about.")
     metadata = TextField(
         required=False, widget=forms.Textarea({"rows": 2}), help_text="Kept, and not searched."
     )
@@ -102,33 +112,36 @@ class MemoryForm(OperationForm[Memory]):
         required=False, label="Store it even if it looks like a credential"
     )
     version = forms.IntegerField(required=False, widget=forms.HiddenInput)
+    overwrites = forms.IntegerField(required=False, widget=forms.HiddenInput)
 
     class Meta:
         model = Memory
         fields = ()
 
     def shown(self) -> dict[str, Any]:
-        body = self.instance.body
-        return {
-            "content": body.content,
-            "tags": join_tags(body.tags),
-            "mode": body.mode,
-            "mode_ref": body.mode_ref,
-            "expiration_condition": body.expiration and body.expiration.condition,
-            "expiration_value": body.expiration and body.expiration.value,
-            "metadata": body.metadata,
-            "version": self.instance.version,
-        }
+        """A posted form is compared with the version that it was loaded from."""
+        body, loaded = self.instance.body, str(self.data.get("version"))
+        for earlier in (
+            self.instance.versions.all()
+            if loaded != str(self.instance.version) and self.is_bound
+            else ()
+        ):
+            if str(earlier.number) == loaded:
+                body = history.from_json(earlier.body)
+        return {**_values(body), "version": self.instance.version}
 
     def perform(self) -> None:
-        given = {**self.cleaned_data, "tags": split_tags(self.cleaned_data["tags"])}
+        given = {
+            **self.cleaned_data,
+            "tags": split_tags(self.cleaned_data["tags"]),
+            "files": self.cleaned_data["files"].split("\n"),
+            "commits": self.cleaned_data["commits"].replace(",", " ").split(),
+        }
+        del given["overwrites"]
         if self.instance._state.adding:
             saved = changes.save(self.caller, Draft(**given))
         elif edited := self._edited(given):
-            try:
-                saved = changes.edit(self.caller, self.instance.id, Draft(**edited))
-            except ConflictError:
-                raise self._overtaken() from None
+            saved = changes.edit(self.caller, self.instance.id, Draft(**edited))
         else:
             return
         self.instance = Memory.objects.one(saved.record.id)
@@ -136,31 +149,52 @@ class MemoryForm(OperationForm[Memory]):
         self.notices = [*saved.notices, *similar]
 
     def _edited(self, given: dict[str, Any]) -> dict[str, Any]:
-        """Only what was changed, so that an untouched expiration does not start again."""
-        changed = {*self.changed_data} - {"version", "allow_secrets"}
-        if changed & {"expiration_condition", "expiration_value"}:
-            changed |= {"expiration_condition", "expiration_value"}
-            if not given["expiration_condition"] and self.instance.expiry:
-                given["expiration_condition"] = expirations.NO_CONDITION
-        if "mode_ref" in changed and not given["mode_ref"] and given["mode"] != Mode.GLOBAL:
-            here = {Mode.WORKSPACE: self.caller.workspace.reference}
-            given["mode_ref"] = here.get(given["mode"], self.caller.session)
-        if not changed:
-            return {}
-        return {name: given[name] for name in (*changed, "version", "allow_secrets")}
+        """Only what was changed, so that others' changes stay, and an expiration runs on."""
+        changed = {*self.changed_data} - {"version", "overwrites", "allow_secrets"}
+        for group in TOGETHER:
+            changed |= group if changed & group else set()
+        self._refuse_to_overwrite(changed)
+        if not given["expiration_condition"] and self.instance.expiry:
+            given |= {"expiration_condition": NO_CONDITION, "expiration_value": ""}
+        if given["mode"] == Mode.GLOBAL and "mode_ref" not in self.changed_data:
+            given["mode_ref"] = ""
+        elif not given["mode_ref"]:
+            given["mode_ref"] = drafts.reference_for(self.caller, given["mode"], None)
+        fields = {name: given[name] for name in changed}
+        checked = {"version": self.instance.version, "allow_secrets": given["allow_secrets"]}
+        return fields and fields | checked
 
-    def _overtaken(self) -> ConflictError:
-        present = Memory.objects.one(self.instance.id)
-        self.data = {**dict(self.data.items()), self.add_prefix("version"): present.version}
-        return ConflictError(
-            f"Someone changed this memory while you were editing. It now reads “{present.content}”,"
-            f" with the tags {join_tags(present.tag_names)}. Save again to put yours in its place."
-        )
+    def _refuse_to_overwrite(self, changed: set[str]) -> None:
+        present = _values(self.instance.body)
+        theirs = [
+            name for name in present if name in changed and present[name] != self.initial[name]
+        ]
+        if theirs and self.cleaned_data["overwrites"] != self.instance.version:
+            self.data = {**dict(self.data.items()), "overwrites": self.instance.version}
+            said = " ".join(
+                f"{self[name].label} now reads “{present[name] or ''}”." for name in theirs
+            )
+            raise ConflictError(
+                f"Someone changed this while you were editing. {said}"
+                " Save again to put yours in its place."
+            )
+
+
+def _values(body: Body) -> dict[str, Any]:
+    expiry = body.expiration
+    plain = ("content", "title", "kind", "source", "mode", "mode_ref", "metadata")
+    return {name: getattr(body, name) for name in plain} | {
+        "tags": join_tags(body.tags),
+        "expiration_condition": expiry and expiry.condition,
+        "expiration_value": expiry and expiry.value,
+        "files": "\n".join(each.path for each in body.files),
+        "commits": " ".join(body.commits),
+    }
 
 
 class ExpirationForm(OperationForm[Expiration]):
-    condition = forms.ChoiceField(choices=Condition.choices)
-    value = TextField(help_text=VALUE_HELP)
+    condition = forms.ChoiceField(choices=Condition.choices, show_hidden_initial=True)
+    value = TextField(help_text=VALUE_HELP, show_hidden_initial=True)
 
     class Meta:
         model = Expiration

@@ -13,7 +13,8 @@ from django.http import HttpRequest
 from memories import browsing, limits
 from memories.errors import InvalidError
 from memories.models import Memory
-from memories.records import EVERY, STANDINGS, Mode, Selection
+from memories.records import EVERY, STANDINGS, Mode
+from memories.reports import Selection
 from memories.web.visits import caller_of
 
 MOST_HITS = 100
@@ -63,6 +64,7 @@ class MemoryList(ChangeList):
             raise IncorrectLookupParameters
 
         rows = self.root_queryset.in_bulk([hit.record.id for hit in hits])
+        hits = [hit for hit in hits if hit.record.id in rows]
         for hit in hits:
             rows[hit.record.id].record = hit.record
         self.result_list = [rows[hit.record.id] for hit in hits]

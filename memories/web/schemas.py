@@ -6,7 +6,8 @@ from ninja import Field
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
 from memories import calls
-from memories.records import EVERY, STANDINGS, Condition, Mode
+from memories.records import EVERY, STANDINGS, Condition, Kind, Mode
+from memories.reports import MARKS
 
 
 def optional(**described: Any) -> Any:
@@ -46,6 +47,12 @@ class Fields(Input):
     expiration_value: Text = optional(examples=["7d"])
     metadata: Text = optional(description="Any other JSON value is kept as its text")
     supersedes: int = optional(description="The id of the memory that this replaces")
+    kind: str = _choice(*Kind)
+    title: str = optional()
+    source: str = optional(description="Where the claim comes from")
+    files: Texts = optional(description="Paths that it is about")
+    commits: Texts = optional(description="Hashes of commits that it is about")
+    propose: bool = optional(description="Hold it for a person's review")
 
 
 class NewMemory(Fields):
@@ -78,6 +85,9 @@ class Search(Input):
     ids: Integers = optional(description="Instead of a search: these memories, whole")
     max_tokens: int = optional(description="The size of the reply; 2,000 by default")
     explain: bool = False
+    related_to: int = optional(description="Instead of a search: the memories around this one")
+    as_of: str = optional(description="A date or time: what was believed then")
+    include_history: bool = False
 
 
 class Renaming(Input):
@@ -102,6 +112,8 @@ class Browsing(Paging):
     workspace: str = Field("", description="A workspace, as in `mode_ref`")
     session: str = Field("", description="A session, with those below it")
     state: str = Field("live", json_schema_extra={"enum": [*STANDINGS, EVERY]})
+    kind: str = Field("", json_schema_extra={"enum": ["", *map(str, Kind)]})
+    marked: str = Field("", json_schema_extra={"enum": ["", *MARKS]})
 
 
 class Error(BaseModel):
@@ -120,10 +132,32 @@ class Signature(BaseModel):
     max_alert_id: int
 
 
-class Row(BaseModel):
+class Marks(BaseModel):
+    title: str = optional()
+    kind: str = optional(description="Unless it is a fact")
+    written_by: str = optional(description="Always given if an agent wrote it")
+    source: str = optional()
+    anchored: bool = optional()
+    verdict: str = optional(description="confirmed or disputed")
+    files: list[str] = optional()
+    commits: list[str] = optional()
+    stale: bool = optional()
+    stale_because: str = optional()
+    valid_to: str = optional(description="When it was closed")
+
+
+class Brief(BaseModel):
     id: int
     content: str
     mode: str
+
+
+class Resident(Marks, Brief):
+    tags: list[str]
+    created_at: str
+
+
+class Row(Marks, Brief):
     mode_ref: str | None
     tags: list[str]
     positive_score: float
@@ -138,6 +172,7 @@ class Hit(Row):
     score: float
     passage: str = optional(description="The part of a long memory that matched")
     truncated: bool = optional()
+    reason: str = optional(description="Why it is related")
     explain: dict[str, float] = optional()
 
 
@@ -172,16 +207,39 @@ class Remarks(Noticed):
 
 class Created(Remarks):
     id: int
+    state: str = optional(description="Only if it is a candidate")
 
 
 class Memory(Remarks, Expiring):
     uuid: str
     version: int
-    written_by: str
     updated_at: str
     expired_because: str = optional()
     superseded_by: str = optional()
     extra: dict[str, Any] = optional()
+    written_at_commit: str = optional()
+    valid_from: str = optional()
+    verdict_by: str = optional()
+    proposes: str = optional(description="What a candidate would do to its target")
+
+
+class Version(BaseModel):
+    """With the other fields of a body, as in an export."""
+
+    model_config = ConfigDict(extra="allow")
+
+    version: int
+    at: str
+    action: str
+    actor: str
+    actor_kind: str
+    content: str
+    tags: list[str]
+    state: str
+
+
+class Versions(BaseModel):
+    versions: list[Version]
 
 
 class Purged(Noticed):

@@ -39,6 +39,17 @@ class Table(admin.ModelAdmin[Row]):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Row]:
         return self.visible(caller_of(request))
 
+    def get_object(
+        self, request: HttpRequest, object_id: str, from_field: Any = None
+    ) -> Row | None:
+        return super().get_object(request, object_id, from_field) if len(object_id) < 17 else None
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        """Only the filters that are on offer."""
+        return lookup in {
+            getattr(each, "parameter_name", f"{each}__exact") for each in self.list_filter
+        }
+
     def has_module_permission(self, request: HttpRequest) -> bool:
         return True
 

@@ -10,7 +10,8 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from memories import browsing, database, limits
-from memories.records import EVERY, Facets, Selection, State
+from memories.records import EVERY, USUAL_STANDINGS, State
+from memories.reports import MARKS, Facets, Selection
 from memories.search.analysis import query_terms
 from memories.totals import totals
 from memories.web.visits import caller_of
@@ -25,7 +26,7 @@ UNFOLDED = 500
 @dataclass(frozen=True)
 class Choice:
     label: str
-    count: int
+    count: int | None
     address: str
     chosen: bool
     title: str = ""
@@ -50,11 +51,13 @@ def memories(request: HttpRequest) -> HttpResponse:
         workspace=given.get("workspace", ""),
         session=given.get("session", ""),
         state=given.get("state", "").lower() or State.LIVE,
+        kind=given.get("kind", "").lower(),
+        marked=given.get("marked", "").lower(),
         limit=PAGE_SIZE,
         offset=(page_number(request) - 1) * PAGE_SIZE,
     )
     page = browsing.browse(caller, selection)
-    names = ("state", "mode", "workspace", "session", "tag")
+    names = ("state", "mode", "workspace", "session", "tag", "kind", "marked")
     kept = [(name, value) for name in names for value in given.getlist(name) if value]
     context = {
         "selection": selection,
@@ -85,6 +88,12 @@ def _filters(request: HttpRequest, selection: Selection, facets: Facets) -> list
         toggled = sorted({*selection.tags} ^ {name})
         return Choice(name, count, link(request, tag=toggled), name in selection.tags)
 
+    def toggle(name: str, value: str, count: int | None) -> Choice:
+        chosen = getattr(selection, name) == value
+        return Choice(
+            value.capitalize(), count, link(request, **{name: "" if chosen else value}), chosen
+        )
+
     def room(name: str) -> int:
         return UNFOLDED if request.GET.get("unfold") == name else SHOWN
 
@@ -92,7 +101,9 @@ def _filters(request: HttpRequest, selection: Selection, facets: Facets) -> list
         more = whole > len(choices) and room(name) == SHOWN
         return Filter(name.capitalize(), choices, link(request, unfold=name) if more else "")
 
-    states = {**facets.states, EVERY: sum(facets.states.values())}
+    usual = (*USUAL_STANDINGS, selection.state)
+    states = {name: count for name, count in facets.states.items() if count or name in usual}
+    states |= {EVERY: sum(facets.states.values())}
     workspaces = _largest(facets.workspaces, room("workspaces"), [selection.workspace])
     sessions = [
         scope("session", session, count, session.rpartition("/")[2] or session, depth)
@@ -109,6 +120,11 @@ def _filters(request: HttpRequest, selection: Selection, facets: Facets) -> list
         ),
         folded("sessions", sessions, len(facets.sessions)),
         folded("tags", [tag(*each) for each in tags], len(facets.tags)),
+        Filter(
+            "Kind",
+            [toggle("kind", k, n) for k, n in facets.kinds.items() if n or k == selection.kind],
+        ),
+        Filter("Marked", [toggle("marked", mark, None) for mark in MARKS]),
     ]
     return [each for each in filters if each.choices]
 
@@ -124,6 +140,11 @@ def _largest(counts: Mapping[str, int], room: int, chosen: Iterable[str]) -> lis
     return [(name, counts.get(name, 0)) for name in dict.fromkeys([*largest, *chosen]) if name]
 
 
+def _child(parent: str, session: str) -> str:
+    end = session.find("/", len(parent) + 1)
+    return session if end < 0 else session[:end]
+
+
 def _tree(
     counts: Mapping[str, int], chosen: str, room: int, parent: str = "", depth: int = 0
 ) -> Iterator[tuple[str, int, int]]:
@@ -133,8 +154,8 @@ def _tree(
     """
     children: Counter[str] = Counter()
     for session, count in counts.items():
-        children[parent + session[len(parent) :].partition("/")[0]] += count
-    way = [parent + chosen[len(parent) :].partition("/")[0]] if chosen.startswith(parent) else []
+        children[_child(parent, session)] += count
+    way = [_child(parent, chosen)] if chosen.startswith(parent) else []
     for child, count in _largest(children, room, (each for each in way if each != parent)):
         yield child, count, min(depth, 4)
         if depth < 20 and (len(counts) <= room or child in way):

@@ -1,8 +1,12 @@
 """The geometry of the charts, in percent of their boxes. The templates draw them as SVG."""
 
+import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from memories.records import Hit
+from memories.shapes import summary
 from memories.totals import Step
 
 PARTS = {
@@ -18,8 +22,10 @@ PARTS = {
     "substance": "Its length, beside others of its session",
     "negative_tags": "It has a tag that was to rank lower",
     "feedback": "Past uses, less newer memories that resemble it",
+    "verdict": "It was confirmed, or disputed",
     "correction": "It corrects an older memory that would have led",
 }
+TIES = {"link": "^(this|it) ", "file": "^both name", "meaning": "in meaning$", "word": ""}
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,30 @@ class Growth:
     line: str
     top: int
     middle: int
+
+
+@dataclass(frozen=True)
+class Node:
+    hit: Hit
+    x: float
+    y: float
+    label: str
+    label_y: float
+    tie: str
+    """The strongest kind of reason, which colours its edge."""
+
+
+def neighbourhood(hits: Sequence[Hit]) -> list[Node]:
+    """Around the origin of a box of 640 by 340. The closer the tie, the nearer the centre."""
+    nodes = []
+    for at, hit in enumerate(hits):
+        angle = 2 * math.pi * (at + 0.5) / max(len(hits), 3) - math.pi / 2
+        reach = 1 - 0.12 * min(hit.score / 3, 1)
+        x, y = 240 * reach * math.cos(angle), 130 * reach * math.sin(angle)
+        tie = next(tie for tie, sign in TIES.items() if re.search(sign, hit.reason))
+        label = summary(hit.record.body.title or hit.record.body.content, 22)
+        nodes.append(Node(hit, round(x), round(y), label, round(y + (32 if y > 0 else -24)), tie))
+    return nodes
 
 
 def score(parts: Mapping[str, float]) -> list[Bar]:

@@ -1,25 +1,28 @@
 """What changed from one version of a memory to the next."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from typing import Any
 
-from memories.calls import as_text
-from memories.records import Revision
+from memories.records import Body
+from memories.reports import Revision
 
 MOST_WORDS = 2000
 """Comparing takes time by the square of the length, so longer texts are shown as replaced."""
-FIELDS = {
-    "tags": ("tags", ""),
-    "mode": ("scope", "global"),
-    "mode_ref": ("reference", "none"),
-    "expiration": ("expiration", "none"),
-    "metadata": ("metadata", "none"),
-    "state": ("state", "live"),
+FIELDS: dict[str, Callable[[Body], object]] = {
+    "title": lambda body: body.title,
+    "kind": lambda body: body.kind,
+    "tags": lambda body: ", ".join(body.tags),
+    "scope": lambda body: f"{body.mode} {body.mode_ref or ''}".strip(),
+    "expiration": lambda body: (e := body.expiration) and f"{e.condition} {e.value}",
+    "source": lambda body: body.source,
+    "files": lambda body: ", ".join(each.path for each in body.files),
+    "commits": lambda body: ", ".join(body.commits),
+    "metadata": lambda body: body.metadata,
+    "state": lambda body: body.state,
+    "anchored": lambda body: "yes" if body.anchored else "no",
 }
-"""Each with its label, and what its default reads as."""
 
 
 @dataclass(frozen=True)
@@ -37,36 +40,28 @@ def latest(revisions: Sequence[Revision], count: int) -> list[Difference]:
     return [_between(old, new) for old, new in reversed(pairs[-count:])]
 
 
+def changed_fields(old: Body, new: Body) -> list[tuple[str, str, str]]:
+    values = ((label, read(old), read(new)) for label, read in FIELDS.items())
+    return [(label, str(a or "none"), str(b or "none")) for label, a, b in values if a != b]
+
+
 def _between(old: Revision | None, new: Revision) -> Difference:
     if old is None:
-        return Difference(new, [("", new.body["content"])], [])
-    fields = [
-        (label, _value(old.body, name) or default, _value(new.body, name) or default)
-        for name, (label, default) in FIELDS.items()
-        if _value(old.body, name) != _value(new.body, name)
-    ]
-    return Difference(new, _pieces(old.body["content"], new.body["content"]), fields)
+        return Difference(new, [("", new.body.content)], [])
+    return Difference(
+        new, pieces(old.body.content, new.body.content), changed_fields(old.body, new.body)
+    )
 
 
-def _value(body: Mapping[str, Any], name: str) -> str:
-    match body.get(name, ""):
-        case {"condition": condition, "value": value}:
-            return f"{condition} {value}"
-        case list(items):
-            return ", ".join(map(as_text, items))
-        case other:
-            return as_text(other)
-
-
-def _pieces(old: str, new: str) -> list[tuple[str, str]]:
+def pieces(old: str, new: str) -> list[tuple[str, str]]:
     if old == new:
         return []
     before, after = (re.findall(r"\S+\s*", text) for text in (old, new))
     if max(len(before), len(after)) > MOST_WORDS:
         return [("del", old), ("ins", new)]
-    pieces = []
+    marked = []
     bare = [[word.rstrip() for word in words] for words in (before, after)]
     for kind, a, b, c, d in SequenceMatcher(None, bare[0], bare[1]).get_opcodes():
         removed, added = "".join(before[a:b]), "".join(after[c:d])
-        pieces += [("", added)] if kind == "equal" else [("del", removed), ("ins", added)]
-    return [each for each in pieces if each[1]]
+        marked += [("", added)] if kind == "equal" else [("del", removed), ("ins", added)]
+    return [each for each in marked if each[1]]

@@ -1,10 +1,13 @@
-"""The state of a list is its URL, so each filter and page is a link."""
+"""Reading and making the parameters of a page. The state of a list is its URL."""
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+from django.contrib import messages
 from django.http import HttpRequest
 
-from memories.errors import InvalidError
+from memories.errors import ConflictError, ForbiddenError, InvalidError, NotFoundError
 
 
 @dataclass(frozen=True)
@@ -24,11 +27,23 @@ def link(request: HttpRequest, **changes: str | list[str]) -> str:
     return f"{request.path}?{query.urlencode(safe='/')}".rstrip("?")
 
 
-def page_number(request: HttpRequest) -> int:
-    text = request.GET.get("page") or "1"
-    if not (text.isascii() and text.isdigit() and len(text) < 10 and int(text)):
-        raise InvalidError("The page must be a whole number, from 1 up.")
+def whole_number(name: str, text: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) < 14):
+        raise InvalidError(f"The {name} must be a whole number.")
     return int(text)
+
+
+def page_number(request: HttpRequest) -> int:
+    return max(whole_number("page", request.GET.get("page") or "1"), 1)
+
+
+@contextlib.contextmanager
+def reported(request: HttpRequest) -> Iterator[None]:
+    """Show a refusal on the next page, instead of on a page of its own."""
+    try:
+        yield
+    except (InvalidError, NotFoundError, ConflictError, ForbiddenError) as error:
+        messages.error(request, str(error))
 
 
 def pager(request: HttpRequest, *, more: bool) -> Pager:

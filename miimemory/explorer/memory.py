@@ -5,16 +5,23 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from memories import browsing, changes, reading, tags
+from memories import actions, reading, related, tags
 from memories.errors import InvalidError
 from memories.models import Memory
-from memories.records import Hit
+from memories.records import Hit, Scope, State
 from memories.web.forms import MemoryForm, split_tags
 from memories.web.visits import caller_of
-from miimemory.explorer import differences
+from miimemory.explorer import charts, differences
+from miimemory.explorer.links import reported, whole_number
 from miimemory.web.access import ask_to_sign_in, back_to
 
 MOST_VERSIONS = 50
+MOST_RELATED = 10
+DONE = {
+    "forget": "forgotten", "restore": "restored", "promote": "promoted", "confirm": "confirmed",
+    "dispute": "disputed", "invalidate": "invalidated", "anchor": "anchored",
+    "unanchor": "unanchored", "tag": "tagged", "untag": "untagged",
+}  # fmt: skip
 
 
 @require_safe
@@ -23,12 +30,14 @@ def show(request: HttpRequest, memory_id: int) -> HttpResponse:
     record = reading.show(caller, memory_id)
     others = Memory.objects.visible_to(caller).values_list("id", flat=True)
     successor = record.body.superseded_by
+    around = related.around(caller, memory_id, Scope(), MOST_RELATED)
     context = {
         "hit": Hit(record),
         "record": record,
         "successor": successor and others.filter(uuid=successor).first(),
         "versions": differences.latest(reading.revisions(caller, memory_id), MOST_VERSIONS),
-        "similar": browsing.similar(caller, memory_id),
+        "related": around,
+        "graph": charts.neighbourhood(around),
     }
     return render(request, "explorer/memory.html", context)
 
@@ -45,35 +54,33 @@ def edit(request: HttpRequest, memory_id: int | None = None) -> HttpResponse:
         messages.success(request, f"Memory {form.instance.id} is saved.")
         for notice in form.notices:
             messages.warning(request, notice)
-        return redirect("memory", form.instance.id)
+        waiting = form.instance.state == State.CANDIDATE
+        return redirect("review") if waiting else redirect("memory", form.instance.id)
     context = {"form": form, "memory": memory}
     return render(request, "explorer/edit.html", context, status=400 if form.errors else 200)
 
 
 @require_POST
 def change(request: HttpRequest) -> HttpResponse:
-    try:
-        messages.success(request, _change(request))
-    except InvalidError as error:
-        messages.error(request, str(error))
+    with reported(request):
+        _change(request)
     return back_to(request.POST.get("next", "/"))
 
 
-def _change(request: HttpRequest) -> str:
+def _change(request: HttpRequest) -> None:
     caller, given = caller_of(request), request.POST
-    texts = given.getlist("id")
-    if not texts or not all(each.isascii() and each.isdigit() and len(each) < 17 for each in texts):
+    ids = [whole_number("id", each) for each in given.getlist("id")]
+    if not ids:
         raise InvalidError("No memory is selected; tick at least one.")
-    ids, names = [int(each) for each in texts], split_tags(given.get("tags", ""))
-    match given.get("action"):
-        case "forget":
-            count, done = changes.each_of(caller, ids, changes.forget), "forgotten"
-        case "restore":
-            count, done = changes.each_of(caller, ids, changes.restore), "restored"
-        case "tag":
-            count, done = tags.change(caller, ids, add=names), "tagged"
-        case "untag":
-            count, done = tags.change(caller, ids, remove=names), "untagged"
-        case _:
-            raise InvalidError("The action must be one of forget, restore, tag, untag.")
-    return f"{count:,} {'memory' if count == 1 else 'memories'} {done}."
+    action, names, notices = given.get("action", ""), split_tags(given.get("tags", "")), list[str]()
+    if action == "tag":
+        count = tags.change(caller, ids, add=names)
+    elif action == "untag":
+        count = tags.change(caller, ids, remove=names)
+    else:
+        count, notices = actions.act_on_each(caller, ids, action)
+    messages.success(
+        request, f"{count:,} {'memory' if count == 1 else 'memories'} {DONE.get(action)}."
+    )
+    for notice in notices:
+        messages.warning(request, notice)

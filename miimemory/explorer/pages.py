@@ -7,11 +7,10 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from alerts import operations as alerts
 from memories import tags, totals
-from memories.errors import InvalidError, NotFoundError
 from memories.records import EVERY, Scope
 from memories.web.visits import caller_of
 from miimemory.explorer import charts
-from miimemory.explorer.links import page_number, pager
+from miimemory.explorer.links import page_number, pager, reported
 from miimemory.status import status
 from miimemory.web.access import back_to
 
@@ -58,12 +57,10 @@ def tag_list(request: HttpRequest) -> HttpResponse:
 
 def _rename(request: HttpRequest) -> HttpResponse:
     old, new = request.POST.getlist("tag"), request.POST.get("to", "")
-    try:
+    with reported(request):
         count = tags.rename(caller_of(request), old, new)
         noun = "memory" if count == 1 else "memories"
         messages.success(request, f"{count:,} {noun} now tagged “{new.strip().lower()}”.")
-    except (InvalidError, NotFoundError) as error:
-        messages.error(request, str(error))
     return back_to(request.get_full_path())
 
 

@@ -4,25 +4,42 @@ from typing import Any
 
 from django.http import HttpRequest
 
+from memories.records import State
+from memories.totals import totals
 from memories.web import visits
 
-SECTIONS = (
-    ("Memories", "/", "/memories/"),
-    ("Overview", "/overview", "/overview"),
-    ("Tags", "/tags", "/tags"),
-    ("Alerts", "/alerts", "/alerts"),
-    ("Admin", "/admin/", "/admin/"),
-    ("API", "/api/docs", "/api/docs"),
+STORE_TABS = (
+    ("Summary", "/overview"),
+    ("Context", "/context"),
+    ("Past", "/past"),
+    ("Log", "/log"),
+    ("Retention", "/retention"),
 )
+SECTIONS: dict[str, tuple[str, ...]] = {
+    "Memories": ("/", "/memories/"),
+    "Review": ("/review",),
+    "Overview": tuple(address for _, address in STORE_TABS),
+    "Tags": ("/tags",),
+    "Alerts": ("/alerts",),
+    "Admin": ("/admin/",),
+    "API": ("/api/docs",),
+}
+"""Each with its address, and how the other addresses within it start."""
 
 
 def context(request: HttpRequest) -> dict[str, Any]:
     visit = request.META.get(visits.KEY)
     return {
         "sections": [
-            (label, address, request.path == address or request.path.startswith(prefix))
-            for label, address, prefix in SECTIONS
+            (label, addresses[0], any(_within(request, each) for each in addresses))
+            for label, addresses in SECTIONS.items()
         ],
+        "store_tabs": [(label, each, _within(request, each)) for label, each in STORE_TABS],
+        "waiting": lambda: visit and totals(visit.caller).states[State.CANDIDATE],
         "visiting": bool(visit),
         "may_write": bool(visit and not visit.caller.read_only),
     }
+
+
+def _within(request: HttpRequest, address: str) -> bool:
+    return request.path == address or (address != "/" and request.path.startswith(address))

@@ -47,8 +47,9 @@ def writer(kind: str, name: str = "") -> str:
 @register.filter
 def excerpt(hit: Hit, terms: Collection[str] = ()) -> SafeString:
     """The matching passage, or else the opening, with the query's words marked."""
-    content = hit.record.body.content
-    text = hit.passage or content[:WHOLE_TEXT]
+    body = hit.record.body
+    content = body.content
+    text = (hit.passage or "").removeprefix(body.title).strip() or content[:WHOLE_TEXT]
     marked = "".join(
         f"<mark>{escape(piece)}</mark>" if matches else escape(piece)
         for piece, matches in words.pieces(text, terms)

@@ -12,15 +12,17 @@ from ninja.parser import Parser
 
 import alerts.api
 import memories.web.api
+import memories.web.upkeep_api
 from memories import browsing
 from memories.credentials import find_credential
 from memories.models import Ledger
-from memories.records import Scope, Selection
+from memories.records import Scope
+from memories.reports import Selection, Status
 from memories.shapes import browsed_json, tags_json
 from memories.web import schemas
 from memories.web.schemas import replies
 from memories.web.visits import caller_of, store_of
-from miimemory.status import Status, signature, status
+from miimemory.status import signature, status
 from miimemory.web import errors, live
 
 Json = dict[str, Any]
@@ -103,7 +105,7 @@ def health(request: HttpRequest) -> HttpResponse:
     return api.create_response(request, {"status": "ok"}, status=200)
 
 
-for each in (memories.web.api.router, alerts.api.router, router):
+for each in (memories.web.api.router, memories.web.upkeep_api.router, alerts.api.router, router):
     api.add_router("", each)
 
 

@@ -54,9 +54,9 @@ def start(listener: socket.socket, *, require_login: bool) -> str:
     # Browsers keep one set of cookies for all the ports of a host.
     settings.SESSION_COOKIE_NAME = f"mii-memory-{port}"
     settings.CSRF_COOKIE_NAME = f"mii-memory-csrf-{port}"
-    for name in ("django.request", "django.security"):
-        logging.getLogger(name).addFilter(lambda record: getattr(record, "status_code", 0) == 500)
-    logging.getLogger("django.security.csrf").setLevel(logging.ERROR)
+    # A client's mistake is in its reply. Only the server's own faults are logged.
+    logging.getLogger("django.request").addFilter(lambda it: getattr(it, "status_code", 0) == 500)
+    logging.getLogger("django.security").setLevel(logging.CRITICAL)
 
     get_resolver().reverse("memories")
     config = uvicorn.Config(application(), lifespan="off", log_level="error", proxy_headers=False)

@@ -2,7 +2,7 @@ from django.contrib import admin
 from django.urls import path
 from django.views.generic import RedirectView
 
-from miimemory.explorer import browse, memory, pages
+from miimemory.explorer import browse, memory, pages, upkeep
 from miimemory.web import access, api, errors
 
 urlpatterns = [
@@ -13,6 +13,13 @@ urlpatterns = [
     path("memories/<int:memory_id>", memory.show, name="memory"),
     path("memories/<int:memory_id>/edit", memory.edit, name="edit"),
     path("overview", pages.overview, name="overview"),
+    path("review", upkeep.inbox, name="review"),
+    path("context", upkeep.context, name="context"),
+    path("past", upkeep.past, name="past"),
+    path("log", upkeep.events, name="log"),
+    path("log/verify", upkeep.verify, name="verify"),
+    path("retention", upkeep.retention, name="retention"),
+    path("retention/<int:plan_id>", upkeep.plan, name="plan"),
     path("tags", pages.tag_list, name="tags"),
     path("alerts", pages.alert_list, name="alerts"),
     path("sign-in", access.sign_in, name="sign-in"),

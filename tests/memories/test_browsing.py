@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memories import browsing, changes, reading, tags, totals
+from memories import actions, browsing, reading, tags, totals
 from memories.errors import ForbiddenError, InvalidError, NotFoundError
 from memories.models import Memory
-from memories.records import STANDINGS, Selection
+from memories.records import STANDINGS
+from memories.reports import Selection
 from memories.shapes import state_of
 from tests.support import assert_sound
 
@@ -46,7 +47,7 @@ def test_lists_and_counts_agree_with_each_memory_after_every_change(here, steps)
         elif action == "edit" and Memory.objects.filter(id=number):
             here.edit(number, tags=sorted(names), mode="global")
         elif Memory.objects.filter(id=number):
-            getattr(here.store, action)(here.caller, number)
+            getattr(here, action)(number)
 
         records = [here.show(each.id) for each in Memory.objects.order_by("-id")]
         for state in STANDINGS:
@@ -71,7 +72,7 @@ def test_a_half_typed_word_is_completed(here, typed):
     here.set("Bees fly")
     here.set("Migrations must be reversible")
     page = browsing.browse(here.caller, Selection(typed))
-    assert (page.searched.removeprefix("the "), page.hits[0].record.id) == ("migrations", 2)
+    assert (page.searched, page.hits[0].record.id) == (f"{typed} migrations", 2)
 
 
 def test_another_members_private_memories_leave_no_trace(here):
@@ -83,7 +84,7 @@ def test_another_members_private_memories_leave_no_trace(here):
     facets = browsing.facets(here.caller, Selection(state="all"))
     assert (facets.tags, facets.workspaces, facets.states["live"]) == ({"note": 1}, {}, 1)
     assert browsing.browse(here.caller, Selection("migr")).searched == "migr"
-    assert browsing.similar(here.caller, 2) == browsing.similar(here.caller, 1) == []
+    assert here.ids(related_to=2) == []
     assert (totals.most_used(here.caller, 5), totals.growth(here.caller)[-1].total) == ([], 1)
 
 
@@ -106,7 +107,7 @@ def test_merging_tags_reaches_every_memory_and_keeps_versions(here):
     here.forget(1)
     assert tags.rename(here.caller, ["DB"], " Database") == 150
     assert here.tags() == {"database": 149, "x": 149}
-    assert [each.body["tags"] for each in reading.revisions(here.caller, 2)] == [
+    assert [list(each.body.tags) for each in reading.revisions(here.caller, 2)] == [
         ["db", "x", "database"],
         ["database", "x"],
     ]
@@ -129,7 +130,7 @@ def test_a_read_only_caller_changes_nothing(here):
     for change in (
         lambda: here.set("One", expires=("usage", "1")),
         lambda: here.edit(1, content="Two"),
-        lambda: changes.each_of(here.caller, [1], changes.forget),
+        lambda: actions.act_on_each(here.caller, [1], "forget"),
         lambda: here.store.purge(here.caller, 1),
         lambda: tags.rename(here.caller, ["note"], "other"),
         lambda: here.store.set_alert(here.caller, "s", "Look"),

@@ -27,6 +27,8 @@ class Command(StoreCommand):
         add("--mode-ref", metavar="REF", help="a workspace or session other than the current one")
         add("--here", action="store_true", help="global, this workspace and this session only")
         add("--explain", action="store_true", help="show the parts of each score")
+        add("--as-of", metavar="TIME", help="what was believed then: a date, a time, or 7d for ago")
+        add("--include-history", action="store_true", help="also closed and expired memories")
 
     def run(self, options: Namespace) -> None:
         query = Query(
@@ -37,6 +39,8 @@ class Command(StoreCommand):
             limit=options.limit,
             offset=options.offset,
             explain=options.explain,
+            as_of=options.as_of,
+            include_history=options.include_history,
         )
         found = self.store.search(self.caller, query)
         self.notify(found.notices)

@@ -1,64 +1,83 @@
 import sys
 from argparse import Namespace
-from dataclasses import replace
 
-from memories.cli.arguments import add_draft_options, draft_from, notices_of, whole_number
+from memories.cli.arguments import (
+    add_edit_options,
+    add_propose_option,
+    edit_from,
+    notices_of,
+    whole_number,
+)
 from memories.cli.base import Parser, StoreCommand
 from memories.errors import InvalidError
-from memories.expirations import NO_CONDITION
-from memories.records import Saved
-from memories.shapes import memory_json, summary
+from memories.records import Query, Saved
+from memories.report_shapes import revision_json
+from memories.shapes import hit_json, memory_json, summary
 
 ACTIONS = {
     "show": "Print a memory, whatever its state, without using it.",
     "edit": "Change a memory, and keep its earlier version.",
     "forget": "Hide a memory. It can be restored.",
-    "restore": "Bring back a forgotten, superseded or expired memory.",
+    "restore": "Bring back a closed or expired memory.",
     "purge": "Erase a memory and its versions for good.",
+    "promote": "Widen its scope: from session to this workspace, or from workspace to global.",
+    "anchor": "Pin it: it is never evicted, leads the context, and no agent can change it.",
+    "unanchor": "Make an anchor an ordinary memory again.",
+    "confirm": "Say that it still holds, also for its files as they are now.",
+    "dispute": "Say that it may be wrong. It stays, marked, and ranks a little lower.",
+    "invalidate": "Close it as no longer true. It can be restored.",
+    "history": "Print every version, oldest first, with who made it.",
+    "related": "Print the memories around it, each with the reason.",
 }
 
 
 class Command(StoreCommand):
-    help = "Show, edit, forget, restore or purge one memory."
+    help = "Show or change one memory, or look at its past and its neighbours."
     examples = """
         memory show 12
         memory edit 12 --content "Deploys go out on Thursdays"
         memory forget 12
         memory restore 12
         memory purge 12 --yes
+        memory promote 12
+        memory anchor 12
+        memory unanchor 12
+        memory confirm 12
+        memory dispute 12
+        memory invalidate 12
+        memory history 12 --pretty
+        memory related 12 --pretty
     """
 
     def add_options(self, parser: Parser) -> None:
         actions = parser.add_actions(ACTIONS)
         for action in actions.values():
             action.add_argument("id", type=whole_number, metavar="ID")
-        edit = actions["edit"]
-        edit.add_argument(
-            "--content", metavar="TEXT", help="the new text, or - to read standard input"
-        )
-        add_draft_options(edit, new=False)
-        edit.add_argument("--no-expiration", action="store_true", help="remove its expiration")
+        add_edit_options(actions["edit"])
+        add_propose_option(actions["edit"])
+        actions["related"].add_argument("--limit", type=whole_number, default=10)
         actions["purge"].add_argument("--yes", action="store_true", help="do not ask")
 
     def run(self, options: Namespace) -> None:
-        getattr(self, options.action)(options)
+        getattr(self, options.action, self.act)(options)
 
     def show(self, options: Namespace) -> None:
         self.emit(memory_json(self.store.show(self.caller, options.id)))
 
     def edit(self, options: Namespace) -> None:
-        draft = draft_from(options)
-        if options.no_expiration and draft.expiration_condition:
-            raise InvalidError("Give --no-expiration or --expiration-condition, not both.")
-        if options.no_expiration:
-            draft = replace(draft, expiration_condition=NO_CONDITION)
-        self._report(self.store.edit(self.caller, options.id, draft))
+        self._report(self.store.edit(self.caller, options.id, edit_from(options)))
 
-    def forget(self, options: Namespace) -> None:
-        self._report(self.store.forget(self.caller, options.id))
+    def act(self, options: Namespace) -> None:
+        self._report(self.store.act(self.caller, options.id, options.action))
 
-    def restore(self, options: Namespace) -> None:
-        self._report(self.store.restore(self.caller, options.id))
+    def history(self, options: Namespace) -> None:
+        for revision in self.store.revisions(self.caller, options.id):
+            self.emit({"id": options.id, **revision_json(revision)})
+
+    def related(self, options: Namespace) -> None:
+        query = Query(related_to=options.id, limit=options.limit)
+        for hit in self.store.search(self.caller, query).hits:
+            self.emit(hit_json(hit))
 
     def purge(self, options: Namespace) -> None:
         record = self.store.show(self.caller, options.id)

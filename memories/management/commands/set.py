@@ -1,6 +1,6 @@
 from argparse import Namespace
 
-from memories.cli.arguments import add_draft_options, draft_from, notices_of
+from memories.cli.arguments import add_draft_options, add_propose_option, draft_from, notices_of
 from memories.cli.base import Parser, StoreCommand
 
 
@@ -18,6 +18,7 @@ class Command(StoreCommand):
             "content", metavar="CONTENT", help="the text, or - to read standard input"
         )
         add_draft_options(parser, new=True)
+        add_propose_option(parser)
 
     def run(self, options: Namespace) -> None:
         draft = draft_from(options)

@@ -2,8 +2,6 @@ from argparse import Namespace
 from dataclasses import asdict
 
 from memories.cli.base import Parser, StoreCommand
-from memories.store import open_store
-from miimemory.status import status
 
 
 class Command(StoreCommand):
@@ -17,6 +15,5 @@ class Command(StoreCommand):
         parser.add_argument("--json", action="store_true", help="print one line of JSON")
 
     def run(self, options: Namespace) -> None:
-        open_store(self.caller)
         self.pretty = not options.json
-        self.emit(asdict(status(self.caller)))
+        self.emit(asdict(self.store.status(self.caller)))

@@ -34,9 +34,10 @@ function show(page, response) {
   const regions = all("[data-live]");
   const top = (row) => row.getBoundingClientRect().top;
   const inView = all("[data-live] :is(li, tr)").map((row) => [row, top(row)]).filter(([, y]) => y >= 0);
-  for (const region of regions) {
+  for (const region of [...regions, ...all("[data-live-too]")]) {
     const wanted = page.getElementById(region.id);
     if (wanted) morph(region, wanted);
+    else if (response.status === 404) region.replaceChildren();
   }
   document.getElementById("refused")?.remove();
   if (!response.ok) {
@@ -100,10 +101,13 @@ function countSelected() {
     all("[data-count]", form).forEach((output) => (output.value = `${count} selected`));
     all("[data-all]", form).forEach((box) => (box.checked = count > 0 && count === boxes.length));
   }
+  // The admin's own script knows only the rows that were there when the page loaded.
+  const ticked = all(".action-select:checked").length;
+  all(".action-counter").forEach((counter) => (counter.textContent = `${ticked} of ${all(".action-select").length} selected`));
 }
 
 addEventListener("change", ({ target }) => {
-  if (target.matches("[data-all]")) {
+  if (target.matches("[data-all], #action-toggle")) {
     all("input[type=checkbox][name]", target.form).forEach((box) => (box.checked = target.checked));
   }
   countSelected();
@@ -111,7 +115,8 @@ addEventListener("change", ({ target }) => {
 
 addEventListener("keydown", (event) => {
   const typing = event.target.matches("textarea, select, input:not([type=checkbox])");
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) return event.target.form?.requestSubmit();
+  const saving = event.key === "Enter" && (event.ctrlKey || event.metaKey);
+  if (saving && event.target.form?.querySelector("textarea")) return event.target.form.requestSubmit();
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   const links = all(".card a.text");
   const at = links.indexOf(document.activeElement.closest(".card")?.querySelector("a.text"));

@@ -20,6 +20,10 @@ export function morph(element, wanted) {
     else if (own.nodeValue !== child.nodeValue) own.nodeValue = child.nodeValue;
     return own;
   });
+  // A ticked row stays, also when a search or a newer row has pushed it off the list.
+  for (const node of unused) {
+    if (node.matches?.(":is(li, tr):has([name]:checked)") && unused.delete(node)) children.push(node);
+  }
   unused.forEach((node) => node.remove());
   children.forEach((child, at) => {
     if (element.childNodes[at] !== child) element.insertBefore(child, element.childNodes[at] ?? null);

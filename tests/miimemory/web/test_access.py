@@ -13,7 +13,9 @@ from tests.support import sql
 NEW = {"content": "Planted", "tags": ["a"]}
 CHANGES = [
     *(("POST", f"/api/{path}") for path in ("memories", "alerts", "alerts/take", "tags/rename")),
-    *(("POST", f"/api/memories/1/{action}") for action in ("restore", "purge")),
+    *(("POST", f"/api/memories/1/{action}") for action in ("restore", "purge", "anchor")),
+    *(("POST", f"/api/{path}") for path in ("review/20/accept", "retention/plans/1/apply")),
+    *(("POST", path) for path in ("/review", "/retention", "/retention/1")),
     *((method, "/api/memories/1") for method in ("PATCH", "DELETE")),
     *(
         ("POST", path)
@@ -31,6 +33,7 @@ def test_a_reader_sees_everything_and_changes_nothing(here, explorer):
     before, anyone = Ledger.objects.get().sequence, explorer.anyone
     for path in [
         *("/", "/?text=deploy", "/memories/19", "/overview", "/tags", "/alerts", "/healthz"),
+        *("/review", "/context", "/api/context", "/past?text=orders", "/log", "/retention/1"),
         *("/admin/memories/memory/?q=deploy", "/admin/memories/memory/1/change/", "/api/docs"),
         *(f"/admin/memories/{row}/change/" for row in ("tag/1", "expiration/19", "event/1")),
         *("/admin/alerts/alert/1/change/", "/admin/memories/", "/static/admin/js/actions.js"),

@@ -80,3 +80,10 @@ def test_events_are_read_only(here, explorer):
         response = explorer.submit("/", f"/admin/memories/event/{path}", post="yes")
         assert response.status_code == 403
     assert_sound()
+
+
+def test_lookups_that_are_not_on_offer_are_refused(explorer):
+    get = explorer.anyone.get
+    assert get("/admin/memories/tag/?name__regex=(").status_code == 400
+    assert get(f"/admin/memories/expiration/{10**30}/change/").status_code == 302
+    assert get("/admin/memories/expiration/?condition__exact=time").status_code == 200

@@ -141,3 +141,23 @@ def test_schemathesis_finds_no_server_error(here, explorer):
     done = subprocess.run(command, cwd=here.folder, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
     assert_sound()
+
+
+def test_review_history_and_retention_match_the_cli(cli, explorer):
+    api = explorer.api
+    for text in ("Port 6380", "Port 6381"):
+        api.post("/api/memories", json={"content": text, "tags": "a", "propose": "1" in text})
+    assert api.get("/api/review").json()["candidates"] == cli("review", "list")
+    assert api.post("/api/review/2/accept").json()["state"] == "live"
+    assert api.post("/api/review/2/reject").status_code == 400
+    assert api.post("/api/memories/1/dispute").json()["verdict"] == "disputed"
+    assert api.get("/api/context").json()["memories"] == cli("context")
+    assert api.get("/api/memories/1/related").json()["memories"] == cli("memory", "related", "1")
+    plan = api.post("/api/retention/plans", json={"max_bytes": 9}).json()
+    assert [each["id"] for each in plan["memories"]] == [1]
+    assert api.post("/api/retention/plans/1/apply").json()["state"] == "applied"
+    assert [api.get("/api/retention/plans/1").json()] == cli("retention", "show", "1")
+    versions = api.get("/api/memories/1/history").json()["versions"]
+    assert [{"id": 1, **each} for each in versions] == cli("memory", "history", "1")
+    assert api.get("/api/log").json()["events"] == cli("log", "show")
+    assert [api.get("/api/log/verify").json()] == cli("log", "verify")

@@ -1,6 +1,7 @@
 import os
 import re
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect
@@ -15,6 +16,13 @@ PAGES = {
     "memory": "/memories/3",
     "edit": "/memories/19/edit",
     "overview": "/overview",
+    "review": "/review",
+    "context": "/context?workspace=storefront",
+    "past": "/past?as_of=3d&text=deploys",
+    "log": "/log",
+    "verify": "/log/verify",
+    "retention": "/retention",
+    "plan": "/retention/1",
     "tags": "/tags",
     "alerts": "/alerts",
     "sign-in": "/sign-in",
@@ -123,8 +131,11 @@ def test_bulk_changes_and_merging_tags(here, explorer, page):
     expect(texts(page)).to_have_text(["Bees fly"])
 
     page.goto(f"{explorer.address}/tags")
-    for name in ("bug", "bugs"):
-        page.get_by_label(f"Select {name}", exact=True).check()
+    page.get_by_label("Select bug", exact=True).check()
+    page.get_by_label("Filter tags").fill("pet")
+    expect(page.get_by_label("Select bugs")).to_have_count(0)
+    page.get_by_label("Filter tags").fill("bugs")
+    page.get_by_label("Select bugs").check()
     page.get_by_label("New name").fill("Insect")
     page.get_by_role("button", name="Rename or merge").click()
     expect(page.get_by_text("2 memories now tagged “insect”")).to_be_visible()
@@ -177,13 +188,63 @@ def test_an_edit_does_not_silently_overwrite_another(here, explorer, page):
     page.goto(explorer.link)
     go_live(page, f"{explorer.address}/memories/1/edit")
     page.get_by_label("Content").fill("Port 7000")
-    here.edit(1, content="Port 6381")
+    here.edit(1, content="Port 6381", mode="workspace", mode_ref="theirs")
     expect(page.get_by_text("It is at version 2")).to_be_visible()
     page.get_by_role("button", name="Save").click()
-    expect(page.get_by_role("alert")).to_contain_text("It now reads “Port 6381”")
+    expect(page.get_by_role("alert")).to_contain_text("Content now reads “Port 6381”")
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_text("Memory 1 is saved")).to_be_visible()
-    assert here.show(1).body.content == "Port 7000"
+    assert (here.show(1).body.content, here.show(1).body.mode_ref) == ("Port 7000", "theirs")
+
+
+def test_the_inbox_accepts_edits_and_rejects(here, explorer, page):
+    here.set("Redis listens on port 6380")
+    page.goto(explorer.link)
+    go_live(page, f"{explorer.address}/review")
+    with here.as_agent(reviewed=True):
+        for text in ("Redis listens on port 6381", "Bees fly", "Ants dig"):
+            here.set(text)
+    expect(page.locator("#waiting")).to_have_text("3")
+    expect(page.get_by_role("form", name="Candidate 2")).to_contain_text("conflicts #1")
+    page.get_by_role("button", name="Accept in place of #1").click()
+    page.get_by_role("form", name="Candidate 3").get_by_role("button", name="Reject").click()
+    page.get_by_role("link", name="Edit").click()
+    page.get_by_label("Content").fill("Ants dig tunnels")
+    page.get_by_role("button", name="Save").click()
+    page.get_by_role("button", name="Accept").click()
+    expect(page.get_by_text("Nothing waits for review")).to_be_visible()
+    assert [hit.record.body.content for hit in here.search("").hits] == [
+        "Ants dig tunnels",
+        "Redis listens on port 6381",
+    ]
+
+
+def test_drift_the_graph_retention_and_the_log(here, explorer, page):
+    (here.folder / "lib.py").write_text("before")
+    here.set("The library has no tests", files=["lib.py"])
+    here.set("Unlike [[1]], the server has")
+    (here.folder / "lib.py").write_text("after")
+    page.goto(explorer.link)
+    page.get_by_role("link", name="Stale").click()
+    expect(page.locator(".card")).to_contain_text(["stale: lib.py changed"])
+    texts(page).click()
+    for action in ("Confirm", "Anchor"):
+        page.get_by_role("button", name=action).click()
+    expect(page.get_by_text("stale:")).to_have_count(0)
+    page.locator(".graph a circle").click(force=True)
+    expect(page.get_by_text("#1: this links to it")).to_be_visible()
+
+    page.goto(f"{explorer.address}/retention")
+    page.get_by_label("Keep at most").fill("0")
+    page.get_by_role("button", name="Make a plan").click()
+    expect(page.get_by_text("The budget cannot be met")).to_be_visible()
+    for button, left in [("Apply", [1]), ("Undo", [2, 1])]:
+        page.get_by_role("button", name=button).click()
+        expect(page.get_by_text("Plan 1 is")).to_be_visible()
+        assert here.ids("") == left
+    page.get_by_role("link", name="Log").click()
+    page.get_by_role("button", name="Verify the log").click()
+    expect(page.get_by_text("The chain of 6 events is whole")).to_be_visible()
 
 
 def test_script_like_text_stays_text(here, explorer, page):
@@ -191,11 +252,14 @@ def test_script_like_text_stays_text(here, explorer, page):
     here.set(f"{SCRIPT}!", expires=("file_exist", SCRIPT), mode="workspace", mode_ref=SCRIPT)
     here.edit(1, content=f"{SCRIPT} again")
     here.search("script")
+    here.set(SCRIPT, title=SCRIPT, source=SCRIPT, propose=True)
+    here.plan("fifo", max_count=0)
     here.store.set_alert(here.caller, SCRIPT, SCRIPT)
     page.goto(explorer.link)
     tables = ("memories/memory", "memories/tag", "memories/expiration", "alerts/alert")
     for address in [
         *("/?state=all", "/?text=script+img", "/memories/1", "/memories/2", "/memories/1/edit"),
+        *("/review", "/context?session=" + quote(SCRIPT), "/past", "/retention/1"),
         *("/overview", "/tags", "/alerts", "/admin/memories/memory/1/change/"),
         *(f"/admin/{table}/" for table in tables),
         "/admin/memories/tag/1/delete/",
@@ -213,7 +277,7 @@ def test_every_page_fits_the_screen(here, explorer, page, theme, width, tmp_path
     page.set_viewport_size({"width": width, "height": 860})
     page.goto(explorer.link)
     for name, address in PAGES.items():
-        page.goto(f"{explorer.address}{address}")
+        assert page.goto(f"{explorer.address}{address}").ok == (name != "missing")
         expect(page.locator(".opblock, h1").first).to_be_attached()
         if name == "search":
             page.locator(".score summary").first.click()

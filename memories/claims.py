@@ -1,0 +1,48 @@
+"""Spending uses, so that a `usage` memory reaches no more readers than it may."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+
+from django.db import connection
+
+from memories import database, indexing, rows, times
+from memories.models import Ledger, Memory
+from memories.records import Hit, Record, State
+
+
+def in_use(record: Record) -> bool:
+    """Or else it is shown as history, which spends nothing."""
+    return record.body.state == State.LIVE and not record.expired
+
+
+def still_there(hits: Sequence[Hit]) -> list[Hit]:
+    """Those that no other process has closed or used up since, with their present counters."""
+    present = database.execute(
+        "SELECT id, version, usage_count FROM memories_memory"
+        " WHERE id IN (SELECT value FROM json_each(?))",
+        json.dumps([hit.record.id for hit in hits]),
+    )
+    seen = {(hit.record.id, hit.record.version, hit.record.usage_count) for hit in hits}
+    if seen == set(present):
+        return list(hits)
+    records = rows.records(hit.record.id for hit in hits)
+    return [
+        replace(hit, record=replace(record, stale=hit.record.stale)) if in_use(hit.record) else hit
+        for hit in hits
+        if (record := records.get(hit.record.id))
+        and (not in_use(hit.record) or (in_use(record) and record.uses_left != 0))
+    ]
+
+
+def spend(gains: Sequence[tuple[Record, float]]) -> None:
+    """One use of each, and so much `positive_score`. Call it under the write lock."""
+    used_at = connection.ops.adapt_datetimefield_value(times.now())
+    database.execute_many(
+        "UPDATE memories_memory SET usage_count = usage_count + 1,"
+        " positive_score = positive_score + ?, last_used_at = ? WHERE id = ?",
+        [(gain, used_at, record.id) for record, gain in gains],
+    )
+    if used_up := [record.id for record, _ in gains if record.uses_left == 1]:
+        indexing.put(list(Memory.objects.whole().filter(id__in=used_up)))
+    Ledger.advance()

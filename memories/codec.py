@@ -1,0 +1,73 @@
+"""Dataclasses as JSON values, without the fields that are at their default, and back."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import MISSING, fields, is_dataclass
+from datetime import datetime
+from functools import cache
+from types import NoneType, UnionType
+from typing import Any, get_args, get_origin, get_type_hints
+from uuid import UUID
+
+from memories import limits
+from memories.errors import InvalidError
+from memories.times import format_instant, parse_instant
+
+
+def encode(value: object) -> Any:
+    match value:
+        case str() | int() | float() | None:
+            return value
+        case datetime():
+            return format_instant(value)
+        case UUID():
+            return str(value)
+        case tuple() | list():
+            return [encode(each) for each in value]
+        case Mapping():
+            return value
+    kind: Any = type(value)
+    return {
+        name: encode(given)
+        for name, default in _defaults(kind)
+        if (given := getattr(value, name)) != default
+    }
+
+
+def decode(kind: Any, value: Any, name: str = "value") -> Any:
+    """The `kind` that `value` stands for. `name` is what an error calls it."""
+    try:
+        return _decode(kind, value, name)
+    except (TypeError, ValueError, KeyError, AttributeError):
+        raise InvalidError(f"The {name} is not in the form that mii-memory writes.") from None
+
+
+def _decode(kind: Any, value: Any, name: str) -> Any:
+    origin, inner = get_origin(kind), get_args(kind)
+    if origin is UnionType:
+        [other] = [each for each in inner if each is not NoneType]
+        return None if value is None else _decode(other, value, name)
+    if origin in (tuple, Sequence) and isinstance(value, list):
+        return tuple(_decode(inner[0], each, name) for each in value)
+    if origin is Mapping:
+        return {**value}
+    if is_dataclass(kind) and isinstance(kind, type):
+        hints = _hints(kind)
+        return kind(**{key: _decode(hints[key], each, name) for key, each in value.items()})
+    if kind is datetime and (instant := parse_instant(value)):
+        return instant
+    if kind is UUID:
+        return UUID(value)
+    if origin or not isinstance(value, (int, float) if kind is float else kind):
+        raise TypeError
+    return limits.checked(name, value) if isinstance(value, str) else value
+
+
+@cache
+def _defaults(kind: Any) -> list[tuple[str, Any]]:
+    return [
+        (each.name, each.default if each.default_factory is MISSING else each.default_factory())
+        for each in fields(kind)
+    ]
+
+
+_hints = cache(get_type_hints)

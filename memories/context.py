@@ -1,0 +1,102 @@
+"""The memories that an agent should hold before it is asked anything."""
+
+import math
+from collections.abc import Sequence
+from datetime import datetime
+
+from django.db.models import Q
+
+from memories import claims, database, expirations, rows, times
+from memories.errors import InvalidError
+from memories.models import Memory
+from memories.records import Found, Hit, Kind, Record, Scope
+from memories.resemblance import Wording
+from memories.search import vectors
+from memories.shapes import compact, context_json, resident_json
+from memories.store import Caller
+
+STANDING_KINDS = (Kind.RULE, Kind.PROCEDURE)
+POOL = 300
+"""How many of the newest, and of the most used, are weighed."""
+HALF_LIFE_DAYS = 30
+ANCHORS_LEFT_OUT = "Not every anchor fits; raise max_tokens."
+
+
+def resident(caller: Caller, max_characters: int) -> Found:
+    """Anchors, then rules and procedures, then the rest by worth. Each is whole, or left out."""
+    if max_characters < 1:
+        raise InvalidError("The max_tokens must be above 0.")
+    now = times.now()
+    ordered = sorted(_pool(caller, now), key=lambda each: (_section(each), -_worth(each, now)))
+    anchors = sum(each.body.anchored for each in ordered)
+    frame = Found([], [ANCHORS_LEFT_OUT] if anchors else [], len(ordered))
+    hits, omitted = _fill(ordered, max_characters - len(compact(context_json(frame))))
+
+    if not caller.read_only and any(hit.record.uses_left is not None for hit in hits):
+        with database.writing():
+            hits = claims.still_there(hits)
+            claims.spend([(hit.record, 0) for hit in hits if hit.record.uses_left is not None])
+    cut = any(each.body.anchored for each in omitted)
+    return Found(hits, [ANCHORS_LEFT_OUT] if cut else [], len(omitted))
+
+
+def _pool(caller: Caller, now: datetime) -> list[Record]:
+    here = Memory.objects.visible_to(caller).within(caller, Scope(here=True)).live(now)
+    ids = here.values_list("id", flat=True)
+    with database.reading():
+        records = rows.records(
+            {
+                *ids.filter(Q(anchored=True) | Q(kind__in=STANDING_KINDS)),
+                *ids.order_by("-created_at", "-id")[:POOL],
+                *ids.filter(usage_count__gt=0).order_by("-usage_count", "-id")[:POOL],
+            }
+        )
+    newest_first = sorted(records.values(), key=lambda each: -each.id)
+    return [each for each in expirations.all_checked(caller, newest_first, now) if not each.expired]
+
+
+def _section(record: Record) -> int:
+    return 0 if record.body.anchored else 1 if record.body.kind in STANDING_KINDS else 2
+
+
+def _worth(record: Record, now: datetime) -> float:
+    """In doublings. An age of one half-life costs one."""
+    body = record.body
+    return (
+        math.log2(1 + math.log1p(record.usage_count))
+        - max((now - record.stated_at).days, 0) / HALF_LIFE_DAYS
+        + (body.kind != Kind.FACT)
+        + (0 if not body.verdict else -4 if body.disputed else 1)
+        - 2 * bool(record.stale)
+    )
+
+
+def _fill(ordered: Sequence[Record], room: int) -> tuple[list[Hit], list[Record]]:
+    """Those that fit, and those that do not. Of two that say the same, the later one stays."""
+    stored = vectors.openings([each.id for each in ordered])
+    wordings = {each.id: Wording(each.body.content) for each in ordered}
+    sizes = {each.id: len(compact(resident_json(each))) + len(",") for each in ordered}
+
+    def repeats(first: Record, second: Record) -> bool:
+        if first.body.anchored and second.body.anchored:
+            return first.body.text == second.body.text
+        both = first.id in stored and second.id in stored
+        cosine = float(stored[first.id] @ stored[second.id]) if both else 0
+        return wordings[first.id].repeats(wordings[second.id], cosine)
+
+    taken: list[Record] = []
+    omitted = []
+    for record in ordered:
+        if sizes[record.id] > room:
+            omitted.append(record)
+        elif not (twin := next((each for each in taken if repeats(each, record)), None)):
+            taken.append(record)
+            room -= sizes[record.id]
+        elif (
+            _section(twin) == _section(record)
+            and twin.stated_at < record.stated_at
+            and not record.body.disputed
+        ):
+            taken[taken.index(twin)] = record
+            room += sizes[twin.id] - sizes[record.id]
+    return [Hit(each) for each in taken], omitted

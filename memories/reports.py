@@ -1,0 +1,148 @@
+"""The plain values of the operations that look at a store, its past and its upkeep."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from uuid import UUID
+
+from memories.records import Body, Hit, Record, Scope, State
+
+MARKS = ("anchored", "disputed", "stale")
+DEFAULT_POLICY = "novelty"
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What to browse. With nothing set, every live memory, newest first."""
+
+    text: str = ""
+    tags: Sequence[str] = ()
+    mode: str = ""
+    workspace: str = ""
+    session: str = ""
+    """This session and those below it."""
+    state: str = State.LIVE
+    """One of STANDINGS, or EVERY."""
+    kind: str = ""
+    marked: str = ""
+    """One of MARKS."""
+    limit: int = 100
+    offset: int = 0
+
+
+@dataclass(frozen=True)
+class Page:
+    hits: Sequence[Hit]
+    more: bool
+    total: int | None
+    """None for a search, which ranks only as far as the page."""
+    searched: str = ""
+    """The text, with a half-typed last word completed."""
+    notices: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Facets:
+    """How many memories each choice of a filter would leave."""
+
+    states: Mapping[str, int]
+    modes: Mapping[str, int]
+    workspaces: Mapping[str, int]
+    sessions: Mapping[str, int]
+    tags: Mapping[str, int]
+    kinds: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class Revision:
+    number: int
+    at: datetime
+    action: str
+    actor: str
+    actor_kind: str
+    body: Body
+
+
+@dataclass(frozen=True)
+class Status:
+    version: str
+    store: str
+    chosen: str
+    uuid: str
+    size_bytes: int
+    workspace: str
+    session: str
+    memories: Mapping[str, int]
+    tags: int
+    alerts: int
+    events: int
+    model: str | None
+    """The one that made the store's vectors."""
+    model_problem: str | None
+    awaiting_vectors: int
+    review: bool
+    """Whether agents' writes wait for review."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """An event of the log."""
+
+    number: int
+    at: datetime
+    action: str
+    id: int | None
+    """The memory's, unless it was purged."""
+    memory: UUID
+    version: int
+    actor: str
+    actor_kind: str
+    hash: str
+
+
+@dataclass(frozen=True)
+class Verification:
+    events: int
+    head: str
+    fault: str | None = None
+    """The first that was found."""
+
+
+@dataclass(frozen=True)
+class Pending:
+    """A candidate, and the memories that a reviewer should see beside it."""
+
+    record: Record
+    target: Record | None
+    """The memory that it would change."""
+    beside: Sequence[Hit]
+    """The reason of each is one word: how the candidate stands to it."""
+
+
+@dataclass(frozen=True)
+class Budget:
+    policy: str
+    max_count: int | None = None
+    max_bytes: int | None = None
+    scope: Scope = field(default_factory=Scope)
+
+
+@dataclass(frozen=True)
+class Decision:
+    id: int
+    action: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class PlanReport:
+    id: int
+    state: str
+    created_at: datetime
+    budget: Budget
+    before: Mapping[str, int]
+    after: Mapping[str, int]
+    """Each has a count and bytes."""
+    problem: str
+    """Why it does not reach the budget, if it does not."""
+    decisions: Sequence[Decision] = ()

@@ -1,0 +1,1 @@
+"""Keeping a store within a budget: policies, plans, and carrying them out."""

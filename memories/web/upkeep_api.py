@@ -1,0 +1,153 @@
+"""The routes of review, the log and retention."""
+
+from typing import Any
+
+from django.http import HttpRequest
+from ninja import Query, Router, Status
+from pydantic import BaseModel
+
+from memories import calls, limits
+from memories.records import Draft, Scope
+from memories.report_shapes import entry_json, pending_json, plan_json, verification_json
+from memories.reports import DEFAULT_POLICY, Budget
+from memories.shapes import context_json, saved_json
+from memories.web import schemas
+from memories.web.schemas import Input, Text, optional, replies
+from memories.web.visits import caller_of, store_of
+
+Json = dict[str, Any]
+
+router = Router(exclude_unset=True)
+
+
+class Context(schemas.Noticed):
+    memories: list[schemas.Resident]
+    omitted: int = optional()
+
+
+class Beside(schemas.Similar):
+    relation: str
+
+
+class Candidate(schemas.Memory):
+    target: schemas.Memory = optional(description="The memory that it would change")
+    beside: list[Beside]
+
+
+class Queue(BaseModel):
+    candidates: list[Candidate]
+
+
+class Event(BaseModel):
+    number: int
+    at: str
+    action: str
+    id: int | None
+    memory: str
+    version: int
+    actor: str
+    actor_kind: str
+    hash: str
+
+
+class Events(BaseModel):
+    events: list[Event]
+
+
+class Verification(BaseModel):
+    ok: bool
+    events: int
+    head: str
+    fault: str = optional()
+
+
+class NewPlan(Input):
+    policy: str = DEFAULT_POLICY
+    max_count: int = optional(examples=[5000])
+    max_bytes: Text = optional(description="A number, perhaps with KB, MB or GB")
+    mode: str = optional()
+    mode_ref: str = optional()
+
+
+class Decision(BaseModel):
+    id: int
+    action: str
+    reason: str
+
+
+class Plan(schemas.Noticed):
+    id: int
+    state: str
+    policy: str
+    max_count: int | None
+    max_bytes: int | None
+    mode: str | None
+    mode_ref: str | None
+    before: dict[str, int]
+    after: dict[str, int]
+    fits: bool
+    memories: list[Decision]
+
+
+@router.get("/context", response=replies(Context), tags=["memories"])
+def context(request: HttpRequest, max_tokens: int = calls.DEFAULT_TOKENS) -> Json:
+    """What an agent should know from the start. With the token, `usage` memories spend a use."""
+    return context_json(calls.context(store_of(request), caller_of(request), max_tokens))
+
+
+@router.get("/review", response=replies(Queue), tags=["review"])
+def queue(request: HttpRequest, paging: Query[schemas.Paging]) -> Json:
+    """The candidates, oldest first."""
+    page = store_of(request).pending(caller_of(request), paging.limit, paging.offset)
+    return {"candidates": [pending_json(each) for each in page]}
+
+
+@router.post("/review/{int:id}/accept", response=replies(schemas.Memory), tags=["review"])
+def accept(request: HttpRequest, id: int, body: schemas.Edit | None = None) -> Json:
+    """Let a candidate take effect, with the changes in the body, if any."""
+    draft = Draft(**body.given() if body else {})
+    return saved_json(store_of(request).accept(caller_of(request), id, draft))
+
+
+@router.post("/review/{int:id}/reject", response=replies(schemas.Memory), tags=["review"])
+def reject(request: HttpRequest, id: int) -> Json:
+    return saved_json(store_of(request).reject(caller_of(request), id))
+
+
+@router.get("/log", response=replies(Events), tags=["log"])
+def log(request: HttpRequest, after: int = 0, limit: int = 100) -> Json:
+    """The events after number `after`, oldest first. With -1, the last ones."""
+    entries = store_of(request).events(caller_of(request), after, limit)
+    return {"events": [entry_json(each) for each in entries]}
+
+
+@router.get("/log/verify", response=replies(Verification), tags=["log"])
+def verify(request: HttpRequest, head: str = "") -> Json:
+    """Check the chain and every memory. `head` is one from before, which must be in the chain."""
+    return verification_json(store_of(request).verify(caller_of(request), head or None))
+
+
+@router.post("/retention/plans", response=replies(Plan, 201), tags=["retention"])
+def make_plan(request: HttpRequest, body: NewPlan) -> Status[Json]:
+    """Work out what to evict to reach a budget. No memory changes."""
+    given = body.given().get
+    size = None if given("max_bytes") is None else limits.byte_count(body.max_bytes)
+    budget = Budget(body.policy, given("max_count"), size, Scope(given("mode"), given("mode_ref")))
+    return Status(201, plan_json(store_of(request).plan(caller_of(request), budget)))
+
+
+@router.get("/retention/plans/{int:id}", response=replies(Plan), tags=["retention"])
+def show_plan(request: HttpRequest, id: int) -> Json:
+    """With its reason for every memory, also those that it keeps."""
+    return plan_json(store_of(request).show_plan(caller_of(request), id), whole=True)
+
+
+@router.post("/retention/plans/{int:id}/apply", response=replies(Plan), tags=["retention"])
+def apply_plan(request: HttpRequest, id: int) -> Json:
+    """409 if one of its memories has changed."""
+    return plan_json(store_of(request).apply_plan(caller_of(request), id))
+
+
+@router.post("/retention/plans/{int:id}/undo", response=replies(Plan), tags=["retention"])
+def undo_plan(request: HttpRequest, id: int) -> Json:
+    return plan_json(store_of(request).undo_plan(caller_of(request), id))

@@ -1,0 +1,157 @@
+"""The review inbox, the context, the past, the log and retention."""
+
+from dataclasses import replace
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods, require_safe
+
+from memories import calls, limits, log, reading, recall, review
+from memories.records import Draft, Mode, Query, Scope
+from memories.reports import DEFAULT_POLICY, Budget, Pending
+from memories.retention import applying, planning
+from memories.retention.policies import POLICIES
+from memories.search.analysis import query_terms
+from memories.store import Caller
+from memories.web.visits import caller_of, store_of
+from miimemory.explorer import differences
+from miimemory.explorer.links import link, page_number, pager, reported, whole_number
+from miimemory.web.access import back_to
+
+INBOX_SIZE = 10
+PAGE_SIZE = 50
+
+takes_forms = require_http_methods(["GET", "HEAD", "POST"])
+
+
+@takes_forms
+def inbox(request: HttpRequest) -> HttpResponse:
+    caller = caller_of(request)
+    if request.method == "POST":
+        with reported(request):
+            _decide(request)
+        return back_to(request.get_full_path())
+    page = review.pending(caller, INBOX_SIZE + 1, (page_number(request) - 1) * INBOX_SIZE)
+    context = {
+        "candidates": [(each, *_proposed_edit(caller, each)) for each in page[:INBOX_SIZE]],
+        "pager": pager(request, more=len(page) > INBOX_SIZE),
+    }
+    return render(request, "explorer/review.html", context)
+
+
+def _decide(request: HttpRequest) -> None:
+    caller, given = caller_of(request), request.POST
+    candidate, version = (whole_number(name, given.get(name, "")) for name in ("id", "version"))
+    if "reject" in given:
+        review.reject(caller, candidate)
+        messages.success(request, f"Candidate {candidate} is rejected.")
+        return
+    replaced = whole_number("id", given["supersedes"]) if "supersedes" in given else None
+    saved = review.accept(caller, candidate, Draft(supersedes=replaced, version=version))
+    messages.success(request, f"Accepted. Memory {saved.record.id} is {saved.record.body.state}.")
+
+
+def _proposed_edit(caller: Caller, pending: Pending) -> tuple[object, object]:
+    """The pieces of its text and its other changes, against the version that it was made to."""
+    body = pending.record.body
+    if not (pending.target and body.proposal and body.proposal.action == "edit"):
+        return [], []
+    bodies = {each.number: each.body for each in reading.revisions(caller, pending.target.id)}
+    base = bodies.get(body.proposal.version, pending.target.body)
+    fields = differences.changed_fields(base, replace(body, state=base.state))
+    return differences.pieces(base.content, body.content), fields
+
+
+@require_safe
+def context(request: HttpRequest) -> HttpResponse:
+    given, caller = request.GET.get, replace(caller_of(request), read_only=True)
+    place = caller.workspace_for(given("workspace"))
+    tokens = whole_number("budget", given("max_tokens") or str(calls.DEFAULT_TOKENS))
+    caller = replace(caller, workspace=place, session=caller.session_for(given("session")))
+    found = calls.context(store_of(request), caller, tokens)
+    shown = {"found": found, "caller": caller, "max_tokens": tokens, "terms": ()}
+    return render(request, "explorer/context.html", shown)
+
+
+@require_safe
+def past(request: HttpRequest) -> HttpResponse:
+    given = request.GET.get
+    query = Query(
+        given("text", ""),
+        limit=PAGE_SIZE + 1,
+        offset=(page_number(request) - 1) * PAGE_SIZE,
+        as_of=given("as_of", ""),
+        include_history=bool(given("include_history")),
+    )
+    found = recall.search(replace(caller_of(request), read_only=True), query)
+    shown = {
+        "query": query,
+        "hits": found.hits[:PAGE_SIZE],
+        "notices": found.notices,
+        "terms": frozenset(query_terms(query.text)),
+        "pager": pager(request, more=len(found.hits) > PAGE_SIZE),
+    }
+    return render(request, "explorer/past.html", shown)
+
+
+@require_safe
+def events(request: HttpRequest) -> HttpResponse:
+    before = request.GET.get("before")
+    end = whole_number("event", before) if before else None
+    after = -1 if end is None else max(end - 1 - PAGE_SIZE, 0)
+    entries = [
+        e for e in log.events(caller_of(request), after, PAGE_SIZE) if not end or e.number < end
+    ]
+    older = entries and entries[0].number > 1 and link(request, before=str(entries[0].number))
+    return render(request, "explorer/log.html", {"entries": entries[::-1], "older": older})
+
+
+@require_safe
+def verify(request: HttpRequest) -> HttpResponse:
+    verification = log.verify(caller_of(request), request.GET.get("head") or None)
+    return render(request, "explorer/verify.html", {"verification": verification})
+
+
+@takes_forms
+def retention(request: HttpRequest) -> HttpResponse:
+    caller, given = caller_of(request), request.POST.get
+    if request.method == "POST":
+        with reported(request):
+            amount = given("amount", "").replace(",", "").strip()
+            by_count = given("unit") == "count"
+            budget = Budget(
+                given("policy", DEFAULT_POLICY),
+                whole_number("budget", amount) if by_count else None,
+                None if by_count else limits.byte_count(amount),
+                Scope(given("mode") or None, given("mode_ref") or None),
+            )
+            return redirect("plan", planning.plan(caller, budget).id)
+    shown = {
+        "policies": sorted(POLICIES, key=lambda name: name != DEFAULT_POLICY),
+        "modes": list(Mode),
+        "plans": planning.recent(caller, PAGE_SIZE),
+    }
+    return render(request, "explorer/retention.html", shown)
+
+
+@takes_forms
+def plan(request: HttpRequest, plan_id: int) -> HttpResponse:
+    caller = caller_of(request)
+    if request.method == "POST":
+        with reported(request):
+            done = (applying.undo if "undo" in request.POST else applying.apply_plan)(
+                caller, plan_id
+            )
+            messages.success(request, f"Plan {plan_id} is {done.state}.")
+        return redirect("plan", plan_id)
+    end = page_number(request) * PAGE_SIZE
+    report = planning.show(caller, plan_id, slice(end - PAGE_SIZE, end + 1))
+    decisions = report.decisions[:PAGE_SIZE]
+    records = reading.several(caller, [each.id for each in decisions])
+    shown = {
+        "plan": report,
+        "decisions": [(each, records.get(each.id)) for each in decisions],
+        "pager": pager(request, more=len(report.decisions) > PAGE_SIZE),
+    }
+    return render(request, "explorer/plan.html", shown)

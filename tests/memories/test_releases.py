@@ -1,0 +1,24 @@
+"""What an earlier release stored opens whole. tests/data holds a store of each, and its export."""
+
+import gzip
+from pathlib import Path
+
+import pytest
+
+from tests.support import read_lines
+
+DATA = Path(__file__).parents[1] / "data"
+
+
+@pytest.mark.parametrize("release", ["0.2"])
+@pytest.mark.parametrize("how", ["opened", "imported"])
+def test_a_released_store_comes_through_unchanged(cli, release, how):
+    export = DATA / f"release-{release}.jsonl"
+    if how == "opened":
+        cli.path.write_bytes(gzip.decompress(export.with_suffix(".db.gz").read_bytes()))
+    else:
+        cli("import", str(export))
+    assert cli("export", "-") == read_lines(export)
+    assert cli("log", "verify")[0]["ok"]
+    assert cli("set", "A new one", "-t", "a") == [{"id": 5}]
+    assert cli("get", "when do we release?")[0]["id"] == 1
