@@ -41,6 +41,7 @@ bench: $(VENV)/installed
 	$(BIN)/python -m benchmarks.speed $(DATA) $(REPOSITORIES) --work $(WORK) --peer-python $(PEER_PYTHON)
 	$(BIN)/python -m benchmarks.explorer $(DATA) $(REPOSITORIES) --work $(WORK)
 	$(BIN)/python -m benchmarks.retention $(DATA) $(REPOSITORIES) --work $(WORK)
+	$(BIN)/python -m benchmarks.exchange $(DATA) $(REPOSITORIES) --work $(WORK)
 	$(BIN)/python -m benchmarks.recall $(DATA) --work $(WORK) --ablate
 	$(BIN)/python -m benchmarks.charts $(WORK)
 

@@ -1,5 +1,6 @@
 """Distinct real texts to store, and others to ask and to write while the clock runs."""
 
+import argparse
 import ast
 import contextlib
 import random
@@ -9,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.datasets import Task
+from benchmarks.datasets import Task, cosqa, locomo
 from memories.credentials import find_credential
 
 HELD_OUT = 3000
@@ -21,6 +22,21 @@ class Corpus:
     """Shuffled, so that every prefix is the same mix."""
     queries: list[str]
     writes: list[str]
+
+
+def from_arguments(parser: argparse.ArgumentParser) -> tuple[argparse.Namespace, Corpus]:
+    """Adds the arguments that name the data and the work folder, and parses them."""
+    parser.add_argument("locomo", type=Path)
+    parser.add_argument("cosqa", type=Path)
+    parser.add_argument("repositories", type=Path, nargs="+", help="with 105,000 commits in all")
+    parser.add_argument("--work", type=Path, required=True, help="keeps the peers and the stores")
+    options = parser.parse_args()
+    options.work = options.work.resolve()
+    options.work.mkdir(parents=True, exist_ok=True)
+    texts = gather(locomo(options.locomo), cosqa(options.cosqa)[0], options.repositories)
+    if len(texts.texts) < 100_000:
+        raise SystemExit(f"There are only {len(texts.texts):,} distinct texts; add a repository.")
+    return options, texts
 
 
 def gather(conversations: Sequence[Task], code: Task, repositories: Sequence[Path]) -> Corpus:

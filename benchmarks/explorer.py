@@ -19,9 +19,9 @@ from urllib.parse import quote
 
 from django.test import Client
 
-from benchmarks import corpus, datasets, stores
+from benchmarks import corpus, stores
 from benchmarks.servers import COMMAND, Ours, environment, scratch_copy
-from benchmarks.speed import figures, timed
+from benchmarks.speed import figures, run, timed
 from memories import database, times
 
 SIZES = (1_000, 100_000)
@@ -29,7 +29,7 @@ ROUNDS, WARM_UP, STREAMS = 40, 3, 100
 TOKEN = "benchmark"
 PATHS = (
     "/", "/?text={query}", "/?tag=topic-1&workspace=project-1", "/?state=expired", "/?page=20",
-    "/memories/{id}", "/overview", "/tags", "/alerts",
+    "/memories/{id}", "/overview", "/tags", "/alerts", "/review", "/log", "/retention",
     "/admin/memories/memory/", "/admin/memories/memory/?q={query}",
     "/admin/memories/memory/{id}/change/", "/admin/memories/tag/", "/admin/memories/expiration/",
     "/admin/memories/event/", "/admin/alerts/alert/",
@@ -57,6 +57,14 @@ def lines(texts: Sequence[str]) -> Iterator[dict[str, object]]:
             "expiration_condition": condition,
             "expiration_value": value,
         }
+
+
+def varied(work: Path, texts: Sequence[str]) -> Path:
+    """A copy to measure on, of a store that is kept."""
+    store = stores.of_lines(work / f"varied-{len(texts)}.db", lines(texts))
+    copy = scratch_copy(store, store.stem)
+    run(COMMAND, "--db", copy, "alerts", "migrated")
+    return copy
 
 
 class Explorer:
@@ -152,19 +160,8 @@ def streaming(explorer: Explorer, agent: Ours, texts: corpus.Corpus) -> dict[str
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("locomo", type=Path)
-    parser.add_argument("cosqa", type=Path)
-    parser.add_argument("repositories", type=Path, nargs="+")
-    parser.add_argument("--work", type=Path, required=True)
-    options = parser.parse_args()
-    work = options.work.resolve()
-    work.mkdir(parents=True, exist_ok=True)
-    texts = corpus.gather(
-        datasets.locomo(options.locomo), datasets.cosqa(options.cosqa)[0], options.repositories
-    )
-    kept = [stores.of_lines(work / f"varied-{n}.db", lines(texts.texts[:n])) for n in SIZES]
-    copies = [scratch_copy(store, store.stem) for store in kept]
+    options, texts = corpus.from_arguments(argparse.ArgumentParser(description=__doc__))
+    copies = [varied(options.work, texts.texts[:size]) for size in SIZES]
     explorers, agents = [Explorer(each) for each in copies], [Ours(each) for each in copies]
     try:
         seconds = pages(explorers, agents, texts)

@@ -11,7 +11,7 @@ import numpy as np
 from django.db import connection
 
 from benchmarks.datasets import Task
-from exchange.operations import import_from
+from exchange.importing import import_from
 from memories import database, model, recall
 from memories.records import Query
 from memories.search.analysis import STOP_WORDS

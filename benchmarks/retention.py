@@ -1,14 +1,13 @@
 """What each retention policy keeps of LoCoMo's evidence, and how planning and verifying scale."""
 
 import argparse
-import tempfile
 from functools import partial
 from pathlib import Path
 from statistics import median
 
-from benchmarks import corpus, datasets, explorer, rankers, recall, stores
+from benchmarks import corpus, datasets, explorer, rankers, recall
 from benchmarks.datasets import Task
-from benchmarks.servers import COMMAND, scratch_copy
+from benchmarks.servers import COMMAND
 from benchmarks.speed import in_turns, run
 from memories.reports import Budget
 from memories.retention import applying, planning
@@ -40,8 +39,7 @@ def _run(store: Path, command: str) -> None:
 
 
 def scaling(texts: list[str], work: Path) -> None:
-    made = (stores.of_lines(work / f"varied-{n}.db", explorer.lines(texts[:n])) for n in SIZES)
-    small, large = (scratch_copy(store, store.stem) for store in made)
+    small, large = (explorer.varied(work, texts[:size]) for size in SIZES)
     commands = [
         "log verify",
         *(f"retention plan --policy {each} --max-count 1000" for each in POLICIES),
@@ -54,22 +52,9 @@ def scaling(texts: list[str], work: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("locomo", type=Path)
-    parser.add_argument(
-        "cosqa", type=Path, nargs="?", help="for the timing, as are the repositories"
-    )
-    parser.add_argument("repositories", type=Path, nargs="*")
-    parser.add_argument("--work", type=Path)
-    options = parser.parse_args()
-    tasks = datasets.locomo(options.locomo)
-    with tempfile.TemporaryDirectory() as scratch:
-        work = (options.work or Path(scratch)).resolve()
-        work.mkdir(parents=True, exist_ok=True)
-        kept(tasks, work)
-        if options.repositories:
-            code = datasets.cosqa(options.cosqa)[0]
-            scaling(corpus.gather(tasks, code, options.repositories).texts, work)
+    options, texts = corpus.from_arguments(argparse.ArgumentParser(description=__doc__))
+    kept(datasets.locomo(options.locomo), options.work)
+    scaling(texts.texts, options.work)
 
 
 if __name__ == "__main__":

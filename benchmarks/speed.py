@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median, quantiles
 
-from benchmarks import corpus, datasets, exactness, peers, stores
+from benchmarks import corpus, exactness, peers, stores
 from benchmarks.servers import COMMAND, MemoryService, Ours, Server, environment, scratch_copy
 from weights.download import fetch_default
 
@@ -142,19 +142,9 @@ def ratios(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("locomo", type=Path)
-    parser.add_argument("cosqa", type=Path)
-    parser.add_argument("repositories", type=Path, nargs="+", help="with 105,000 commits in all")
-    parser.add_argument("--work", type=Path, required=True, help="keeps the peers and the stores")
     parser.add_argument("--peer-python", default=sys.executable)
-    options = parser.parse_args()
-    work = options.work.resolve()
-    work.mkdir(parents=True, exist_ok=True)
-    texts = corpus.gather(
-        datasets.locomo(options.locomo), datasets.cosqa(options.cosqa)[0], options.repositories
-    )
-    if len(texts.texts) < SIZES[2]:
-        raise SystemExit(f"There are only {len(texts.texts):,} distinct texts; add a repository.")
+    options, texts = corpus.from_arguments(parser)
+    work = options.work
 
     kept = {size: stores.imported(work, texts.texts[:size]) for size in SIZES[:3]}
     kept[SIZES[3]] = stores.recombined(kept[SIZES[2]], SIZES[3])

@@ -12,7 +12,7 @@ from unittest.mock import patch
 import numpy as np
 from django.db import connection
 
-from exchange.operations import import_from
+from exchange.importing import import_from
 from memories import database, model
 from memories.models import Memory, Passage
 from memories.search import vectors, writer

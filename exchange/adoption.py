@@ -18,12 +18,13 @@ def adopt(caller: Caller, folder: Path) -> None:
         return
 
     from exchange.formats import rust
+    from exchange.items import Options
     from exchange.merging import merge
 
     with database.writing():
         last_memory, last_alert = _last_ids()
         items = rust.read(caller, database.raw(), folder, *_adopted())
-        report = merge(caller, items, keep_ids=True, embed=False)
+        report = merge(caller, items, Options(), keep_ids=True, embed=False)
         database.reserve_ids(Memory._meta.db_table, last_memory)
         database.reserve_ids(Alert._meta.db_table, last_alert)
         Adoption(id=1, last_memory=last_memory, last_alert=last_alert).save()

@@ -5,14 +5,15 @@ from django.apps import AppConfig
 from memories.signals import erasing
 
 
-def erase_adopted_copy(**arguments: Any) -> None:
-    from exchange import adoption
+def erase_copies(**arguments: Any) -> list[str]:
+    from exchange import adoption, copies
 
     adoption.erase_original(arguments["memory"])
+    return list(copies.forget_copies(arguments["memory"]))
 
 
 class ExchangeConfig(AppConfig):
     name = "exchange"
 
     def ready(self) -> None:
-        erasing.connect(erase_adopted_copy)
+        erasing.connect(erase_copies)

@@ -1,15 +1,25 @@
 """What a format's reader yields, and what an import reports."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from itertools import islice
+from typing import TypeVar
 from uuid import UUID
 
 from alerts.models import Alert
-from memories import history
+from memories import drafts, history, limits
 from memories.models import Event, Memory, Version, Workspace
-from memories.records import Body
+from memories.models.memory import MemoryQuerySet
+from memories.records import Body, Mode
+from memories.store import Caller
+
+T = TypeVar("T")
+
+BATCH = 512
+
+Progress = Callable[[int, int], None]
 
 
 @dataclass(frozen=True)
@@ -18,6 +28,8 @@ class Header:
     head: str
     last_memory_id: int
     last_alert_id: int
+    partial: bool = False
+    """Whether it holds only a selection of its store."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +44,12 @@ class Incoming:
     origin: str = ""
     """Stands in for the UUID where the source has none."""
     dated: bool = True
+    speaks_for: Sequence[str] = ()
+    """For a source that is known only by its path: the fields that a change to it updates."""
+
+    @property
+    def identity(self) -> object:
+        return self.origin or self.row.uuid
 
     @cached_property
     def likeness(self) -> int:
@@ -44,7 +62,43 @@ class Problem:
     message: str
 
 
-Item = Header | Workspace | Incoming | Alert | Event | Problem
+@dataclass(frozen=True)
+class Notice:
+    message: str
+
+
+Item = Header | Workspace | Incoming | Alert | Event | Problem | Notice
+
+
+@dataclass(frozen=True)
+class Options:
+    """What an import does to every memory."""
+
+    tags: tuple[str, ...] = ()
+    mode: str | None = None
+    mode_ref: str | None = None
+    dry_run: bool = False
+
+
+@dataclass(frozen=True)
+class Part:
+    """What an export is limited to: those with all these tags, in this scope."""
+
+    mode: str | None = None
+    reference: str | None = None
+    tags: tuple[str, ...] = ()
+
+    @classmethod
+    def asked(
+        cls, caller: Caller, mode: str | None, reference: str | None, tags: Sequence[str]
+    ) -> "Part":
+        mode = Mode.parse("mode", mode) if mode else Mode.WORKSPACE.value if reference else None
+        place = drafts.reference_for(caller, mode, reference) if mode else None
+        return cls(mode, place, limits.clean_tags(tags))
+
+    def of(self, caller: Caller) -> MemoryQuerySet:
+        memories = Memory.objects.visible_to(caller).tagged(self.tags)
+        return memories.at(self.mode, self.reference) if self.mode else memories
 
 
 @dataclass
@@ -55,3 +109,13 @@ class Report:
     alerts: int = 0
     problems: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+
+    def counts(self) -> dict[str, int]:
+        counted = ("added", "updated", "unchanged", "alerts")
+        return {name: getattr(self, name) for name in counted} | {"failed": len(self.problems)}
+
+
+def batches(items: Iterable[T]) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, BATCH)):
+        yield batch

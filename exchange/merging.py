@@ -1,25 +1,21 @@
 """Adding memories from elsewhere to a store, as new events and with the caller's own rights."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from itertools import chain, islice, pairwise
-from typing import TypeVar
+from dataclasses import dataclass
+from itertools import chain, pairwise
 
 from alerts.models import Alert
-from exchange.items import Incoming, Item, Problem, Report
+from exchange.items import Incoming, Item, Notice, Options, Problem, Report, batches
+from exchange.matching import placed, sort_out
 from exchange.models import Origin, Receipt
 from memories import database, indexing
 from memories.credentials import find_credential
 from memories.models import Ledger, Memory, Version, Workspace
-from memories.records import Writer
+from memories.records import Body
 from memories.search.vectors import Vectors
 from memories.store import Caller
 from memories.writing import Change, apply
-
-T = TypeVar("T")
-
-BATCH = 512
 
 
 @dataclass(frozen=True)
@@ -30,23 +26,20 @@ class _Step:
 
 
 def merge(
-    caller: Caller, items: Iterable[Item], *, keep_ids: bool = False, embed: bool = True
+    caller: Caller, items: Iterable[Item], options: Options, *, keep_ids: bool, embed: bool = True
 ) -> Report:
     """Each batch is a transaction, so a merge that was interrupted can simply be run again."""
-    report = Report()
-    with ThreadPoolExecutor(1) as pool:
-        begun = (_begin(caller, batch, pool if embed else None, report) for batch in batches(items))
+    report, tried = Report(), set[object]()
+    with ThreadPoolExecutor(1) as threads:
+        pool = threads if embed and not options.dry_run else None
+        begun = (_begin(caller, batch, options, pool, report) for batch in batches(items))
         # The model works on the next batch while this one is written.
         for step, _ in pairwise(chain(begun, [None])):
-            if step:
+            if step and options.dry_run:
+                _try(caller, step, report, tried)
+            elif step:
                 _finish(caller, step, report, keep_ids=keep_ids)
     return report
-
-
-def batches(items: Iterable[T]) -> Iterator[list[T]]:
-    remaining = iter(items)
-    while batch := list(islice(remaining, BATCH)):
-        yield batch
 
 
 def add_workspaces(items: Sequence[Item]) -> None:
@@ -78,9 +71,7 @@ def add_memories(
 
 
 def add_alerts(alerts: Sequence[Alert], *, keep_ids: bool) -> int:
-    uuids = [alert.uuid for alert in alerts]
-    known = {*Alert.objects.in_bulk(uuids, field_name="uuid"), *Receipt.objects.in_bulk(uuids)}
-    new = list({alert.uuid: alert for alert in alerts if alert.uuid not in known}.values())
+    new = _new_alerts(alerts)
     if new:
         _number(new, Alert._meta.db_table, keep_ids)
         Alert.objects.bulk_create(new)
@@ -90,33 +81,45 @@ def add_alerts(alerts: Sequence[Alert], *, keep_ids: bool) -> int:
 
 
 def credential_warnings(stored: Iterable[Incoming]) -> list[str]:
-    return [
-        f"{each.where}: The {finding}; `mii-memory memory purge {each.row.id}` erases it."
-        for each in stored
-        if (
-            finding := find_credential(
-                content=each.body.text,
-                metadata=each.body.metadata,
-                source=each.body.source,
-                tag=" ".join(each.body.tags),
-            )
-        )
-    ]
+    warnings = (credential_warning(each.where, each.body, each.row.id) for each in stored)
+    return [each for each in warnings if each]
 
 
-def _begin(caller: Caller, batch: list[Item], pool: Executor | None, report: Report) -> _Step:
+def credential_warning(where: str, body: Body, memory_id: int | None) -> str | None:
+    finding = find_credential(
+        content=body.text, metadata=body.metadata, source=body.source, tag=" ".join(body.tags)
+    )
+    remedy = f"; `mii-memory memory purge {memory_id}` erases it" if memory_id else ""
+    return finding and f"{where}: The {finding}{remedy}."
+
+
+def _begin(
+    caller: Caller, batch: list[Item], options: Options, pool: Executor | None, report: Report
+) -> _Step:
     report.problems += [
         f"{each.where}: {each.message}" for each in batch if isinstance(each, Problem)
     ]
-    incoming = [_as_callers(caller, each) for each in batch if isinstance(each, Incoming)]
-    bodies = [each.body for each in chain(*_sort_out(caller, incoming))]
-    return _Step(batch, incoming, indexing.start(pool, bodies, report.notices) if pool else None)
+    report.notices += [each.message for each in batch if isinstance(each, Notice)]
+    incoming = [placed(caller, each, options) for each in batch if isinstance(each, Incoming)]
+    if not pool:
+        return _Step(batch, incoming, None)
+    bodies = [each.body for each in chain(*sort_out(caller, incoming))]
+    return _Step(batch, incoming, indexing.start(pool, bodies, report.notices))
+
+
+def _try(caller: Caller, step: _Step, report: Report, tried: set[object]) -> None:
+    new, changed = sort_out(caller, [each for each in step.incoming if each.identity not in tried])
+    tried.update(each.identity for each in step.incoming)
+    for each in new:
+        each.row.id = None
+    report.alerts += len(_new_alerts([each for each in step.batch if isinstance(each, Alert)]))
+    _count(report, step, new, changed)
 
 
 def _finish(caller: Caller, step: _Step, report: Report, *, keep_ids: bool) -> None:
     prepared = step.vectors and step.vectors()
     with database.writing():
-        new, changed = _sort_out(caller, step.incoming)
+        new, changed = sort_out(caller, step.incoming)
         add_workspaces(step.batch)
         add_memories(caller, new, prepared, keep_ids=keep_ids)
         apply(
@@ -128,10 +131,20 @@ def _finish(caller: Caller, step: _Step, report: Report, *, keep_ids: bool) -> N
         for alert in alerts:
             alert.owner = caller.member
         report.alerts += add_alerts(alerts, keep_ids=keep_ids)
+    _count(report, step, new, changed)
+
+
+def _count(report: Report, step: _Step, new: list[Incoming], changed: list[Incoming]) -> None:
     report.added += len(new)
     report.updated += len(changed)
     report.unchanged += len(step.incoming) - len(new) - len(changed)
     report.notices += credential_warnings([*new, *changed])
+
+
+def _new_alerts(alerts: Sequence[Alert]) -> list[Alert]:
+    uuids = [alert.uuid for alert in alerts]
+    known = {*Alert.objects.in_bulk(uuids, field_name="uuid"), *Receipt.objects.in_bulk(uuids)}
+    return list({alert.uuid: alert for alert in alerts if alert.uuid not in known}.values())
 
 
 def _number(rows: Sequence[Memory | Alert], table: str, keep_ids: bool) -> None:
@@ -139,41 +152,3 @@ def _number(rows: Sequence[Memory | Alert], table: str, keep_ids: bool) -> None:
     last = database.last_id(table)
     for row in rows:
         row.id = last = max(last + 1, row.id or 0) if keep_ids else last + 1
-
-
-def _as_callers(caller: Caller, incoming: Incoming) -> Incoming:
-    anchored = incoming.body.anchored and caller.kind == Writer.PERSON
-    if (incoming.body.owner, incoming.body.anchored) == (caller.member, anchored):
-        return incoming
-    return replace(incoming, body=replace(incoming.body, owner=caller.member, anchored=anchored))
-
-
-def _sort_out(
-    caller: Caller, incoming: Sequence[Incoming]
-) -> tuple[list[Incoming], list[Incoming]]:
-    """Those that the store lacks, and those that are newer than its own, with its rows."""
-    mine = Memory.objects.visible_to(caller).whole()
-    uuids = [each.row.uuid for each in incoming if not each.origin]
-    stored = mine.in_bulk(uuids, field_name="uuid")
-    origins = Origin.objects.filter(
-        key__in=[each.origin for each in incoming], memory__owner=caller.member
-    )
-    seen: set[object] = {*origins.values_list("key", flat=True)}
-    likenesses = [each.likeness if each.origin else None for each in incoming]
-    alike = mine.filter(likeness__in=filter(None, likenesses)).values_list("likeness", "created_at")
-    repeats = {key for likeness, at in alike for key in ((likeness, at), (likeness, None))}
-
-    new, changed = [], []
-    for each, likeness in zip(incoming, likenesses, strict=True):
-        if (identity := each.origin or each.row.uuid) in seen:
-            continue
-        seen.add(identity)
-        if own := stored.get(each.row.uuid):
-            if each.updated_at and each.updated_at > own.updated_at and each.body != own.body:
-                changed.append(replace(each, row=own))
-        elif (
-            each.body.extra
-            or (likeness, each.body.created_at if each.dated else None) not in repeats
-        ):
-            new.append(each)
-    return new, changed

@@ -1,11 +1,12 @@
 """A whole export into an empty store, which then is that store and continues its chain."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from uuid import UUID
 
 from alerts.models import Alert
 from exchange import merging
-from exchange.items import Header, Incoming, Item, Problem, Report
+from exchange.items import Header, Incoming, Item, Notice, Problem, Report, batches
+from exchange.models import Restoration
 from memories import database, history
 from memories.models import Event, Ledger, Memory
 from memories.models.history import GENESIS
@@ -20,15 +21,15 @@ def is_empty() -> bool:
     return not database.last_id(Memory._meta.db_table)
 
 
-def restore(caller: Caller, header: Header, items: Iterable[Item]) -> Report:
+def restore(caller: Caller, items: Iterator[Item], name: str) -> Report:
     """One transaction, and so without vectors: the caller has them made afterwards."""
     report = Report()
-    chain = _Chain()
+    chain, header = _Chain(), next(items, None)
     with database.writing():
-        if not is_empty():
+        if not is_empty() or not isinstance(header, Header):
             raise NotWholeError
-        for batch in merging.batches(items):
-            if any(isinstance(each, Problem | Header) for each in batch):
+        for batch in batches(items):
+            if any(isinstance(each, Problem | Header | Notice) for each in batch):
                 raise NotWholeError
             memories = [each for each in batch if isinstance(each, Incoming)]
             events = [each for each in batch if isinstance(each, Event)]
@@ -44,6 +45,7 @@ def restore(caller: Caller, header: Header, items: Iterable[Item]) -> Report:
         if chain.head != header.head or not chain.accounts_for_all():
             raise NotWholeError
         Ledger.objects.update(uuid=header.store, head=chain.head, events=chain.length)
+        Restoration(id=1, events=chain.length, name=name).save()
         database.reserve_ids(Memory._meta.db_table, header.last_memory_id)
         database.reserve_ids(Alert._meta.db_table, header.last_alert_id)
     return report

@@ -20,9 +20,11 @@ class Values:
 
     def __init__(self, given: object, name: str = "line") -> None:
         if not isinstance(given, Mapping):
-            raise InvalidError(f"The {name} is not a JSON object.")
+            raise InvalidError(
+                f"The {name} is not {'a JSON object' if name == 'line' else 'a mapping of keys'}."
+            )
         self._given = dict(given)
-        self._keys = {key.strip().lower().replace("-", "_").replace(" ", "_"): key for key in given}
+        self._keys = {spelling(key): key for key in given}
         if len(self._keys) < len(given):
             raise InvalidError(f"The {name} has two keys that differ only in their spelling.")
 
@@ -86,6 +88,10 @@ class Values:
             return UUID(text) if text else None
         except ValueError:
             raise InvalidError(f"The {key} is not a UUID.") from None
+
+
+def spelling(key: str) -> str:
+    return key.strip().lower().replace("-", "_").replace(" ", "_")
 
 
 def needed(key: str, value: T | None) -> T:

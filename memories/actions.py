@@ -47,9 +47,9 @@ def purge(caller: Caller, memory_id: int) -> list[str]:
     with database.writing():
         memory = Memory.objects.visible_to(caller).one(memory_id)
         # A proposal to change a memory holds a copy of its text.
-        for each in [*Memory.objects.whole().filter(proposal__target=str(memory.uuid)), memory]:
-            erase(caller, each)
-    notices = ["Exports and copies made before now still hold its text."]
+        rows = [*Memory.objects.whole().filter(proposal__target=str(memory.uuid)), memory]
+        copies = dict.fromkeys(notice for each in rows for notice in erase(caller, each))
+    notices = [*copies, "Exports and copies made before now still hold its text."]
     if not database.scrub():
         notices.append(
             "So does the store's -wal file, until every other process has closed the store."

@@ -17,7 +17,7 @@ from memories import (
     times,
 )
 from memories.errors import ConflictError, InvalidError
-from memories.models import Memory
+from memories.models import Event, Memory
 from memories.records import UNPUBLISHED, Body, Draft, Mode, Proposal, Record, Saved, State, Writer
 from memories.search.vectors import Vectors
 from memories.store import Caller
@@ -82,6 +82,9 @@ def revise(
         now, seen = times.now(), reading.show(caller, memory_id)
         guard_anchor(caller, seen.id, anchored=seen.body.anchored)
         body, unpublished = rewrite(seen, now), seen.body.state in UNPUBLISHED
+        # What a reviewer has read must not change under them.
+        if unpublished and not (action == "forget" and _proposed_by_agent(seen)):
+            caller.require_person(f"change memory {seen.id}, which is in or through review")
         held = caller.reviewed and not unpublished and (body != seen.body or bool(supersedes))
         if held:
             proposal = Proposal(action, seen.uuid, seen.version)
@@ -101,7 +104,7 @@ def revise(
                 proposing = [Change("propose", body)]
                 memory = repeated(caller, body) or apply(caller, proposing, prepared)[0]
             else:
-                _count(memory, seen.body, body, now)
+                count(memory, seen.body, body, now)
                 change(caller, memory, action, body, prepared)
                 if supersedes is not None and not unpublished:
                     supersede(caller, supersedes, memory)
@@ -144,6 +147,10 @@ def closed(body: Body, state: State, successor: UUID | None = None) -> Body:
     )
 
 
+def _proposed_by_agent(record: Record) -> bool:
+    return Event.objects.filter(memory=record.uuid, version=1, actor_kind=Writer.AGENT).exists()
+
+
 def _replaceable(caller: Caller, memory_id: int) -> Memory:
     old = Memory.objects.visible_to(caller).one(memory_id)
     guard_anchor(caller, old.id, anchored=old.anchored)
@@ -165,7 +172,7 @@ def _as_candidate(caller: Caller, body: Body, proposal: Proposal, supersedes: in
     )
 
 
-def _count(memory: Memory, old: Body, new: Body, now: datetime) -> None:
+def count(memory: Memory, old: Body, new: Body, now: datetime) -> None:
     """What a change does to the counters, which are not part of a version."""
     judged = new.verdict and new.verdict != old.verdict
     if new.text != old.text or (judged and not new.disputed):

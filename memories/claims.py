@@ -9,6 +9,7 @@ from django.db import connection
 from memories import database, indexing, rows, times
 from memories.models import Ledger, Memory
 from memories.records import Hit, Record, State
+from memories.store import Caller
 
 
 def in_use(record: Record) -> bool:
@@ -33,6 +34,16 @@ def still_there(hits: Sequence[Hit]) -> list[Hit]:
         if (record := records.get(hit.record.id))
         and (not in_use(hit.record) or (in_use(record) and record.uses_left != 0))
     ]
+
+
+def spend_limited(caller: Caller, hits: Sequence[Hit]) -> Sequence[Hit]:
+    """For a reply that adds no score, and spends only the uses of `usage` memories."""
+    if caller.read_only or all(hit.record.uses_left is None for hit in hits):
+        return hits
+    with database.writing():
+        hits = still_there(hits)
+        spend([(h.record, 0) for h in hits if h.record.uses_left is not None and in_use(h.record)])
+    return hits
 
 
 def spend(gains: Sequence[tuple[Record, float]]) -> None:

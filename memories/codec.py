@@ -25,6 +25,8 @@ def encode(value: object) -> Any:
             return [encode(each) for each in value]
         case Mapping():
             return value
+        case bytes():
+            return repr(value)  # only a row that was edited by hand has these
     kind: Any = type(value)
     return {
         name: encode(given)

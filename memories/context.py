@@ -9,7 +9,7 @@ from django.db.models import Q
 from memories import claims, database, expirations, rows, times
 from memories.errors import InvalidError
 from memories.models import Memory
-from memories.records import Found, Hit, Kind, Record, Scope
+from memories.records import Found, Hit, Kind, Record, Scope, Writer
 from memories.resemblance import Wording
 from memories.search import vectors
 from memories.shapes import compact, context_json, resident_json
@@ -30,12 +30,9 @@ def resident(caller: Caller, max_characters: int) -> Found:
     ordered = sorted(_pool(caller, now), key=lambda each: (_section(each), -_worth(each, now)))
     anchors = sum(each.body.anchored for each in ordered)
     frame = Found([], [ANCHORS_LEFT_OUT] if anchors else [], len(ordered))
-    hits, omitted = _fill(ordered, max_characters - len(compact(context_json(frame))))
+    taken, omitted = _fill(ordered, max_characters - len(compact(context_json(frame))))
 
-    if not caller.read_only and any(hit.record.uses_left is not None for hit in hits):
-        with database.writing():
-            hits = claims.still_there(hits)
-            claims.spend([(hit.record, 0) for hit in hits if hit.record.uses_left is not None])
+    hits = claims.spend_limited(caller, taken)
     cut = any(each.body.anchored for each in omitted)
     return Found(hits, [ANCHORS_LEFT_OUT] if cut else [], len(omitted))
 
@@ -71,10 +68,15 @@ def _worth(record: Record, now: datetime) -> float:
     )
 
 
+def _precedence(record: Record) -> tuple[object, ...]:
+    body = record.body
+    return -_section(record), not body.disputed, body.written_by == Writer.PERSON, record.stated_at
+
+
 def _fill(ordered: Sequence[Record], room: int) -> tuple[list[Hit], list[Record]]:
-    """Those that fit, and those that do not. Of two that say the same, the later one stays."""
+    """Those that fit, and those that do not. Of two that say the same, one stays."""
     stored = vectors.openings([each.id for each in ordered])
-    wordings = {each.id: Wording(each.body.content) for each in ordered}
+    wordings = {each.id: Wording(each.body.text) for each in ordered}
     sizes = {each.id: len(compact(resident_json(each))) + len(",") for each in ordered}
 
     def repeats(first: Record, second: Record) -> bool:
@@ -82,7 +84,7 @@ def _fill(ordered: Sequence[Record], room: int) -> tuple[list[Hit], list[Record]
             return first.body.text == second.body.text
         both = first.id in stored and second.id in stored
         cosine = float(stored[first.id] @ stored[second.id]) if both else 0
-        return wordings[first.id].repeats(wordings[second.id], cosine)
+        return wordings[first.id].can_stand_for(wordings[second.id], cosine)
 
     taken: list[Record] = []
     omitted = []
@@ -92,11 +94,7 @@ def _fill(ordered: Sequence[Record], room: int) -> tuple[list[Hit], list[Record]
         elif not (twin := next((each for each in taken if repeats(each, record)), None)):
             taken.append(record)
             room -= sizes[record.id]
-        elif (
-            _section(twin) == _section(record)
-            and twin.stated_at < record.stated_at
-            and not record.body.disputed
-        ):
+        elif _precedence(record) > _precedence(twin):
             taken[taken.index(twin)] = record
             room += sizes[twin.id] - sizes[record.id]
     return [Hit(each) for each in taken], omitted

@@ -1,6 +1,7 @@
 """Opening a SQLite file that many processes share, and its transactions."""
 
 import contextlib
+import logging
 import os
 import sqlite3
 import time
@@ -58,7 +59,7 @@ def borrowed(copy: Path, original: Path) -> Iterator[None]:
     other.settings_dict["NAME"] = str(copy)
     try:
         if _migrations_are_due(original):
-            _migrate(original)
+            _migrate(original, back_up=False)
         yield
     finally:
         other.close()
@@ -223,7 +224,7 @@ def _prepare(file: Path) -> None:
         file.chmod(0o600)
     _switch_to_wal()
     if due:
-        _migrate(file)
+        _migrate(file, back_up=True)
 
 
 def _migrations_are_due(file: Path) -> bool:
@@ -264,7 +265,7 @@ def _switch_to_wal() -> None:
             return
 
 
-def _migrate(file: Path) -> None:
+def _migrate(file: Path, *, back_up: bool) -> None:
     from django.db.migrations.executor import MigrationExecutor
 
     # One transaction around them all. SQLite's write lock keeps other processes out on every
@@ -274,6 +275,20 @@ def _migrate(file: Path) -> None:
         with writing():
             if _migrations_are_due(file):
                 executor = MigrationExecutor(connection)
-                executor.migrate(executor.loader.graph.leaf_nodes())
+                targets = executor.loader.graph.leaf_nodes()
+                apps_due = {each.app_label for each, _ in executor.migration_plan(targets)}
+                if back_up and apps_due - _WEB_APPS and execute("SELECT 1 FROM sqlite_master"):
+                    _back_up(file)
+                executor.migrate(targets)
     finally:
         connection.enable_constraint_checking()
+
+
+def _back_up(file: Path) -> None:
+    from memories import backups
+
+    target = file.with_name(backups.dated_name(file))
+    backups.copy(file, target)
+    logging.getLogger(__name__).warning(
+        "notice: The store is upgraded; %s is a copy from before.", target
+    )

@@ -8,7 +8,7 @@ from datetime import datetime
 from memories import expirations, files, limits
 from memories.credentials import refuse_credentials
 from memories.errors import InvalidError
-from memories.records import Body, Draft, Kind, Mode, NamedFile
+from memories.records import Body, Draft, Kind, Mode, NamedFile, Writer
 from memories.store import Caller
 
 
@@ -25,10 +25,6 @@ def revised(caller: Caller, body: Body, draft: Draft, now: datetime, uses: int =
         content = limits.required("content", draft.content, limits.CONTENT_BYTES)
         body = replace(body, content=content)
     body = _described(caller, body, draft)
-    if (body.text, body.source) != (before.text, before.source):
-        body = replace(body, written_by=caller.kind)
-    if body.text != before.text:
-        body = restated(caller, replace(body, verdict=None))
     if draft.tags is not None:
         body = replace(body, tags=required_tags(draft.tags))
     if draft.metadata is not None:
@@ -53,7 +49,22 @@ def revised(caller: Caller, body: Body, draft: Draft, now: datetime, uses: int =
         )
         expiry = expirations.parse(caller, condition, draft.expiration_value, now, uses)
         body = replace(body, expiration=expiry)
-    return body
+    body = attributed(body, before, caller.kind)
+    return restated(caller, body) if body.text != before.text else body
+
+
+def attributed(body: Body, before: Body, editor: str) -> Body:
+    """A person takes a memory over only by rewording it; an agent, by changing what it claims."""
+    claims = ("content",) if editor == Writer.PERSON else ("text", "source", "kind", "metadata")
+    if any(getattr(body, name) != getattr(before, name) for name in claims):
+        body = replace(body, written_by=editor)
+    stands = (
+        editor != Writer.PERSON
+        and body.disputed
+        and body.verdict
+        and body.verdict.by == Writer.PERSON
+    )
+    return replace(body, verdict=None) if body.text != before.text and not stands else body
 
 
 def restated(caller: Caller, body: Body) -> Body:

@@ -1,10 +1,14 @@
 """Reading the event log, and checking the store against it."""
 
+import re
+import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
 from typing import Any, NamedTuple, TypeVar
 from uuid import UUID
+
+from django.db import OperationalError
 
 from memories import database, history, limits, rows
 from memories.errors import InvalidError
@@ -17,7 +21,14 @@ from memories.store import Caller
 T = TypeVar("T")
 
 BATCH = 2000
-UNREADABLE = (ValueError, TypeError, AttributeError, InvalidError)
+UNREADABLE = (
+    ValueError,
+    TypeError,
+    AttributeError,
+    InvalidError,
+    sqlite3.OperationalError,
+    OperationalError,
+)
 """What reading a row can raise after someone has edited it by hand."""
 
 
@@ -34,7 +45,8 @@ class FaultError(Exception):
 
 def events(caller: Caller, after: int, limit: int) -> list[Entry]:
     """Oldest first, from the event after number `after`. If that is negative, the last ones."""
-    limits.check_page(limit, max(after, 0))
+    limits.check_page(limit, 0)
+    after = min(after, limits.LARGEST_INTEGER)
     visible = Event.objects.visible_to(caller)
     with database.reading():
         if after < 0:
@@ -52,10 +64,16 @@ def events(caller: Caller, after: int, limit: int) -> list[Entry]:
 
 def verify(caller: Caller, head: str | None) -> Verification:
     """Check the chain, and every memory and version against it. `head` is one kept from before."""
+    head = head and head.strip().lower()
+    if head is not None and not re.fullmatch("[0-9a-f]{64}", head):
+        raise InvalidError("The head must be 64 hex digits, as `log verify` printed it.")
     with database.reading():
-        [(stated, count)] = database.execute("SELECT head, events FROM memories_ledger")
+        ledger = database.execute("SELECT head, events FROM memories_ledger")
+        if [tuple(map(type, each)) for each in ledger] != [(str, int)]:
+            return Verification(0, "", "The store's record of its head is missing or damaged.")
+        [(stated, count)] = ledger
         try:
-            logged = _follow_chain(stated, count, head and head.strip().lower())
+            logged = _follow_chain(stated, count, head)
             for batch in _batches(Memory, "id"):
                 _check_memories(batch, logged)
             for uuid, versions in logged.items():
@@ -77,7 +95,7 @@ def _follow_chain(stated: str, count: int, kept: str | None) -> dict[UUID, dict[
         for event in (found[number] for number in batch):
             if event.number != length + 1:
                 raise FaultError(f"Event {length + 1} is missing.")
-            if not isinstance(event.at, datetime) or event.hash != history.event_hash(event, head):
+            if event.hash != history.event_hash(event, head):
                 raise FaultError(f"Event {event.number} does not match its hash.")
             head, length, seen = event.hash, event.number, seen or event.hash == kept
             at = None if event.action == "import" else event.at

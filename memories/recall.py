@@ -34,7 +34,8 @@ def search(caller: Caller, query: Query) -> Found:
         from memories import related
 
         hits = related.around(caller, query.related_to, query.scope, query.offset + query.limit)
-        return budget.fit(Found(hits[query.offset :]), query.max_characters)
+        found = budget.fit(Found(hits[query.offset :]), query.max_characters)
+        return replace(found, hits=claims.spend_limited(caller, found.hits))
 
     asked = candidates.embed(query.text, notices, FILL_SECONDS) if query.text else None
     checker = files.Checker(caller)

@@ -1,4 +1,4 @@
-"""The memories around one, each with why. Reading them counts as no use."""
+"""The memories around one, each with why."""
 
 import math
 import re

@@ -14,7 +14,9 @@ from memories.store import Caller
 MOST_SIMILAR = 5
 SAME_MEANING = 0.88
 SAME_WORDS = 0.8
+PARAPHRASE = 0.92
 
+_ORDERING = re.compile(r"\b(?:before|after|until|over|under|than|instead|from|into|only)\b")
 _NUMBER = re.compile(
     r"[-<>=≤≥]*\d+(?:[.,:]\d+)*|\b(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven"
     r"|twelve|(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
@@ -51,11 +53,25 @@ class Wording:
         return shared / max(len(self.words) + len(other.words) - shared, 1)
 
     def repeats(self, other: "Wording", cosine: float) -> bool:
-        """Whether it says the same. A number or a negation always makes a difference."""
+        """Whether it seems to say the same. A number or a negation always makes a difference."""
         near = (
             self.text == other.text or cosine >= SAME_MEANING or self.overlap(other) >= SAME_WORDS
         )
         return near and (self.numbers, self.negated) == (other.numbers, other.negated)
+
+    def can_stand_for(self, other: "Wording", cosine: float) -> bool:
+        """As `repeats`, for when nobody will check: a swapped word or order is a difference too."""
+        if not self.repeats(other, cosine):
+            return False
+        ordering = [_ORDERING.findall(each.text.lower()) for each in (self, other)]
+        shared = self.words & other.words
+        orders = [
+            [w for w in dict.fromkeys(keywords(e.text)) if w in shared] for e in (self, other)
+        ]
+        if ordering[0] != ordering[1] or (ordering[0] and orders[0] != orders[1]):
+            return False
+        fewer, more = sorted(len(each.words - shared) for each in (self, other))
+        return fewer == 0 if more < 2 else cosine >= PARAPHRASE
 
 
 def relation(new: Wording, old: Wording, cosine: float) -> str | None:

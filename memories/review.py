@@ -1,6 +1,7 @@
 """The queue of candidates, which only a person empties."""
 
 from dataclasses import replace
+from datetime import datetime
 
 from memories import (
     actions,
@@ -28,10 +29,19 @@ from memories.store import Caller
 MOST_BESIDE = 5
 # What an edit can change. The fields of a group change together.
 EDITABLE = (
-    ("content", "title", "source", "written_by", "written_at_commit", "verdict"),
     ("mode", "mode_ref"),
-    *((name,) for name in ("tags", "metadata", "expiration", "kind", "files", "commits")),
+    *(
+        (name,)
+        for name in "content title source tags metadata expiration kind files commits".split()
+    ),
 )
+# These are taken as the proposer saw them, not worked out again where and when the reviewer is.
+PROPOSED_FIELDS: dict[str, tuple[str, ...]] = {
+    "promote": ("mode", "mode_ref"),
+    "confirm": ("verdict", "files"),
+    "dispute": ("verdict",),
+    "merge": (),
+}
 
 
 def pending(caller: Caller, limit: int, offset: int) -> list[Pending]:
@@ -46,36 +56,39 @@ def pending(caller: Caller, limit: int, offset: int) -> list[Pending]:
 def accept(caller: Caller, memory_id: int, draft: Draft) -> Saved:
     """Let a candidate take effect, with the changes of `draft`. All of that happens, or none."""
     caller.require_person("review")
-    seen, notices = _waiting(caller, memory_id), list[str]()
+    seen, notices, now = _waiting(caller, memory_id), list[str](), times.now()
     if draft.version not in (None, seen.version):
         raise ConflictError(f"Candidate {memory_id} has changed; look at it again.")
-    body = drafts.revised(caller, seen.body, draft, times.now())
+    body = drafts.revised(caller, seen.body, draft, now)
     proposal, target = body.proposal or Proposal(), _target(caller, body)
     if draft.edits and proposal.action not in {"", "edit"}:
         raise InvalidError(
             f"A proposal to {proposal.action} cannot be edited; accept or reject it."
         )
-    edited = _edited(caller, target, body) if target and proposal.action == "edit" else None
-    prepared = indexing.prepare([body, *([edited] if edited else [])], notices)
+    live = replace(body, state=State.LIVE, proposal=None)
+    outcome = _outcome(caller, target, body, now) if target else live
+    prepared = indexing.prepare([body, outcome], notices)
 
     with database.writing():
         memory = Memory.objects.visible_to(caller).one(memory_id)
         if memory.version != seen.version or _version(_target(caller, body)) != _version(target):
             raise ConflictError(f"Candidate {memory_id} or its memory just changed; try again.")
-        live = replace(body, state=State.LIVE, proposal=None)
+        replaced = reading.by_uuid(caller, proposal.supersedes) if proposal.supersedes else None
+        if replaced and replaced.id != draft.supersedes:
+            _require_as_proposed(caller, replaced, body, text=True)
         result = (
             Memory.objects.one(target.id) if target else changes.repeated(caller, live) or memory
         )
-        outcome = live if result is memory else replace(body, state=State.APPLIED)
-        changes.change(caller, memory, "accept", outcome, prepared)
-        if edited:
-            result.restated_at = (
-                times.now() if edited.text != result.body.text else result.restated_at
+        if result is not memory:
+            applied = replace(
+                body, state=State.APPLIED, proposal=replace(proposal, target=result.uuid)
             )
-            changes.change(caller, result, "edit", edited, prepared)
-        elif proposal.action in actions.ACTIONS:
-            actions.act(caller, result.id, proposal.action)
-        replaced = proposal.supersedes and reading.by_uuid(caller, proposal.supersedes)
+            changes.change(caller, memory, "accept", applied, prepared)
+        if target or result is memory:
+            changes.count(result, result.body, outcome, now)
+            changes.change(caller, result, proposal.action or "accept", outcome, prepared)
+        else:
+            changes.renew(caller, result, live)
         for old_id in {replaced.id if replaced else None, draft.supersedes}:
             if old_id is not None and old_id != result.id:
                 changes.supersede(caller, old_id, result)
@@ -111,28 +124,44 @@ def _target(caller: Caller, body: Body) -> Record | None:
     raise InvalidError("The memory that this would change is not in the store; reject it.")
 
 
-def _edited(caller: Caller, target: Record, proposed: Body) -> Body:
-    """The target with what the proposal changed, and with what others have changed since."""
-    number = proposed.proposal.version if proposed.proposal else 0
+def _require_as_proposed(caller: Caller, record: Record, proposed: Body, *, text: bool) -> None:
+    """Refuse if the memory has been anchored or, with `text`, reworded since the proposal."""
+    revisions = reading.revisions(caller, record.id)
+    then = next((e for e in reversed(revisions) if e.at <= proposed.created_at), revisions[0]).body
+    if record.body.anchored > then.anchored or (text and record.body.text != then.text):
+        raise ConflictError(
+            f"Memory {record.id} has been reworded or anchored since this was proposed; reject it."
+        )
+
+
+def _outcome(caller: Caller, target: Record, proposed: Body, now: datetime) -> Body:
+    """The target as the proposal would leave it, with what others have changed since."""
+    proposal = proposed.proposal or Proposal()
+    if proposal.version:
+        _require_as_proposed(caller, target, proposed, text=proposal.action != "edit")
+    if proposal.action in PROPOSED_FIELDS:
+        names = PROPOSED_FIELDS[proposal.action]
+        return replace(target.body, **{name: getattr(proposed, name) for name in names})
+    if proposal.action in actions.ACTIONS:
+        return actions.ACTIONS[proposal.action](caller, target, now)
+
     bodies = {each.number: each.body for each in reading.revisions(caller, target.id)}
-    base, body = bodies.get(number, target.body), target.body
+    base, body = bodies.get(proposal.version, target.body), target.body
     for group in EDITABLE:
-        was, wanted, now = (
+        was, wanted, present = (
             {name: getattr(each, name) for name in group} for each in (base, proposed, body)
         )
-        if wanted == was:
-            continue
-        if _said(now) not in (_said(was), _said(wanted)):
+        if wanted != was and present not in (was, wanted):
             raise ConflictError(
                 f"The {group[0]} of memory {target.id} has changed since this was proposed;"
                 " reject it, and edit that memory if need be."
             )
-        body = replace(body, **wanted)
+        body = replace(body, **wanted) if wanted != was else body
+    if proposed.written_by != base.written_by or body.content != target.body.content:
+        body = replace(body, written_by=proposed.written_by)
+    if body.text != target.body.text:
+        body = replace(body, verdict=None, written_at_commit=proposed.written_at_commit)
     return body
-
-
-def _said(fields: dict[str, object]) -> dict[str, object]:
-    return {name: value for name, value in fields.items() if name != "verdict"}
 
 
 def _pending(caller: Caller, record: Record) -> Pending:

@@ -66,16 +66,17 @@ def apply(
     return memories
 
 
-def erase(caller: Caller, memory: Memory) -> None:
-    """Delete the memory and all that was derived from it. Its events stay, and hold no text."""
+def erase(caller: Caller, memory: Memory) -> list[str]:
+    """Delete the memory and all that was derived from it, and say which copies are left."""
     _require_transaction()
     caller.require_write()
-    erasing.send(Memory, memory=memory)
+    copies = [each for _, said in erasing.send(Memory, memory=memory) for each in said or ()]
     writer.remove([memory.id])
     memory.salt = ""
     _append_events(caller, [Change("purge", memory.body, memory)], times.now())
     memory.delete()
     Tag.objects.filter(memories=None).delete()
+    return copies
 
 
 def _require_transaction() -> None:

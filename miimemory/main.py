@@ -14,7 +14,7 @@ GLOBAL_OPTIONS = {
 }
 COMMANDS = (
     "set", "get", "list-tags", "memory", "context", "review", "log", "retention", "alert",
-    "alerts", "mcp", "explorer", "import", "export", "status", "reindex",
+    "alerts", "mcp", "explorer", "import", "export", "sync", "okf", "backup", "status", "reindex",
 )  # fmt: skip
 WEB_COMMANDS = {"explorer"}
 

@@ -12,7 +12,10 @@ from pathlib import Path
 
 from django.db import connection
 
-from exchange.operations import export_to, import_from
+from exchange import syncing
+from exchange.exporting import to_lines
+from exchange.importing import import_from
+from exchange.items import Options, Part
 from memories import database, log
 from memories.models import Memory, Passage
 from memories.records import Draft, Query, Scope, Writer
@@ -22,6 +25,15 @@ from miimemory.local import LocalStore
 
 COMMAND = str(Path(sys.executable).with_name("mii-memory"))
 TIMEOUT = 300
+
+
+def quiet(done, total):
+    pass
+
+
+def tree(folder):
+    files = (each for each in folder.rglob("*") if each.is_file() and ".git" not in each.parts)
+    return {each.relative_to(folder).as_posix(): each.read_bytes() for each in files}
 
 
 class Here:
@@ -99,16 +111,24 @@ class Here:
     def tags(self, text=None, **scope):
         return self.store.tags(self.caller, Scope(**scope), text).counts
 
-    def load(self, source):
+    def load(self, source, **options):
         """Import a file, or a list of plain memories."""
         if isinstance(source, list):
             source = write_lines(
                 self.folder / "lines.jsonl", [{"tags": ["note"], **line} for line in source]
             )
-        return import_from(self.caller, source, lambda done, total: None)
+        return import_from(self.caller, source, quiet, Options(**options))
+
+    def vault(self, name="vault", **part):
+        """Export a vault, and return its folder."""
+        assert not syncing.export(self.caller, self.folder / name, Part(**part), quiet).problems
+        return self.folder / name
+
+    def sync(self, name="vault", **options):
+        return syncing.sync(self.caller, self.folder / name, quiet, **options)
 
     def export(self, name="export.jsonl"):
-        export_to(self.caller, self.folder / name)
+        to_lines(self.caller, self.folder / name, Part())
         return self.folder / name
 
 

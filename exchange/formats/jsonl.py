@@ -1,13 +1,15 @@
 """JSON lines: the typed records of an export, and plain memories."""
 
+import codecs
 import contextlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
-from exchange.formats import plain, typed
-from exchange.items import Item, Problem
+from exchange.formats import graph, plain, typed
+from exchange.items import Item, Part, Problem
 from exchange.values import Values
 from memories import textfiles
 from memories.database import reading
@@ -16,23 +18,39 @@ from memories.shapes import compact
 from memories.store import Caller
 
 
-def write(caller: Caller, file: TextIO) -> dict[str, int]:
+def write(caller: Caller, file: TextIO | codecs.StreamWriter, part: Part) -> dict[str, int]:
     """Returns how many records of each type it wrote."""
     counts = dict.fromkeys(typed.READERS, 0)
     with reading():
-        for record in typed.write(caller):
+        for record in typed.write(caller, part):
             counts[record["type"]] += 1
             file.write(f"{compact(record)}\n")
     return counts
 
 
-def read(caller: Caller, path: Path) -> Iterator[Item]:
+def read(caller: Caller, path: Path, tags: Sequence[str] = ()) -> Iterator[Item]:
+    """`tags` stand in for those that a plain line lacks."""
+    for where, value in values(path):
+        kind = value.get("type") if isinstance(value, dict) and "content" not in value else None
+        try:
+            lines = (
+                list(graph.plain_lines(kind, Values(value)))
+                if kind in graph.TYPES and kind
+                else [value]
+            )
+        except InvalidError as error:
+            lines = [Problem(where, str(error))]
+        yield from (item(caller, where, line, tags) for line in lines)
+
+
+def values(path: Path) -> Iterator[tuple[str, Any]]:
+    """Each JSON value with its place, or a Problem."""
     with path.open("rb") as raw, textfiles.reader(raw) as file:
         try:
-            for where, value in _values(file):
-                yield value if isinstance(value, Problem) else _item(caller, where, value)
+            yield from _values(file)
         except UnicodeError:
-            yield Problem("the end of the file", "It is not valid UTF-16; save it as UTF-8.")
+            where = "the end of the file"
+            yield where, Problem(where, "It is not valid UTF-16; save it as UTF-8.")
 
 
 def count_lines(path: Path) -> int:
@@ -40,14 +58,16 @@ def count_lines(path: Path) -> int:
         return sum(1 for _ in file)
 
 
-def _item(caller: Caller, where: str, value: object) -> Item:
+def item(caller: Caller, where: str, value: object, tags: Sequence[str] = ()) -> Item:
+    if isinstance(value, Problem):
+        return replace(value, where=where)
     try:
         kind = value.get("type") if isinstance(value, dict) else None
-        values = Values(value)
-        if isinstance(kind, str) and kind in typed.READERS and not _is_plain(kind, values):
-            values.take("type")
-            return typed.READERS[kind](where, values)
-        return plain.read(caller, where, values)
+        given = Values(value)
+        if isinstance(kind, str) and kind in typed.READERS and not _is_plain(kind, given):
+            given.take("type")
+            return typed.READERS[kind](where, given)
+        return plain.read(caller, where, given, tags)
     except InvalidError as error:
         return Problem(where, str(error))
 

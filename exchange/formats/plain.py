@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -20,7 +20,7 @@ from memories.store import Caller
 IGNORED = ("id", "score", "relevance", "passage", "explain")
 
 
-def read(caller: Caller, where: str, values: Values) -> Incoming:
+def read(caller: Caller, where: str, values: Values, tags: Sequence[str] = ()) -> Incoming:
     dated = values.instant("created_at")
     created_at = dated or times.now()
     mode = Mode.parse("mode", values.text("mode") or Mode.GLOBAL)
@@ -29,7 +29,7 @@ def read(caller: Caller, where: str, values: Values) -> Incoming:
         values.take(key)
     body = Body(
         content=limits.required("content", values.text("content")),
-        tags=drafts.required_tags(values.texts("tags"), limited=False),
+        tags=drafts.required_tags(values.texts("tags") or tags, limited=False),
         created_at=created_at,
         mode=mode,
         mode_ref=drafts.reference_for(caller, mode, values.text("mode_ref")),
@@ -42,10 +42,10 @@ def read(caller: Caller, where: str, values: Values) -> Incoming:
     )
     identity = [history.to_json(history.statement(body)), str(dated), body.extra]
     origin = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:32]
-    return Incoming(where, _described(caller, body), row, origin=origin, dated=dated is not None)
+    return Incoming(where, described(caller, body), row, origin=origin, dated=dated is not None)
 
 
-def _described(caller: Caller, body: Body) -> Body:
+def described(caller: Caller, body: Body) -> Body:
     """`body` with the keys of `extra` that have the meaning and the form that `get` gives them.
 
     Other tools use the same names for other things, so a key that does not fit stays in `extra`.

@@ -7,7 +7,7 @@ from django.db.models import Prefetch
 
 from alerts.models import Alert
 from exchange.formats.plain import counters
-from exchange.items import Header, Incoming, Item
+from exchange.items import Header, Incoming, Item, Part
 from exchange.values import Values, needed, storable
 from memories import database, drafts, history, limits
 from memories.codec import decode, encode
@@ -21,9 +21,15 @@ NAME = "mii-memory"
 VERSION = 1
 
 
-def write(caller: Caller) -> Iterator[dict[str, Any]]:
-    """All that the caller may see. Run it inside one read transaction."""
-    ledger = Ledger.objects.get()
+def write(caller: Caller, part: Part) -> Iterator[dict[str, Any]]:
+    """Run it inside one read transaction."""
+    yield from holdings(caller, part)
+    if part == Part():
+        yield from events(caller)
+
+
+def holdings(caller: Caller, part: Part) -> Iterator[dict[str, Any]]:
+    ledger, whole = Ledger.objects.get(), part == Part()
     yield {
         "type": "header",
         "format": NAME,
@@ -32,8 +38,9 @@ def write(caller: Caller) -> Iterator[dict[str, Any]]:
         "head": ledger.head,
         "last_memory_id": database.last_id(Memory._meta.db_table),
         "last_alert_id": database.last_id(Alert._meta.db_table),
+        **({} if whole else {"partial": True}),
     }
-    memories = Memory.objects.visible_to(caller)
+    memories = part.of(caller)
     for workspace in memories.workspaces().order_by("id"):
         yield {"type": "workspace", **_columns(workspace, "reference", "paths", "remotes")}
     versions = Prefetch("versions", Version.objects.order_by("number"))
@@ -50,10 +57,13 @@ def write(caller: Caller) -> Iterator[dict[str, Any]]:
                 for each in memory.versions.all()
             ],
         }
-    for alert in Alert.objects.visible_to(caller).order_by("id").iterator():
+    for alert in Alert.objects.visible_to(caller).order_by("id").iterator() if whole else ():
         columns = _columns(alert, "id", "uuid", "content", "created_at", "owner", "visibility")
         yield {"type": "alert", "session_ref": alert.session, **columns}
-    unseen = Memory.objects.exclude(id__in=memories).values("uuid")
+
+
+def events(caller: Caller) -> Iterator[dict[str, Any]]:
+    unseen = Memory.objects.exclude(id__in=Memory.objects.visible_to(caller)).values("uuid")
     for event in Event.objects.exclude(memory__in=unseen).order_by("number").iterator():
         yield {"type": "event", **history.event_json(event), "hash": event.hash}
 
@@ -72,6 +82,7 @@ def _header(_: str, values: Values) -> Header:
         values.text("head") or "",
         values.count("last_memory_id"),
         values.count("last_alert_id"),
+        values.take("partial") is True,
     )
 
 
@@ -95,7 +106,7 @@ def _memory(where: str, values: Values) -> Incoming:
     if len({each.number for each in versions if each.number < row.version}) < len(versions):
         raise InvalidError("The versions must have different numbers, below the memory's own.")
     updated_at = values.instant("updated_at")
-    return Incoming(where, _body(values), row, updated_at, versions)
+    return Incoming(where, read_body(values), row, updated_at, versions)
 
 
 def _version(values: Values) -> Version:
@@ -103,11 +114,11 @@ def _version(values: Values) -> Version:
         number=values.count("number"),
         written_at=needed("written_at", values.instant("written_at")),
         salt=values.text("salt") or "",
-        body=history.to_json(_body(Values(values.take("body"), "version's body"))),
+        body=history.to_json(read_body(Values(values.take("body"), "version's body"))),
     )
 
 
-def _body(values: Values) -> Body:
+def read_body(values: Values) -> Body:
     mode = Mode.parse("mode", values.text("mode") or Mode.GLOBAL)
     reference = values.text("mode_ref")
     expiry = values.take("expiration")
@@ -136,8 +147,14 @@ def _body(values: Values) -> Body:
             for name, kind in JSON_FIELDS.items()
             if (given := values.take(name))
         },
-        extra=storable("line", Values(values.take("extra") or {}, "extra").rest() | values.rest()),
+        extra=storable("line", _extra(values.take("extra")) | values.rest()),
     )
+
+
+def _extra(given: object) -> dict[str, Any]:
+    if not isinstance(given or {}, dict):
+        raise InvalidError("The extra must be a mapping of keys.")
+    return given if isinstance(given, dict) else {}
 
 
 def _expiry(values: Values) -> Expiry:

@@ -113,12 +113,18 @@ def _reversals(steps: Sequence[Step]) -> Iterator[list[Change]]:
         rows = Memory.objects.whole().in_bulk([step.memory for step in batch])
         versions = Version.objects.filter(memory__in=list(rows))
         bodies = {(each.memory_id, each.number): each.body for each in versions}
+        survivors = dict(
+            Memory.objects.filter(id__in=[each.survivor or 0 for each in batch]).values_list(
+                "id", "uuid"
+            )
+        )
         reversals = []
         for step in batch:
             if not (memory := rows.get(step.memory)):
                 continue
-            closed = State.EVICTED if step.action == Step.EVICT else State.SUPERSEDED
-            if step.action != Step.ABSORB and memory.state == closed:
+            evicted = step.action == Step.EVICT and memory.state == State.EVICTED
+            merged = step.action == Step.MERGE and memory.state == State.SUPERSEDED
+            if evicted or (merged and memory.superseded_by == survivors.get(step.survivor or 0)):
                 body = replace(memory.body, state=State.LIVE, valid_to=None, superseded_by=None)
                 reversals.append(Change("restore", body, memory))
             elif step.action == Step.ABSORB and _last_merged(memory, step):

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 
 from memories import limits
-from memories.records import Record
+from memories.records import Record, Writer
 from memories.resemblance import Wording
 from memories.search import vectors
 
@@ -22,7 +22,7 @@ def exact(records: Sequence[Record]) -> dict[int, Record]:
         expiry = body.expiration
         same = (body.title, body.content, body.metadata, body.kind, body.source, body.commits)
         paths = tuple((each.workspace, each.path) for each in body.files)
-        groups[_place(record), same, paths, expiry].append(record)
+        groups[_place(record), same, paths, expiry, body.disputed].append(record)
     merged = {}
     for group in groups.values():
         survivor, *others = sorted(group, key=_precedence) if len(group) > 1 else group
@@ -70,6 +70,7 @@ def _place(record: Record) -> Hashable:
 
 
 def _precedence(record: Record) -> tuple[object, ...]:
-    """An anchor, then one that is not disputed, then the most used, then the newest."""
+    """An anchor, then what a person wrote or confirmed, then the most used, then the newest."""
     body = record.body
-    return not body.anchored, body.disputed, -record.usage_count, -record.id
+    personal = Writer.PERSON in (body.written_by, body.verdict and body.verdict.by)
+    return not body.anchored, body.disputed, not personal, -record.usage_count, -record.id

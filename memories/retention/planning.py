@@ -93,11 +93,13 @@ def _checked(caller: Caller, budget: Budget) -> Budget:
         raise InvalidError("Give either max_count or max_bytes, as a whole number from 0 up.")
     mode, reference = budget.scope.mode, budget.scope.reference
     mode = Mode.parse("mode", mode) if mode else None
+    if mode == Mode.GLOBAL and reference:
+        raise InvalidError("The mode global takes no mode_ref; leave one of them out.")
     if mode == Mode.WORKSPACE:
         reference = caller.workspace_for(reference).reference
     elif mode == Mode.SESSION:
         reference = caller.session_for(reference)
-    reference = None if mode == Mode.GLOBAL else limits.checked("mode_ref", reference or "")
+    reference = limits.checked("mode_ref", reference or "")
     return replace(budget, policy=policy, scope=Scope(mode, reference or None))
 
 

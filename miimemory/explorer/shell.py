@@ -14,6 +14,7 @@ STORE_TABS = (
     ("Past", "/past"),
     ("Log", "/log"),
     ("Retention", "/retention"),
+    ("Export and import", "/transfer"),
 )
 SECTIONS: dict[str, tuple[str, ...]] = {
     "Memories": ("/", "/memories/"),

@@ -11,6 +11,7 @@ from ninja.errors import HttpError, ValidationError
 from ninja.parser import Parser
 
 import alerts.api
+import exchange.api
 import memories.web.api
 import memories.web.upkeep_api
 from memories import browsing
@@ -105,7 +106,13 @@ def health(request: HttpRequest) -> HttpResponse:
     return api.create_response(request, {"status": "ok"}, status=200)
 
 
-for each in (memories.web.api.router, memories.web.upkeep_api.router, alerts.api.router, router):
+for each in (
+    memories.web.api.router,
+    memories.web.upkeep_api.router,
+    alerts.api.router,
+    exchange.api.router,
+    router,
+):
     api.add_router("", each)
 
 

@@ -15,6 +15,7 @@ from servestatic import ServeStaticASGI
 from memories import limits
 
 THREADS = 8
+UPLOADS = {"/transfer", "/api/import"}
 
 
 class Handler(ASGIHandler):
@@ -37,15 +38,16 @@ class Handler(ASGIHandler):
             close_old_connections()
 
     async def handle(self, scope: Any, receive: Any, send: Any) -> None:
+        limit = limits.UPLOAD_BYTES if scope["path"] in UPLOADS else limits.REQUEST_BYTES
         declared, received = int(dict(scope["headers"]).get(b"content-length", 0)), 0
 
         async def limited() -> Any:
             nonlocal received
-            message = {} if declared > limits.REQUEST_BYTES else await receive()
+            message = {} if declared > limit else await receive()
             received += len(message.get("body", b""))
-            if max(declared, received) <= limits.REQUEST_BYTES:
+            if max(declared, received) <= limit:
                 return message
-            error = limits.too_large("request", limits.REQUEST_BYTES)
+            error = limits.too_large("request", limit)
             await self.send_response(JsonResponse({"error": str(error)}, status=413), send)
             return {"type": "http.disconnect"}
 

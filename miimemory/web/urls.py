@@ -2,7 +2,7 @@ from django.contrib import admin
 from django.urls import path
 from django.views.generic import RedirectView
 
-from miimemory.explorer import browse, memory, pages, upkeep
+from miimemory.explorer import browse, memory, pages, transfer, upkeep
 from miimemory.web import access, api, errors
 
 urlpatterns = [
@@ -20,6 +20,7 @@ urlpatterns = [
     path("log/verify", upkeep.verify, name="verify"),
     path("retention", upkeep.retention, name="retention"),
     path("retention/<int:plan_id>", upkeep.plan, name="plan"),
+    path("transfer", transfer.transfer, name="transfer"),
     path("tags", pages.tag_list, name="tags"),
     path("alerts", pages.alert_list, name="alerts"),
     path("sign-in", access.sign_in, name="sign-in"),

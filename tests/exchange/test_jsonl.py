@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from exchange.operations import export_to
+from exchange.exporting import to_lines
+from exchange.items import Part
 from memories.errors import InvalidError, StoreError
 from memories.models import Ledger, Memory
 from tests.support import assert_sound, read_lines, write_lines
@@ -195,4 +196,4 @@ def test_an_export_is_private_complete_and_never_replaces_a_store(here, settings
     assert export.stat().st_mode & 0o777 == 0o600
     for target in (here.path, empty_store, here.folder):
         with pytest.raises(InvalidError, match="name a"):
-            export_to(here.caller, target)
+            to_lines(here.caller, target, Part())

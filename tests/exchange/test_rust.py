@@ -152,10 +152,8 @@ def test_processes_that_open_it_together_adopt_it_once(cli, here):
         for each in [cli.start("--db", rust.path, "alerts", "s") for _ in range(6)]
     ]
     assert b"".join(out for out, _ in outputs).count(b"once") == 1
-    assert (
-        b"".join(errors for _, errors in outputs)
-        == b"notice: Adopted from the Rust tool: memories 20, alerts 1.\n"
-    )
+    notices = b"".join(errors for _, errors in outputs)
+    assert [notices.count(each) for each in (b"Adopted", b"upgraded", b"notice")] == [1, 1, 2]
     database.open_file(rust.path)
     assert len(here.ids(limit=100)) == 20
     assert_sound()

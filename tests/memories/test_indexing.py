@@ -123,7 +123,7 @@ def test_no_writer_waits_for_the_model(here, monkeypatch):
 
 
 def test_a_line_repeated_in_the_next_batch_is_imported_once(here, monkeypatch):
-    monkeypatch.setattr("exchange.merging.BATCH", 2)
+    monkeypatch.setattr("exchange.items.BATCH", 2)
     report = here.load([{"content": text} for text in ("Ant", "Bee", "Bee", "Cat", "Ant")])
     assert (report.added, report.unchanged) == (3, 2)
     assert not Passage.objects.awaiting_vectors()

@@ -14,8 +14,10 @@ def test_under_review_nothing_that_an_agent_does_takes_effect(here, cli):
     server.call("memory_update", id=1, action="forget")
     for action in ("restore", "promote", "confirm"):
         assert "review" in server.call("memory_update", id=2, action=action)["error"]
-    for action in ("forget", "restore"):
-        server.call("memory_update", id=2, action=action)
+    assert "review" in server.call("memory_update", id=2, content="Swapped")["error"]
+    assert server.call("memory_update", id=2, action="forget")["state"] == "rejected"
+    assert "Only a person" in server.call("memory_update", id=2, action="restore")["error"]
+    here.restore(2)
     for tool, given in [("memory_get", {"query": "deploys"}), ("memory_context", {})]:
         assert [each["id"] for each in server.call(tool, **given)["memories"]] == [1]
     assert server.call("memory_status")["memories"]["candidate"] == 3
@@ -29,7 +31,8 @@ def test_under_review_nothing_that_an_agent_does_takes_effect(here, cli):
         "agent",
     ]
     cli("review", "reject", "4")
-    cli("review", "accept", "2")
+    assert "reworded" in cli.error("review", "accept", "2")
+    cli("review", "accept", "2", "--supersedes", "1")
     assert (here.ids("deploys"), cli("review", "list")) == ([2], [])
     assert_sound()
 
@@ -73,6 +76,8 @@ def test_only_a_person_reviews_and_a_repeat_is_not_doubled(here):
     assert (here.accept(2).id, here.ids("one")) == (1, [1])
     with pytest.raises(InvalidError, match="not a candidate"):
         here.accept(2)
+    here.purge(1)
+    assert not Memory.objects.exists()
 
 
 def test_a_purge_reaches_the_proposals_that_copy_its_text(here):
@@ -91,3 +96,27 @@ def test_an_export_brings_candidates_back(here):
     assert not here.load(export).notices
     assert [here.show(each) for each in (1, 2)] == before
     assert here.accept(2).body.content == "Uno"
+
+
+@pytest.mark.parametrize("since", ["anchor", "reword"])
+@pytest.mark.parametrize("proposal", ["forget", "supersede", "edit"])
+def test_a_proposal_does_not_reach_what_its_proposer_never_saw(here, proposal, since):
+    here.set("One")
+    with here.as_agent(reviewed=True):
+        {
+            "forget": lambda: here.forget(1),
+            "supersede": lambda: here.set("Two", supersedes=1),
+            "edit": lambda: here.edit(1, content="Two"),
+        }[proposal]()
+    here.act(1, "anchor") if since == "anchor" else here.edit(1, content="Something else")
+    before = here.show(1)
+    with pytest.raises(ConflictError):
+        here.accept(2)
+    assert (here.show(1), here.show(2).body.state) == (before, "candidate")
+
+
+def test_a_promotion_goes_to_the_proposers_workspace(here):
+    here.set("One", mode="session")
+    with here.as_agent(reviewed=True, workspace=here.caller.workspace_for("theirs")):
+        here.act(1, "promote")
+    assert here.accept(2).body.mode_ref == "theirs"

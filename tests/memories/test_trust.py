@@ -39,8 +39,10 @@ def test_verdicts_decide_near_ties_and_never_add_up(here):
     for _ in range(30):
         here.act(3, "confirm")
     assert here.ids("staging database reset")[-1] == 3
-    with here.as_agent(), pytest.raises(ForbiddenError, match="disputed"):
-        here.act(1, "confirm")
+    with here.as_agent():
+        here.edit(1, title="Reworded")
+        with pytest.raises(ForbiddenError, match="disputed"):
+            here.act(1, "confirm")
 
 
 def test_promote_widens_one_step_at_a_time(here):
@@ -119,6 +121,21 @@ def test_context_is_ordered_whole_without_repeats_and_within_its_budget(here):
         found = here.store.context(here.caller, room)
         assert len(compact(context_json(found))) <= room
         assert bool(found.notices) == (3 not in [hit.record.id for hit in found.hits])
+
+
+@pytest.mark.parametrize(
+    ("template", "words"),
+    [
+        ("Run migrations {} deploying the API", ("before", "after")),
+        ("The {} database is in Frankfurt and is backed up every night", ("staging", "production")),
+        ("Before every release always {} the full database migration check", ("run", "skip")),
+        ("Always start {} on a new machine", ("redis before postgres", "postgres before redis")),
+    ],
+)
+def test_context_keeps_memories_that_differ_in_one_word(here, template, words):
+    for word in words:
+        here.set(template.format(word), kind="rule")
+    assert len(here.store.context(here.caller, 8000).hits) == 2
 
 
 def test_related_memories_come_with_their_reasons(here):

@@ -2,26 +2,54 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
+from exchange import exporting, syncing
 from exchange.formats import jsonl
-from exchange.operations import export_to
+from exchange.items import Part
+from memories.cli.arguments import MODES
 from memories.cli.base import Parser, StoreCommand
+from memories.cli.progress import progress_bar
+from memories.errors import InvalidError
 from memories.store import open_store
 
 
 class Command(StoreCommand):
-    help = "Write the whole store as JSON lines."
-    examples = "export memories.jsonl"
+    help = "Write the store as JSON lines, a Markdown vault or an OKF bundle."
+    examples = """
+        export memories.jsonl
+        export vault --format vault
+        export docs/memory --format vault --mode workspace
+        export bundle --format okf -t architecture
+    """
 
     def add_options(self, parser: Parser) -> None:
-        parser.add_argument("path", metavar="PATH", help="a file, or - for standard output")
-        parser.add_argument("--format", choices=["jsonl"], default="jsonl")
+        add = parser.add_argument
+        add("path", metavar="PATH", help="a file or - for JSON lines; a folder for the others")
+        add("--format", type=str.lower, choices=exporting.FORMATS, default="jsonl")
+        add("-t", "--tag", action="append", default=[], help="only those that have it; may repeat")
+        add("--mode", type=str.lower, choices=MODES, help="only this scope")
+        add("--mode-ref", metavar="REF", help="a workspace or session other than the current one")
 
     def run(self, options: Namespace) -> None:
         open_store(self.caller)
+        part = Part.asked(self.caller, options.mode, options.mode_ref, options.tag)
+        path = Path(os.path.expanduser(options.path))
         if options.path in {"-", "/dev/stdout"}:
-            jsonl.write(self.caller, self.output)
-            return
-        counts = export_to(self.caller, Path(os.path.expanduser(options.path)))
-        self.emit(
-            {"memories": counts["memory"], "alerts": counts["alert"], "events": counts["event"]}
-        )
+            if options.format != "jsonl":
+                raise InvalidError(f"The format {options.format} is a folder; name one.")
+            jsonl.write(self.caller, self.output, part)
+        elif options.format == "jsonl":
+            counts = exporting.to_lines(self.caller, path, part)
+            self.emit(
+                {"memories": counts["memory"], "alerts": counts["alert"], "events": counts["event"]}
+            )
+        else:
+            self.emit({"memories": self._to_folder(options.format, path, part)})
+
+    def _to_folder(self, kind: str, path: Path, part: Part) -> int:
+        with progress_bar("Exporting") as progress:
+            if kind == "okf":
+                return exporting.to_okf(self.caller, path, part, progress)
+            run = syncing.export(self.caller, path, part, progress)
+        self.notify(run.problems, "error")
+        self.failed = bool(run.problems)
+        return run.links.count()

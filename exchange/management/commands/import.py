@@ -3,31 +3,38 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from exchange.operations import import_from
+from exchange.importing import import_from
+from exchange.items import Options
+from memories.cli.arguments import MODES
 from memories.cli.base import Parser, StoreCommand
 from memories.cli.progress import progress_bar
 from memories.store import open_store
 
 
 class Command(StoreCommand):
-    help = "Add the memories of a JSON lines file, another store or a Rust database."
+    help = "Add the memories of an export, Markdown, another store or another tool."
     examples = """
         import memories.jsonl
+        import CLAUDE.md --mode workspace -t conventions
+        import ~/notes --dry-run
         import ../other-project/.mii-memory.db
     """
 
     def add_options(self, parser: Parser) -> None:
-        parser.add_argument("path", metavar="PATH", help="a file, or - to read standard input")
+        add = parser.add_argument
+        add("path", metavar="PATH", help="a file or folder, or - to read standard input")
+        add("-t", "--tag", action="append", default=[], help="added to each; repeat for more")
+        add("--mode", type=str.lower, choices=MODES, help="put them all in this scope")
+        add("--mode-ref", metavar="REF", help="a workspace or session other than the current one")
+        add("--dry-run", action="store_true", help="count and check, and store nothing")
 
     def run(self, options: Namespace) -> None:
         source = sys.stdin.buffer if options.path == "-" else Path(os.path.expanduser(options.path))
+        wanted = Options(tuple(options.tag), options.mode, options.mode_ref, options.dry_run)
         open_store(self.caller)
         with progress_bar("Importing") as progress:
-            report = import_from(self.caller, source, progress)
+            report = import_from(self.caller, source, progress, wanted)
         self.notify(report.notices)
         self.notify(report.problems, "error")
         self.failed = bool(report.problems)
-        counts = {
-            name: getattr(report, name) for name in ("added", "updated", "unchanged", "alerts")
-        }
-        self.emit({**counts, "failed": len(report.problems)})
+        self.emit(report.counts() | ({"dry_run": True} if options.dry_run else {}))

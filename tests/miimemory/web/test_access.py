@@ -15,7 +15,10 @@ CHANGES = [
     *(("POST", f"/api/{path}") for path in ("memories", "alerts", "alerts/take", "tags/rename")),
     *(("POST", f"/api/memories/1/{action}") for action in ("restore", "purge", "anchor")),
     *(("POST", f"/api/{path}") for path in ("review/20/accept", "retention/plans/1/apply")),
-    *(("POST", path) for path in ("/review", "/retention", "/retention/1")),
+    *(
+        ("POST", path)
+        for path in ("/review", "/retention", "/retention/1", "/transfer", "/api/import")
+    ),
     *((method, "/api/memories/1") for method in ("PATCH", "DELETE")),
     *(
         ("POST", path)

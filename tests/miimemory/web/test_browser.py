@@ -23,6 +23,7 @@ PAGES = {
     "verify": "/log/verify",
     "retention": "/retention",
     "plan": "/retention/1",
+    "transfer": "/transfer",
     "tags": "/tags",
     "alerts": "/alerts",
     "sign-in": "/sign-in",
@@ -245,6 +246,21 @@ def test_drift_the_graph_retention_and_the_log(here, explorer, page):
     page.get_by_role("link", name="Log").click()
     page.get_by_role("button", name="Verify the log").click()
     expect(page.get_by_text("The chain of 6 events is whole")).to_be_visible()
+
+
+def test_a_downloaded_vault_can_be_uploaded(here, explorer, page):
+    here.set("Ants dig")
+    page.goto(explorer.link)
+    page.goto(f"{explorer.address}/transfer")
+    page.get_by_label("Format").select_option("vault")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download").click()
+    here.purge(1)
+    page.get_by_label("File").set_input_files(download.value.path())
+    page.get_by_role("button", name="Import").click()
+    expect(page.get_by_text("1 added")).to_be_visible()
+    assert here.ids("ants") == [2]
+    assert_sound()
 
 
 def test_script_like_text_stays_text(here, explorer, page):

@@ -1,0 +1,83 @@
+"""Export and import over HTTP. Neither takes a path: the server's files are not the client's."""
+
+import re
+import tempfile
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import IO, Any
+
+from django.core.files import File as DjangoFile
+from django.http import HttpRequest, StreamingHttpResponse
+from ninja import File, Query, Router, UploadedFile
+from pydantic import BaseModel
+
+from exchange import exporting
+from exchange.importing import import_from
+from exchange.items import Options, Part, Report
+from memories.store import Caller
+from memories.web.schemas import Error, replies
+from memories.web.visits import caller_of
+
+router = Router(tags=["exchange"])
+
+
+class Placing(BaseModel):
+    tag: list[str] = []
+    mode: str = ""
+    mode_ref: str = ""
+
+
+class Imported(BaseModel):
+    added: int
+    updated: int
+    unchanged: int
+    alerts: int
+    failed: int
+    problems: list[str]
+    notices: list[str]
+
+
+@router.get(
+    "/export",
+    response={400: Error},
+    openapi_extra={"responses": {200: {"description": "JSON lines, or a zip archive"}}},
+)
+def export(
+    request: HttpRequest, only: Query[Placing], format: str = "jsonl"
+) -> StreamingHttpResponse:
+    """The format is jsonl, vault or okf. The last two come as a zip archive."""
+    caller = caller_of(request)
+    part = Part.asked(caller, only.mode, only.mode_ref, only.tag)
+    file = tempfile.TemporaryFile()  # noqa: SIM115 (closed when the response has been sent)
+    name = exporting.to_download(caller, file, format, part)
+    headers = {
+        "Content-Disposition": f'attachment; filename="{name}"',
+        "Content-Length": file.tell(),
+    }
+    kind = "application/zip" if name.endswith(".zip") else "application/jsonl"
+    return StreamingHttpResponse(_chunks(file), content_type=kind, headers=headers)
+
+
+@router.post("/import", response=replies(Imported), url_name="import")
+def upload(
+    request: HttpRequest, file: File[UploadedFile], into: Query[Placing], dry_run: bool = False
+) -> dict[str, Any]:
+    """Any file that `mii-memory import` reads, or a folder as a zip archive."""
+    options = Options(tuple(into.tag), into.mode or None, into.mode_ref or None, dry_run)
+    report = take_upload(caller_of(request), file, options)
+    return report.counts() | {"problems": report.problems, "notices": report.notices}
+
+
+def take_upload(caller: Caller, file: "DjangoFile[bytes]", options: Options) -> Report:
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, re.sub(r"[^\w. -]|^\.", "_", file.name or "upload")[-50:])
+        with path.open("wb") as copy:
+            copy.writelines(file.chunks())
+        return import_from(caller, path, lambda done, total: None, options)
+
+
+async def _chunks(file: IO[bytes]) -> AsyncIterator[bytes]:
+    with file:
+        file.seek(0)
+        while chunk := file.read(256 * 1024):
+            yield chunk

@@ -1,0 +1,51 @@
+"""Backups that a person asks for, and what a purge must say of every copy."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from exchange.models import Backup, Link
+from memories import backups, database
+from memories.errors import InvalidError
+from memories.models import Ledger, Memory
+from memories.store import Caller
+
+
+def back_up(caller: Caller, path: Path) -> Path:
+    """Into a folder, under a dated name; or to a file that is new or an earlier backup."""
+    caller.require_person("make a backup")
+    store = database.path()
+    target = Path(os.path.realpath(path / backups.dated_name(store) if path.is_dir() else path))
+    if database.is_own_file(target):
+        raise InvalidError(f"{path} is the store itself; name another file.")
+    if target.exists() and not _is_backup(target):
+        raise InvalidError(f"{path} is not an unused backup of this store; name a new file.")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    backups.copy(store, target)
+    if str(target).isprintable():
+        Backup.objects.get_or_create(path=str(target))
+    return target
+
+
+def _is_backup(file: Path) -> bool:
+    """One that was opened as a store since is in WAL mode, and may hold memories of its own."""
+    if not file.is_file():
+        return False
+    with file.open("rb") as opened:
+        unused = opened.read(20)[18:] == b"\1\1"
+    return unused and backups.store_uuid(file) == Ledger.objects.get().uuid
+
+
+def forget_copies(memory: Memory) -> Iterator[str]:
+    """Drop what the store knows of the memory's files, and name the copies that have its text."""
+    links = Link.objects.filter(memory=memory.uuid)
+    for folder in links.values_list("vault__folder", flat=True):
+        yield f"The vault {folder} holds its text until a sync, and its git history after that."
+    links.update(path="", stamp="", digest="")
+    known = {
+        *map(Path, Backup.objects.values_list("path", flat=True)),
+        *backups.beside(database.path()),
+    }
+    for file in sorted(known):
+        if backups.may_hold(file, memory.uuid):
+            yield f"The backup {file} holds its text."

@@ -1,0 +1,96 @@
+"""Writing the store out as JSON lines, an OKF bundle or an archive. Vaults are in `syncing`."""
+
+import codecs
+import contextlib
+import os
+import tempfile
+import zipfile
+from pathlib import Path
+from typing import IO
+
+from exchange import folders, frontmatter
+from exchange.formats import jsonl, okf, vault
+from exchange.items import Part, Progress
+from memories import database
+from memories.errors import InvalidError
+from memories.store import Caller
+
+FORMATS = ("jsonl", "vault", "okf")
+
+
+def to_lines(caller: Caller, path: Path, part: Part) -> dict[str, int]:
+    """A file that is there is replaced only once the new one is whole."""
+    if path.is_dir():
+        raise InvalidError(f"{path} is a folder; name a file, or give --format vault or okf.")
+    if database.is_own_file(path) or (path.is_file() and is_sqlite(path)):
+        raise InvalidError(
+            f"{path} is a database, which an export would destroy; name another file."
+        )
+    if path.exists() and not path.is_file():
+        with path.open("w", encoding="utf-8", newline="\n") as stream:
+            return jsonl.write(caller, stream, part)
+
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    descriptor, partial = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with open(descriptor, "w", encoding="utf-8", newline="\n") as file:
+            counts = jsonl.write(caller, file, part)
+            file.flush()
+            os.fsync(descriptor)
+        os.replace(partial, path)
+    finally:
+        Path(partial).unlink(missing_ok=True)
+    return counts
+
+
+def to_okf(caller: Caller, folder: Path, part: Part, progress: Progress) -> int:
+    """Into a new folder, or over an earlier export, whose other concepts are then removed."""
+    root = Path(os.path.realpath(folder))
+    if not folders.is_vacant(root) and okf.SIGNATURE not in _opening(root / "index.md"):
+        raise InvalidError(f"{folder} holds other files; name a new folder, or an earlier export.")
+    root.mkdir(parents=True, exist_ok=True)
+    written, total = set[int](), part.of(caller).count()
+    with database.reading():
+        for name, pieces in okf.all_files(caller, part):
+            if name != "index.md" and os.path.lexists(root / name) and not _is_ours(root / name):
+                raise InvalidError(f"{root / name} was not written by an export; move it away.")
+            folders.write(root, name, pieces)
+            written.add(hash(name))
+            progress(len(written) - 1, total)
+    for name in folders.walk(root):
+        if hash(name) not in written and _is_ours(root / name):
+            (root / name).unlink()
+    return len(written) - 1
+
+
+def to_download(caller: Caller, file: IO[bytes], kind: str, part: Part) -> str:
+    """JSON lines, or a folder as a zip archive. Returns a name for the file."""
+    if kind not in FORMATS:
+        raise InvalidError(f"The format must be one of {', '.join(FORMATS)}.")
+    if kind == "jsonl":
+        jsonl.write(caller, codecs.getwriter("utf-8")(file), part)
+        return "memories.jsonl"
+    with database.reading(), zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, pieces in (vault if kind == "vault" else okf).all_files(caller, part):
+            with archive.open(f"{kind}/{name}", "w") as member:
+                member.writelines(each.encode() for each in pieces)
+    return f"{kind}.zip"
+
+
+def is_sqlite(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(16) == b"SQLite format 3\0"
+
+
+def _opening(path: Path) -> str:
+    if not path.is_file():
+        return ""
+    with path.open(encoding="utf-8", errors="replace") as file:
+        return file.read(200)
+
+
+def _is_ours(path: Path) -> bool:
+    with contextlib.suppress(InvalidError):
+        return okf.OURS in (frontmatter.split(folders.read(path))[0] or {})
+    return False

@@ -1,0 +1,151 @@
+"""A memory as one file of a vault. Its bytes depend only on its UUID and its body."""
+
+import contextlib
+import json
+import re
+from dataclasses import dataclass, fields, replace
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from exchange import frontmatter
+from exchange.formats import typed
+from exchange.values import Values, spelling
+from memories import drafts, expirations, files, history, limits
+from memories.calls import as_list, unwrapped
+from memories.codec import encode
+from memories.errors import InvalidError
+from memories.records import Body, Mode, State, Writer
+from memories.store import Caller
+
+LEADING = ("title", "tags", "kind", "mode", "mode_ref", "created_at", "written_by")
+_OURS = {
+    spelling(name).replace("_", "")
+    for name in (
+        *(each.name for each in fields(Body)),
+        *("uuid", "checksum", "exact_content", "expiration_condition", "expiration_value"),
+    )
+}
+_CONFLICT = re.compile(
+    r"^<{7}(?: .*)?\n((?s:.*?))(?:^\|{7}(?: .*)?\n(?s:.*?))?"
+    r"^={7}\n((?s:.*?))^>{7}(?: .*)?(?:\n|\Z)",
+    re.MULTILINE,
+)
+
+
+@dataclass(frozen=True)
+class Note:
+    uuid: UUID | None
+    body: Body
+    stated: str
+    """The checksum in the file: that of the body that a store last wrote there."""
+
+    @property
+    def edited(self) -> bool:
+        return self.stated != checksum(self.body)
+
+
+def checksum(body: Body) -> str:
+    return history.version_hash(history.to_json(body), "")[:12]
+
+
+def render(uuid: UUID, body: Body) -> str:
+    shape = history.to_json(body) | {"mode": body.mode}
+    content, extra = (
+        shape.pop("content"),
+        json.loads(json.dumps(shape.pop("extra", {}), sort_keys=True)),
+    )
+    keys = {name: shape.pop(name) for name in LEADING if name in shape} | shape
+    # Other tools' keys, such as Obsidian's aliases, work only at the top.
+    clashes = any(spelling(key).replace("_", "") in _OURS for key in extra)
+    distinct = len({spelling(key) for key in extra}) == len(extra)
+    if extra and (clashes or not distinct or not frontmatter.survives(extra)):
+        extra = {"extra": json.dumps(extra, ensure_ascii=False)}
+    keys |= extra
+    if content != (shown := _as_read(content)):
+        keys["exact_content"] = content
+    return frontmatter.join(keys | {"uuid": str(uuid), "checksum": checksum(body)}, shown)
+
+
+def parse(caller: Caller, text: str, blank: Body) -> Note:
+    """`blank` gives the date, tags and scope of a file that has none."""
+    keys, content = frontmatter.split(text)
+    values = Values(keys or {}, "frontmatter")
+    uuid, stated = values.uuid("uuid"), values.text("checksum") or ""
+    exact = values.text("exact_content")
+    content = exact if exact is not None and _as_read(exact) == content else content
+    if not content:
+        raise InvalidError("It has no text; write some, or delete the file.")
+    if values.take("content") is not None:
+        raise InvalidError("Its frontmatter has a key named content; move that text below it.")
+
+    created_at = values.instant("created_at") or blank.created_at
+    mode, reference = values.text("mode"), values.text("mode_ref")
+    if not mode:
+        mode, reference = blank.mode, blank.mode_ref
+    elif not reference:
+        reference = drafts.reference_for(caller, Mode.parse("mode", mode), None)
+    given = {
+        "content": content,
+        "tags": [each.removeprefix("#") if not stated else each for each in values.texts("tags")]
+        or list(blank.tags),
+        "created_at": created_at.isoformat(),
+        "mode": mode,
+        "mode_ref": reference,
+        "expiration": _expiration(caller, values, created_at),
+        "files": _files(caller, values),
+        "commits": values.texts("commits"),
+        "anchored": (values.text("anchored") or "").lower() in {"true", "yes"},
+        "extra": unwrapped(values.take("extra")),
+    }
+    return Note(uuid, typed.read_body(Values(given | values.rest(), "frontmatter")), stated)
+
+
+def sides(caller: Caller, text: str, blank: Body) -> list[str]:
+    """The two texts in a file that git could not merge. Empty if it has no conflict markers."""
+    if "<<<<<<<" not in text or not _CONFLICT.search(text):
+        return []
+    # A memory may be about conflict markers.
+    with contextlib.suppress(InvalidError):
+        if not parse(caller, text, blank).edited:
+            return []
+    return [_CONFLICT.sub(rf"\{side}", text) for side in (1, 2)]
+
+
+def by_hand(caller: Caller, new: Body, old: Body | None, now: datetime, uses: int) -> Body:
+    """What a person's edit of the file comes to: their words, and an expiration worked out anew."""
+    if old is None:
+        return replace(new, written_by=Writer.PERSON) if new.written_by == Writer.UNKNOWN else new
+    new = drafts.attributed(new, old, Writer.PERSON)
+    given, was = new.expiration, old.expiration
+    if given and was and (given.condition, given.value) != (was.condition, was.value):
+        expiry = expirations.parse(caller, given.condition, given.value, now, uses)
+        new = replace(new, expiration=expiry)
+    if new.state == State.LIVE != old.state:
+        new = replace(new, valid_to=None, superseded_by=None, proposal=None)
+    return new
+
+
+def _as_read(content: str) -> str:
+    return re.sub("\r\n?", "\n", content).strip()
+
+
+def _expiration(caller: Caller, values: Values, now: datetime) -> Any:
+    """As it was written, or worked out if a person gave only a condition and a value."""
+    condition, value = values.text("expiration_condition"), values.text("expiration_value")
+    if (given := values.take("expiration")) and not (condition or value):
+        inner = Values(given, "expiration")
+        condition, value = inner.text("condition"), inner.text("value")
+        if inner.rest():
+            return given
+    return encode(expirations.parse(caller, condition, value, now))
+
+
+def _files(caller: Caller, values: Values) -> Any:
+    checker = files.Checker(caller)
+    return [
+        each
+        if isinstance(each, dict)
+        else encode(checker.as_now([files.resolved(caller, limits.checked("file", str(each)))])[0])
+        for each in as_list(values.take("files"))
+    ]

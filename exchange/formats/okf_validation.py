@@ -1,0 +1,121 @@
+"""Checking an OKF bundle. Only three things make one invalid; the rest are warnings."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from markdown_it import MarkdownIt
+
+from exchange import folders, frontmatter
+from exchange.formats import okf
+from memories.calls import as_list, as_text
+from memories.errors import InvalidError
+
+
+@dataclass
+class Validation:
+    concepts: int = 0
+    errors: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def validate(root: Path) -> Validation:
+    if not root.is_dir():
+        raise InvalidError(f"{root} is not a folder; name the root of a bundle.")
+    found = Validation()
+    for path in sorted(each for each in folders.walk(root) if each.endswith(".md")):
+        name = PurePosixPath(path).name
+        found.concepts += name not in okf.RESERVED
+        try:
+            keys, text = frontmatter.split(folders.read(root / path), strict=True)
+            if name == "index.md":
+                warnings = _index(keys, text, at_root=path == name)
+            else:
+                warnings = _log(text) if name == "log.md" else _concept(keys)
+            found.warnings += [f"{path}: {each}" for each in warnings]
+        except InvalidError as error:
+            found.errors.append(f"{path}: {error}")
+    if not found.concepts:
+        found.warnings.append("The bundle has no concepts.")
+    return found
+
+
+def _index(keys: dict[str, Any] | None, text: str, *, at_root: bool) -> Iterator[str]:
+    if keys is not None and (not at_root or keys.keys() - {"okf_version"}):
+        raise InvalidError("An index has no frontmatter, except for okf_version in the root one.")
+    if keys and as_text(keys["okf_version"]) != okf.VERSION:
+        yield f"The okf_version {keys['okf_version']} is unknown; it is checked as {okf.VERSION}."
+    headed = False
+    tokens = MarkdownIt().parse(text)
+    for at, token in enumerate(tokens):
+        headed = headed or token.type == "heading_open"
+        if token.type == "list_item_open" and token.level == 1:
+            entry = next((each for each in tokens[at : at + 3] if each.type == "inline"), None)
+            if not headed or not any(
+                each.type == "link_open" for each in (entry and entry.children) or ()
+            ):
+                raise InvalidError(
+                    "Each entry of an index must be `* [Title](url)`, under a heading."
+                )
+    if text and not headed:
+        raise InvalidError("An index must be headings, each over a list of links.")
+
+
+def _log(text: str) -> Iterator[str]:
+    tokens = MarkdownIt().disable("inline").parse(text)
+    days = [
+        tokens[at + 1].content
+        for at, each in enumerate(tokens)
+        if (each.type, each.tag) == ("heading_open", "h2")
+    ]
+    for day in days:
+        try:
+            if date.fromisoformat(day).isoformat() != day:
+                raise ValueError
+        except ValueError:
+            raise InvalidError(
+                f"The heading “{day}” of a log must be a date, as YYYY-MM-DD."
+            ) from None
+    if days != sorted(days, reverse=True):
+        raise InvalidError("The dates of a log must go from newest to oldest.")
+    if not days and any(each.type == "list_item_open" for each in tokens):
+        raise InvalidError("The entries of a log must be under `## YYYY-MM-DD` headings.")
+    yield from ()
+
+
+def _concept(keys: dict[str, Any] | None) -> Iterator[str]:
+    if keys is None:
+        raise InvalidError("A concept needs YAML frontmatter, with a type.")
+    kind = keys.get("type")
+    if kind is None or isinstance(kind, list | dict) or not as_text(kind).strip():
+        raise InvalidError("Its type is missing or empty.")
+
+    if not isinstance(keys.get("tags", []), list):
+        yield "The tags should be a list."
+    if as_text(keys.get("status", "stable")) not in okf.STATES:
+        yield f"The status should be one of {', '.join(okf.STATES)}."
+    if kind == "Attested Computation" and not keys.get("runtime"):
+        yield "An attested computation should name its runtime."
+    if not all(isinstance(e, dict) and e.get("resource") for e in as_list(keys.get("sources"))):
+        yield "Each of the sources should have a resource."
+    yield from _timestamp("stale_after", keys.get("stale_after"))
+    for name in ("generated", "verified"):
+        for each in as_list(keys.get(name)):
+            if not isinstance(each, dict) or not re.fullmatch(
+                r".+[:/].+", as_text(each.get("by", ""))
+            ):
+                yield f"The {name} should have a `by` such as human:ID, process:ID or TOOL/VERSION."
+            else:
+                yield from _timestamp(name, each.get("at"))
+
+
+def _timestamp(name: str, value: object) -> Iterator[str]:
+    try:
+        if value is None or datetime.fromisoformat(as_text(value)).tzinfo:
+            return
+    except ValueError:
+        pass
+    yield f"The time of {name} should be ISO 8601, with an offset."

@@ -1,0 +1,180 @@
+"""A vault: a Markdown file for each memory, and two files of JSON lines for each store."""
+
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+from uuid import UUID, uuid5
+
+from exchange import folders
+from exchange.formats import jsonl, note, typed
+from exchange.formats.note import Note
+from exchange.items import Incoming, Item, Notice, Part, Problem
+from exchange.models import Restoration
+from memories import history
+from memories.codec import decode, encode
+from memories.errors import InvalidError, StoreError
+from memories.models import Event, Ledger, Memory
+from memories.records import Body, Mode, State, Writer
+from memories.shapes import compact
+from memories.store import Caller
+
+MARKER = "mii-memory.json"
+FORMAT, VERSION = "mii-memory-vault", 1
+FILELESS = (State.FORGOTTEN, State.REJECTED, State.APPLIED)
+"""Memories in these states are only in their store's file."""
+NAMESPACE = UUID("6d69692d-6d65-4d6f-b279-7661756c7431")
+_BODY_KEYS = {*Body.__annotations__}
+
+
+def marker(part: Part) -> str:
+    shape = {
+        "format": FORMAT,
+        "version": VERSION,
+        **({"only": encode(part)} if part != Part() else {}),
+    }
+    return f"{json.dumps(shape, indent=2, ensure_ascii=False)}\n"
+
+
+def part_of(root: Path) -> Part:
+    """What the vault is limited to."""
+    try:
+        shape = json.loads(folders.read(folders.within(root, MARKER)))
+        newer = shape["format"] != FORMAT or shape["version"] > VERSION
+        part: Part = decode(Part, shape.get("only", {}))
+    except (InvalidError, ValueError, KeyError, TypeError):
+        raise InvalidError(f"{root / MARKER} is damaged; restore it from git or a copy.") from None
+    if newer:
+        raise StoreError(f"The vault {root} is from a newer release; upgrade mii-memory.")
+    return part
+
+
+def paths(root: Path) -> Iterator[str]:
+    return (each for each in folders.walk(root) if each.lower() != "readme.md")
+
+
+def name_of(memory: Memory) -> str:
+    """From its first words, so that an edit does not change it."""
+    first = memory.versions.order_by("number").first() if memory.version > 1 else None
+    body = history.from_json(first.body) if first else memory.body
+    return folders.file_name(body.title or body.content, memory.uuid)
+
+
+def blank(root: Path, path: str, part: Part) -> Body:
+    """What a file that a person added gets for the keys that it lacks."""
+    mode = part.mode or Mode.GLOBAL
+    return Body("", part.tags or ("note",), folders.modified(root / path), mode, part.reference)
+
+
+def new_uuid(path: str, body: Body) -> UUID:
+    """The same in every clone, and after an interruption."""
+    return uuid5(NAMESPACE, f"{path}\n{body.content}")
+
+
+def store_name() -> tuple[str, bool]:
+    """What this store's files are called, and whether they are its own.
+
+    A store that was restored from another has that one's UUID and chain. It leaves that store's
+    files alone, and gets its own once its chain has branched off.
+    """
+    ledger, restored = Ledger.objects.get(), Restoration.objects.first()
+    if not restored:
+        return str(ledger.uuid), True
+    if branch := Event.objects.filter(number=restored.events + 1).first():
+        return f"{ledger.uuid}-{branch.hash[:8]}", True
+    return restored.name or str(ledger.uuid), False
+
+
+def store_files(caller: Caller, part: Part) -> Iterator[tuple[str, Iterator[str]]]:
+    name, _ = store_name()
+    yield f"events/{name}.jsonl", (f"{compact(each)}\n" for each in typed.events(caller))
+    records = typed.holdings(caller, part)
+    yield f"stores/{name}.jsonl", (f"{compact(_without_body(each))}\n" for each in records)
+
+
+def all_files(caller: Caller, part: Part) -> Iterator[tuple[str, Iterator[str]]]:
+    yield MARKER, iter([marker(part)])
+    for memory in part.of(caller).exclude(state__in=FILELESS).whole().order_by("id").iterator(500):
+        yield name_of(memory), iter([note.render(memory.uuid, memory.body)])
+    yield from store_files(caller, part)
+
+
+def _without_body(record: dict[str, Any]) -> dict[str, Any]:
+    if record["type"] != "memory" or record.get("state") in FILELESS:
+        return record
+    body = history.from_json({key: each for key, each in record.items() if key in _BODY_KEYS})
+    return {k: each for k, each in record.items() if k not in _BODY_KEYS} | {
+        "checksum": note.checksum(body)
+    }
+
+
+def stores(root: Path) -> list[str]:
+    """The names of the stores that have written here, the one with the latest event first."""
+
+    def last_change(name: str) -> str:
+        last = ""
+        for _, record in _records(root, f"events/{name}.jsonl"):
+            last = str(record.get("at")) if isinstance(record, dict) else last
+        return last
+
+    names = sorted(each.stem for each in root.glob("stores/*.jsonl"))
+    return sorted(names, key=last_change, reverse=True) if len(names) > 1 else names
+
+
+def read(caller: Caller, root: Path, store: str) -> Iterator[Item]:
+    """The files, with the ids, counters and past that `store` has for them."""
+    part, records = part_of(root), _records(root, f"stores/{store}.jsonl")
+    # The header comes first, so that a look at it reads no other file.
+    yield from (jsonl.item(caller, *each) for each in islice(records, 1))
+    unclaimed: dict[UUID, str] = {}
+    for path in sorted(paths(root)):
+        try:
+            found = _parsed(caller, root, path, part)
+            own = found.uuid if found.uuid not in unclaimed else None
+            unclaimed[own or new_uuid(path, found.body)] = path
+        except InvalidError as error:
+            yield Problem(path, str(error))
+
+    for where, record in records:
+        is_memory = isinstance(record, dict) and record.get("type") == "memory"
+        if is_memory and (uuid := _uuid(record)) and uuid in unclaimed:
+            yield _joined(caller, root, unclaimed.pop(uuid), part, record)
+        elif not is_memory or "content" in record:
+            yield jsonl.item(caller, where, record)
+        else:
+            yield Notice(f"Memory {record.get('id')} is skipped: its file is gone or unreadable.")
+    for uuid, path in unclaimed.items():
+        yield _joined(caller, root, path, part, {"type": "memory", "uuid": str(uuid)})
+    yield from (jsonl.item(caller, *each) for each in _records(root, f"events/{store}.jsonl"))
+
+
+def _parsed(caller: Caller, root: Path, path: str, part: Part) -> Note:
+    text, defaults = folders.read(root / path), blank(root, path, part)
+    if note.sides(caller, text, defaults):
+        raise InvalidError("It has git's conflict markers; resolve them, or run `sync`.")
+    return note.parse(caller, text, defaults)
+
+
+def _joined(caller: Caller, root: Path, path: str, part: Part, record: dict[str, Any]) -> Item:
+    found, known = _parsed(caller, root, path, part), record.pop("checksum", None)
+    body = replace(found.body, written_by=Writer.PERSON) if found.edited else found.body
+    own = {key: each for key, each in record.items() if key not in _BODY_KEYS}
+    item = jsonl.item(caller, path, own | history.to_json(body))
+    if isinstance(item, Incoming) and known != note.checksum(body):
+        return replace(item, updated_at=folders.modified(root / path))
+    return item
+
+
+def _uuid(record: dict[str, Any]) -> UUID | None:
+    try:
+        return UUID(str(record.get("uuid")))
+    except ValueError:
+        return None
+
+
+def _records(root: Path, name: str) -> Iterator[tuple[str, Any]]:
+    if os.path.isfile(path := folders.within(root, name)):
+        yield from ((f"{name}, {where}", value) for where, value in jsonl.values(path))

@@ -1,0 +1,156 @@
+"""Markdown with YAML frontmatter.
+
+A YAML library would turn `no`, `3.10` and `2031-04-09` into other things. Here a bare word is text
+unless it is exactly how JSON writes a value. Writing is done here too, so that the bytes do not
+depend on a library's version.
+"""
+
+import contextlib
+import json
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import yaml
+
+from memories.errors import InvalidError
+
+MOST_CHARACTERS = 4_000_000
+"""With aliases written out, which is how a small file can stand for a vast one."""
+DEEPEST = 50
+
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_FENCED = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
+_STRAY_COLON = re.compile(r"^([\w -]+:)[ \t]+(\w.*?:(?: .*)?)$(?!\n[ \t])", re.MULTILINE)
+_BARE = re.compile(r"[^\W\d_][\w ./@+-]{0,200}(?<! )|\d{4}-\d\d-\d\dT[\d:.]+Z")
+_RESERVED = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
+
+
+def split(text: str, *, strict: bool = False) -> tuple[dict[str, Any] | None, str]:
+    """The frontmatter, if there is any, and the rest. Unless strict, `a: b: c` is read as meant."""
+    if not (found := _FENCED.match(text)):
+        if re.match(r"\s*---[ \t]*\n[\w-]+:(\s|$)", text):
+            raise InvalidError("Its frontmatter has no closing --- line; add one.")
+        return None, text.strip()
+    try:
+        keys = _load(found[1])
+    except InvalidError:
+        if strict:
+            raise
+        keys = _load(_STRAY_COLON.sub(lambda it: f"{it[1]} {_quoted(it[2].strip())}", found[1]))
+    if not isinstance(keys, dict | None):
+        if strict or not isinstance(keys, str):
+            raise InvalidError("Its frontmatter is not a mapping of keys to values.")
+        return None, text.strip()  # prose between two rules
+    return keys or {}, text[found.end() :].strip()
+
+
+def join(keys: Mapping[str, Any], body: str) -> str:
+    return "\n".join(["---", *_block(keys, ""), "---", "", body, ""])
+
+
+def survives(keys: Mapping[str, Any]) -> bool:
+    """Whether they read back as they are, which very long keys and deep nesting do not."""
+    with contextlib.suppress(InvalidError, RecursionError):
+        return split(join(keys, ""), strict=True)[0] == keys
+    return False
+
+
+def _load(text: str) -> Any:
+    try:
+        events = yaml.parse(text, _LOADER)
+        nodes = (
+            each for each in events if isinstance(each, yaml.NodeEvent | yaml.CollectionEndEvent)
+        )
+        first = next(nodes, None)
+        value = first and _Builder(nodes).build(first, 0)
+        if next(nodes, None):
+            raise InvalidError("Its frontmatter holds more than one YAML document.")
+    except yaml.YAMLError as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
+        where = f" near line {mark.line + 2}" if mark else ""
+        raise InvalidError(
+            f"Its frontmatter is not valid YAML{where} ({problem or 'a control character'})."
+        ) from None
+    return value
+
+
+class _Builder:
+    def __init__(self, events: Iterator[Any]) -> None:
+        self._events, self._size = events, 0
+        self._anchors: dict[str, tuple[Any, int]] = {}
+
+    def build(self, event: Any, depth: int) -> Any:
+        before = self._size
+        value: Any
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                raise InvalidError(
+                    "Its frontmatter has a YAML alias (*) that names nothing; quote it."
+                )
+            value, size = self._anchors[event.anchor]
+        elif isinstance(event, yaml.ScalarEvent):
+            value, size = event.value if event.style else _typed(event.value), len(event.value)
+        else:
+            value, size = self._collection(event, depth), 0
+        self._size += size + 10
+        if self._size > MOST_CHARACTERS:
+            raise InvalidError(
+                "Its frontmatter, with aliases written out, is over the limit of 4 MB."
+            )
+        if event.anchor:
+            self._anchors[event.anchor] = (value, self._size - before)
+        return value
+
+    def _collection(self, start: Any, depth: int) -> Any:
+        if depth > DEEPEST:
+            raise InvalidError("Its frontmatter is nested too deeply.")
+        items = []
+        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
+            items.append(self.build(event, depth + 1))
+        if isinstance(start, yaml.SequenceStartEvent):
+            return items
+        keys = [each if isinstance(each, str) else json.dumps(each) for each in items[::2]]
+        if len({*keys}) < len(keys):
+            raise InvalidError("Its frontmatter has the same key twice; remove one.")
+        return dict(zip(keys, items[1::2], strict=True))
+
+
+def _typed(word: str) -> Any:
+    if word in {"", "~"}:
+        return None
+    if word[0] in "-0123456789tfn" and len(word) < 100:
+        with contextlib.suppress(ValueError):
+            if json.dumps(value := json.loads(word), allow_nan=False) == word:
+                return value
+    return word
+
+
+def _block(keys: Mapping[str, Any], indent: str) -> Iterator[str]:
+    for key, value in keys.items():
+        if value and isinstance(value, Mapping):
+            yield from (f"{indent}{_inline(key)}:", *_block(value, f"{indent}  "))
+        elif value and isinstance(value, list):
+            yield f"{indent}{_inline(key)}:"
+            yield from (f"{indent}  - {_inline(each)}" for each in value)
+        else:
+            yield f"{indent}{_inline(key)}: {_inline(value)}"
+
+
+def _inline(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return f"{{{', '.join(f'{_inline(key)}: {_inline(each)}' for key, each in value.items())}}}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_inline, value))}]"
+    if isinstance(value, str):
+        return (
+            value if _BARE.fullmatch(value) and value.lower() not in _RESERVED else _quoted(value)
+        )
+    return json.dumps(value)
+
+
+def _quoted(text: str) -> str:
+    unprintable = "[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]"
+    return re.sub(
+        unprintable, lambda it: f"\\u{ord(it[0]):04x}", json.dumps(text, ensure_ascii=False)
+    )

@@ -1,0 +1,181 @@
+"""Finding out what a path holds, and taking it in."""
+
+import contextlib
+import os
+import shutil
+import sqlite3
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import BinaryIO
+
+from exchange import adoption, exporting, folders, restoring, syncing
+from exchange.formats import jsonl, markdown, memfw, okf, rust, vault
+from exchange.items import Header, Item, Options, Part, Progress, Report
+from exchange.merging import merge
+from exchange.models import Unfinished
+from memories import database, drafts, indexing, limits, model
+from memories.credentials import refuse_credentials
+from memories.errors import InvalidError
+from memories.records import Mode, Writer
+from memories.search import writer
+from memories.store import Caller
+
+AS_IT_IS = Options()
+
+
+def import_from(
+    caller: Caller, source: Path | BinaryIO, progress: Progress, options: Options = AS_IT_IS
+) -> Report:
+    caller.require_write()
+    if isinstance(source, Path) and database.is_own_file(source):
+        raise InvalidError(
+            f"{source} is the store itself; name another with --db to copy it there."
+        )
+    with tempfile.TemporaryDirectory() as scratch:
+        job = _Import(caller, _checked(caller, options), progress, Path(os.path.realpath(scratch)))
+        stays = isinstance(source, Path) and (source.is_file() or source.is_dir())
+        report = job.take(
+            source if stays and isinstance(source, Path) else _spool(source, job.scratch)
+        )
+    if not options.dry_run and writer.vectors_are_missing():
+        with model.optional(report.notices):
+            indexing.fill(model.encoder(), progress=progress)
+    return report
+
+
+def _checked(caller: Caller, options: Options) -> Options:
+    refuse_credentials(tag=" ".join(options.tags))
+    if options.mode_ref and not options.mode:
+        raise InvalidError("A mode_ref needs a mode; give workspace or session.")
+    mode = Mode.parse("mode", options.mode) if options.mode else None
+    reference = drafts.reference_for(caller, mode, options.mode_ref) if mode else None
+    return replace(options, tags=limits.clean_tags(options.tags), mode=mode, mode_ref=reference)
+
+
+def _spool(source: Path | BinaryIO, scratch: Path) -> Path:
+    """A pipe's content as a file, which can be read more than once."""
+    path = scratch / "piped"
+    with (
+        source.open("rb") if isinstance(source, Path) else source as stream,
+        path.open("wb") as copy,
+    ):
+        shutil.copyfileobj(stream, copy)
+    return path
+
+
+@dataclass(frozen=True)
+class _Import:
+    caller: Caller
+    options: Options
+    progress: Progress
+    scratch: Path
+
+    def take(self, path: Path) -> Report:
+        if path.is_dir():
+            return self._folder(Path(os.path.realpath(path)))
+        if exporting.is_sqlite(path):
+            return self._database(path)
+        with path.open("rb") as file:
+            if file.read(4) == b"PK\3\4":
+                return self._folder(folders.unzip(path, self.scratch))
+        if path.name.lower().endswith(folders.MARKDOWN):
+            root = Path(os.path.realpath(path.parent))
+            return self._merge(markdown.each_file(self.caller, root, [path.name], markdown.read), 1)
+        if next(jsonl.values(path), None) is None:
+            return Report(notices=["There was nothing to import: the file is empty."])
+        lines = [("", lambda: jsonl.read(self.caller, path, self.options.tags))]
+        return self._export(lines, jsonl.count_lines(path))
+
+    def _folder(self, root: Path) -> Report:
+        if (root / vault.MARKER).exists():
+            names = vault.stores(root) or [""]
+            readers = [(name, partial(vault.read, self.caller, root, name)) for name in names]
+            report = self._export(readers, 2 * sum(1 for _ in vault.paths(root)))
+            if self.options == AS_IT_IS and not root.is_relative_to(self.scratch):
+                syncing.remember(self.caller, root, self.progress)
+            return report
+        if memfw.is_vault(root):
+            return self._merge(memfw.read(self.caller, root), len(memfw.paths(root)))
+
+        skipped: list[str] = []
+        paths, reader = sorted(folders.walk(root, skipped)), markdown.read
+        if not paths:
+            raise InvalidError(
+                f"{root} holds no Markdown file; name a file in it, or another folder."
+            )
+        if okf.is_bundle(root, paths):
+            paths, reader = okf.concepts(paths), okf.read
+        items = markdown.each_file(self.caller, root, paths, reader)
+        return self._merge(chain(markdown.skipped_notice(skipped), items), len(paths))
+
+    def _export(
+        self, readers: Sequence[tuple[str, Callable[[], Iterator[Item]]]], total: int
+    ) -> Report:
+        """Into an empty store, the first of `readers` that is whole is restored with its chain."""
+        header = next(readers[0][1](), None)
+        if not isinstance(header, Header):
+            return self._merge(readers[0][1](), total)
+        unchanged = self.options == AS_IT_IS and self.caller.kind == Writer.PERSON
+        restorable = unchanged and not header.partial and restoring.is_empty()
+        for name, read in readers if restorable else ():
+            with contextlib.suppress(restoring.NotWholeError):
+                return restoring.restore(self.caller, self._counted(read(), total), name)
+        report = self._merge(readers[0][1](), total, numbered_by=str(header.store))
+        if restorable:
+            report.notices.append(
+                "The export was edited or cut short, so its memories start a new log here."
+            )
+        return report
+
+    def _database(self, path: Path) -> Report:
+        """Works on a copy, since reading a store of an earlier release means migrating it."""
+        copy, folder = self.scratch / "copy.db", path.resolve().parent
+        try:
+            with (
+                _connect(f"{path.resolve().as_uri()}?mode=ro") as original,
+                _connect(copy.as_uri()) as raw,
+            ):
+                original.backup(raw)
+                ours = raw.execute(
+                    "SELECT 1 FROM sqlite_master WHERE name = 'memories_ledger'"
+                ).fetchone()
+                if not ours and database.is_rust_store(raw):
+                    database.refuse_newer_rust_store(raw, path)
+                    [total] = raw.execute("SELECT count(*) FROM memories").fetchone()
+                    items = rust.read(self.caller, raw, folder)
+                    return self._merge(items, total, numbered_by=ascii(str(path.resolve())))
+        except sqlite3.Error as error:
+            raise InvalidError(
+                f"{path} cannot be read ({error}); check that it is whole."
+            ) from error
+        if not ours:
+            raise InvalidError(f"{path} belongs to another program; name a mii-memory store.")
+
+        with database.borrowed(copy, path):
+            adoption.adopt(self.caller, folder)
+            exporting.to_lines(self.caller, self.scratch / "export.jsonl", Part())
+        return self.take(self.scratch / "export.jsonl")
+
+    def _merge(self, items: Iterable[Item], total: int, numbered_by: str = "") -> Report:
+        """An empty store keeps the ids of a source that has them, also across an interruption."""
+        unfinished = Unfinished.objects.filter(source=numbered_by)
+        if numbered_by and not self.options.dry_run and restoring.is_empty():
+            Unfinished.objects.get_or_create(source=numbered_by)
+        keep_ids = unfinished.exists()
+        report = merge(self.caller, self._counted(items, total), self.options, keep_ids=keep_ids)
+        if keep_ids and not self.options.dry_run:
+            unfinished.delete()
+        return report
+
+    def _counted(self, items: Iterable[Item], total: int) -> Iterator[Item]:
+        for done, item in enumerate(items):
+            self.progress(done, max(total, done))
+            yield item
+
+
+def _connect(uri: str) -> contextlib.closing[sqlite3.Connection]:
+    return contextlib.closing(sqlite3.connect(uri, uri=True, timeout=60))

@@ -1,0 +1,244 @@
+"""What a sync makes of the files that were edited, added or deleted."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from uuid import UUID, uuid5
+
+from exchange import folders, merging
+from exchange.formats import note, vault
+from exchange.formats.note import Note
+from exchange.items import Progress, batches
+from exchange.links import Run, Way, digest, save_links, stamp
+from exchange.models import Link
+from memories import actions, database, history, indexing, times
+from memories.errors import InvalidError
+from memories.models import Event, Memory
+from memories.records import Body, Proposal, State
+from memories.writing import Change, apply
+
+
+@dataclass(frozen=True)
+class File:
+    path: str
+    uuid: UUID
+    notes: Sequence[Note]
+    """Two, if git left conflict markers in it."""
+    stamp: str
+    digest: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    file: File
+    memory: Memory
+    action: str = ""
+    changes: Sequence[Change] = ()
+    version: int | None = None
+    """The version that the file holds, if that is not the one that the memory ends at."""
+    dirty: bool = True
+
+
+def take_files(run: Run, paths: list[str], progress: Progress) -> None:
+    for done, batch in enumerate(batches(paths)):
+        progress(done * len(batch), len(paths))
+        files = [file for path in batch if (file := _read(run, path))]
+        outcomes = _decide(run, files)
+        if not run.dry:
+            worded = [change.body for each in outcomes for change in each.changes]
+            prepared = indexing.prepare(worded, run.notices)
+            with database.writing():
+                # The store may have changed while the model ran.
+                outcomes = _decide(run, files)
+                apply(run.caller, [c for each in outcomes for c in each.changes], prepared)
+                save_links(
+                    run, [_link(each) for each in outcomes if each.memory.uuid not in run.held]
+                )
+        _report(run, outcomes)
+
+
+def take_deletions(run: Run) -> None:
+    """A memory that has changed since its file was last seen gets a new file instead."""
+    links = (each for each in run.links.iterator() if each.memory not in run.seen and each.path)
+    for batch in batches([each for each in links if not os.path.lexists(run.root / each.path)]):
+        with database.writing():
+            mine = Memory.objects.visible_to(run.caller)
+            memories = mine.in_bulk([each.memory for each in batch], field_name="uuid")
+            for link in batch if run.way == Way.BOTH else ():
+                if (memory := memories.get(link.memory)) and memory.version == link.version:
+                    run.steps.append(("forget", link.path, memory.id))
+                    if not run.dry:
+                        actions.act(run.caller, memory.id, "forget")
+            if not run.dry and run.way != Way.NEITHER:
+                Link.objects.filter(id__in=[each.id for each in batch]).delete()
+
+
+def _read(run: Run, path: str) -> File | None:
+    link = run.links.filter(path=path).first() if path.isprintable() else None
+    try:
+        if not path.isprintable():
+            raise InvalidError("Its name has a character that cannot be printed; rename it.")
+        seen_as, text = stamp(f"{run.root}/{path}"), folders.read(run.root / path)
+        blank = vault.blank(run.root, path, run.part)
+        if link and (known := Memory.objects.whole().filter(uuid=link.memory).first()):
+            blank = known.body
+        texts = note.sides(run.caller, text, blank) or [text]
+        notes = [note.parse(run.caller, each, blank) for each in texts]
+    except InvalidError as error:
+        run.problems.append(f"{path}: {error}")
+        run.held |= {link.memory} if link else set()
+        return None
+
+    uuid = notes[0].uuid or (link.memory if link else None)
+    if uuid is None or uuid in run.seen or _is_elsewhere(run, uuid, path):
+        # A new file, or a copy of another that someone used as a template.
+        uuid, notes = vault.new_uuid(path, notes[0].body), [replace(e, stated="") for e in notes]
+    run.seen.add(uuid)
+    if link and link.memory != uuid and not run.dry:
+        Link.objects.filter(id=link.id).update(path=f"{path}.gone", stamp="")
+    return File(path, uuid, notes, seen_as, digest(text))
+
+
+def _is_elsewhere(run: Run, uuid: UUID, path: str) -> bool:
+    """Whether the memory's own file is another one, which is still as it was."""
+    link = run.links.filter(memory=uuid).exclude(path__in=[path, ""]).first()
+    if not link or not os.path.isfile(other := run.root / link.path):
+        return False
+    # On a disk that ignores letter case, a renamed file still answers to its old name.
+    return not os.path.samefile(other, run.root / path) and str(uuid) in _text(other)
+
+
+def _text(path: Path) -> str:
+    try:
+        return folders.read(path)
+    except InvalidError:
+        return ""
+
+
+def _decide(run: Run, files: Sequence[File]) -> list[Outcome]:
+    uuids = [each.uuid for each in files]
+    stored = Memory.objects.visible_to(run.caller).whole().in_bulk(uuids, field_name="uuid")
+    links = {each.memory: each for each in run.links.filter(memory__in=uuids)}
+    logged = set(Event.objects.filter(memory__in=uuids).values_list("memory", flat=True))
+    outcomes = []
+    for file in files:
+        try:
+            if memory := stored.get(file.uuid):
+                outcome = _compare(run, file, memory, links.get(file.uuid))
+            elif file.uuid in logged:
+                # It was purged. With a link, the file is removed like any that has no memory.
+                outcome = Outcome(file, Memory(uuid=file.uuid))
+            else:
+                outcome = _add(run, file)
+        except InvalidError as error:
+            run.problems += {f"{file.path}: {error}"} - {*run.problems}
+            outcome = Outcome(file, Memory(uuid=file.uuid))
+            run.held.add(file.uuid)
+        if outcome.action and run.way != Way.BOTH:
+            run.held.add(file.uuid)
+            outcome = replace(outcome, changes=())
+        outcomes.append(outcome)
+    return outcomes
+
+
+def _add(run: Run, file: File) -> Outcome:
+    memory, (body, *others) = Memory(uuid=file.uuid), _bodies(run, file, None)
+    changes = [Change("sync", body, memory), *_proposals(file, body, others)]
+    return Outcome(file, memory, "add", changes)
+
+
+def _compare(run: Run, file: File, memory: Memory, link: Link | None) -> Outcome:
+    own = memory.body
+    if link and link.digest == file.digest:
+        return Outcome(file, memory, version=link.version, dirty=link.dirty)
+    earlier = memory.versions.filter(number=link.version) if link else memory.versions.all()
+    known = (
+        [own, *(history.from_json(each.body) for each in earlier)] if memory.version > 1 else [own]
+    )
+    news = [each for each in file.notes if each.body not in known]
+    returned = not link and own.state in vault.FILELESS and _was_removed(run, memory)
+    if not news and not returned:
+        current = [each.body for each in file.notes] == [own] and not file.notes[0].edited
+        return Outcome(file, memory, dirty=not current)
+
+    bodies = _bodies(run, replace(file, notes=news or file.notes), memory)
+    untouched = (
+        link.version == memory.version if link else file.notes[0].stated == note.checksum(own)
+    )
+    if (untouched or returned) and len(file.notes) == 1:
+        if bodies[0].text != own.text:
+            memory.restated_at = times.now()
+        changes = [Change("sync", bodies[0], memory)] if bodies[0] != own else []
+        return Outcome(file, memory, "update" if changes else "", changes)
+    proposals = _proposals(file, own, bodies)
+    return Outcome(file, memory, "conflict" if proposals else "", proposals)
+
+
+def _was_removed(run: Run, memory: Memory) -> bool:
+    """Whether an earlier run saw it lose its file, so that a file now means it was restored."""
+    return run.saved.synced_at is not None and memory.updated_at < run.saved.synced_at
+
+
+def _bodies(run: Run, file: File, memory: Memory | None) -> list[Body]:
+    old, uses = (memory.body, memory.usage_count) if memory else (None, 0)
+    bodies = (
+        note.by_hand(run.caller, each.body, old, times.now(), uses) if each.edited else each.body
+        for each in file.notes
+    )
+    return [replace(each, owner=old.owner if old else run.caller.member) for each in bodies]
+
+
+def _proposals(file: File, kept: Body, others: Sequence[Body]) -> list[Change]:
+    """The other side of a conflict, as a candidate that every clone gives the same UUID."""
+    changes = []
+    for body in others:
+        said = replace(
+            body, state=kept.state, valid_to=kept.valid_to, superseded_by=kept.superseded_by
+        )
+        if history.statement(said) != history.statement(kept):
+            action = "edit"
+        elif body.state != State.LIVE == kept.state:
+            action = "invalidate"
+        else:
+            continue
+        uuid = uuid5(file.uuid, note.checksum(body))
+        candidate = replace(
+            body,
+            state=State.CANDIDATE,
+            anchored=False,
+            valid_to=None,
+            superseded_by=None,
+            proposal=Proposal(action, file.uuid),
+        )
+        if Memory.objects.filter(uuid=uuid, state=State.CANDIDATE).exists():
+            continue
+        fresh = not Event.objects.filter(memory=uuid).exists()
+        changes.append(Change("propose", candidate, Memory(uuid=uuid) if fresh else Memory()))
+    return changes
+
+
+def _link(outcome: Outcome) -> Link:
+    file = outcome.file
+    return Link(
+        memory=file.uuid,
+        version=outcome.version or outcome.memory.version,
+        dirty=outcome.dirty,
+        path=file.path,
+        stamp=file.stamp,
+        digest=file.digest,
+    )
+
+
+def _report(run: Run, outcomes: Sequence[Outcome]) -> None:
+    for outcome in outcomes:
+        path, memory = outcome.file.path, outcome.memory
+        if outcome.action and run.way == Way.BOTH:
+            run.steps.append((outcome.action, path, memory.id))
+            run.held |= {memory.uuid} if run.dry else set()
+            run.notices += filter(
+                None,
+                (merging.credential_warning(path, c.body, c.memory.id) for c in outcome.changes),
+            )
+        elif outcome.action and memory.id and run.way == Way.OUT:
+            run.problems.append(f"{path}: It was edited, and is left as it is; `sync` takes it in.")

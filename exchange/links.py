@@ -1,0 +1,70 @@
+"""One run over a vault, and what the store remembers of its files."""
+
+import hashlib
+import os
+import time
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from pathlib import Path
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from exchange.items import Part
+from exchange.models import Link, Vault
+from memories import database
+from memories.store import Caller
+
+SECOND = 1_000_000_000
+
+
+class Way(Enum):
+    BOTH = auto()
+    OUT = auto()
+    """Files follow the store, but one that holds something new is left as it is."""
+    NEITHER = auto()
+    """Only note which files agree with the store."""
+
+
+@dataclass
+class Run:
+    caller: Caller
+    root: Path
+    way: Way
+    part: Part
+    saved: Vault
+    dry: bool
+    steps: list[tuple[str, str, int | None]] = field(default_factory=list)
+    """An action, a path and a memory's id."""
+    problems: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    seen: set[UUID] = field(default_factory=set)
+    """The memories whose files were read."""
+    held: set[UUID] = field(default_factory=set)
+    """Those whose files must not be written."""
+
+    @property
+    def links(self) -> QuerySet[Link]:
+        return Link.objects.filter(vault_id=self.saved.id or 0)
+
+
+def stamp(path: str) -> str:
+    """Changes whenever the file does. Empty if a second change could still leave it the same."""
+    status = os.lstat(path)
+    if status.st_ctime_ns % SECOND == 0 and time.time_ns() - status.st_ctime_ns < 2 * SECOND:
+        return ""
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def save_links(run: Run, links: list[Link]) -> None:
+    if run.dry or not links:
+        return
+    for link in links:
+        link.id, link.vault_id = None, run.saved.id
+    with database.writing(durable=False):
+        run.links.filter(memory__in=[each.memory for each in links]).delete()
+        database.insert(links)

@@ -1,0 +1,82 @@
+"""What an incoming memory comes to in this store: a new one, a change, or nothing."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from uuid import uuid5
+
+from exchange.items import Incoming, Options
+from exchange.models import Origin
+from memories import history
+from memories.models import Memory
+from memories.records import Body, State, Writer
+from memories.store import Caller
+
+
+def placed(caller: Caller, incoming: Incoming, options: Options) -> Incoming:
+    """With the options applied, and no more rights than the caller has."""
+    body, origin = incoming.body, incoming.origin
+    if options.tags:
+        body = replace(body, tags=tuple(dict.fromkeys([*body.tags, *options.tags])))
+    if options.mode and (options.mode, options.mode_ref) != (body.mode, body.mode_ref):
+        body = replace(body, mode=options.mode, mode_ref=options.mode_ref)
+        # The same lines, taken into another scope, are other memories.
+        origin = (
+            origin
+            and hashlib.sha256(ascii([origin, body.mode, body.mode_ref]).encode()).hexdigest()[:32]
+        )
+    if incoming.speaks_for:
+        scope = ascii([str(body.mode), body.mode_ref, caller.member])
+        incoming.row.uuid = uuid5(incoming.row.uuid, scope)
+    if body.owner != caller.member:
+        body = replace(body, owner=caller.member)
+    if caller.kind != Writer.PERSON:
+        body = replace(body, anchored=False, written_by=caller.kind, verdict=None)
+    if caller.reviewed and body.state == State.LIVE:
+        body = replace(body, state=State.CANDIDATE)
+    return incoming if body is incoming.body else replace(incoming, body=body, origin=origin)
+
+
+def sort_out(caller: Caller, incoming: Sequence[Incoming]) -> tuple[list[Incoming], list[Incoming]]:
+    """Those that the store lacks, and those that are newer than its own, with its rows."""
+    mine = Memory.objects.visible_to(caller).whole()
+    uuids = [each.row.uuid for each in incoming if not each.origin]
+    stored = mine.in_bulk(uuids, field_name="uuid")
+    origins = Origin.objects.filter(
+        key__in=[each.origin for each in incoming], memory__owner=caller.member
+    )
+    seen: set[object] = {*origins.values_list("key", flat=True)}
+    likenesses = [each.likeness if each.origin or each.speaks_for else None for each in incoming]
+    alike = mine.filter(likeness__in=filter(None, likenesses)).values_list("likeness", "created_at")
+    repeats = {key for likeness, at in alike for key in ((likeness, at), (likeness, None))}
+
+    new, changed = [], []
+    for each, likeness in zip(incoming, likenesses, strict=True):
+        if each.identity in seen:
+            continue
+        seen.add(each.identity)
+        if own := stored.get(each.row.uuid):
+            if body := _update(caller, each, own):
+                changed.append(replace(each, body=body, row=own))
+        elif (each.origin and each.body.extra) or (
+            (likeness, each.body.created_at if each.dated else None) not in repeats
+        ):
+            new.append(each)
+    return new, changed
+
+
+def _update(caller: Caller, incoming: Incoming, own: Memory) -> Body | None:
+    allowed = caller.kind == Writer.PERSON or not (own.anchored or caller.reviewed)
+    if not (allowed and incoming.updated_at and incoming.updated_at > own.updated_at):
+        return None
+    if not incoming.speaks_for:
+        return incoming.body if incoming.body != own.body else None
+
+    def said(body: Body) -> dict[str, object]:
+        return {name: getattr(body, name) for name in incoming.speaks_for}
+
+    # A file's time also moves with a checkout, which must not undo what was done here since.
+    earlier = (history.from_json(each.body) for each in own.versions.all())
+    if any(said(each) == said(incoming.body) for each in (own.body, *earlier)):
+        return None
+    return replace(own.body, written_by=incoming.body.written_by, **said(incoming.body))  # type: ignore[arg-type]

@@ -1,0 +1,193 @@
+"""Keeping a vault and the store in step.
+
+The store remembers how each file was at the last sync (`Link`), which tells who changed what. Each
+batch updates memories and links in one transaction, and files are written after that, so a run
+that was killed can simply be run again.
+"""
+
+import contextlib
+import hashlib
+import os
+import tempfile
+from array import array
+from collections.abc import Iterator
+from pathlib import Path
+
+from django.db.models import Exists, OuterRef, QuerySet
+from filelock import FileLock, Timeout
+
+from exchange import folders
+from exchange.formats import note, vault
+from exchange.items import Part, Progress, batches
+from exchange.links import Run, Way, digest, save_links, stamp
+from exchange.models import Link, Vault
+from memories import database, times
+from memories.errors import InvalidError, StoreError
+from memories.models import Ledger, Memory
+from memories.store import Caller
+
+
+def sync(caller: Caller, folder: Path, progress: Progress, *, dry: bool = False) -> Run:
+    caller.require_person("sync a vault")
+    root = Path(os.path.realpath(folder))
+    if not (root / vault.MARKER).exists():
+        state = "is missing or empty" if folders.is_vacant(root) else "is not a vault"
+        raise InvalidError(
+            f"{folder} {state}, so nothing was changed; check the path, or make a vault with"
+            " `export FOLDER --format vault`."
+        )
+    return _run(caller, root, Way.BOTH, progress, dry=dry)
+
+
+def export(caller: Caller, folder: Path, part: Part, progress: Progress) -> Run:
+    root = Path(os.path.realpath(folder))
+    if folders.is_vacant(root):
+        root.mkdir(parents=True, exist_ok=True)
+        folders.write(root, vault.MARKER, [vault.marker(part)])
+    elif not (root / vault.MARKER).exists():
+        raise InvalidError(f"{folder} holds other files; name a new folder, or a vault.")
+    elif part not in (Part(), vault.part_of(root)):
+        raise InvalidError(f"The vault {folder} holds another selection; name a new folder.")
+    return _run(caller, root, Way.OUT, progress)
+
+
+def remember(caller: Caller, root: Path, progress: Progress) -> None:
+    """After an import, so that the first sync knows what has changed since."""
+    _run(caller, root, Way.NEITHER, progress)
+
+
+def _run(caller: Caller, root: Path, way: Way, progress: Progress, *, dry: bool = False) -> Run:
+    with _alone_in(root):
+        key = {
+            "folder": os.fsencode(root).decode(errors="backslashreplace"),
+            "owner": caller.member,
+        }
+        saved = Vault.objects.filter(**key).first() or Vault(**key)
+        run = Run(caller, root, way, vault.part_of(root), saved, dry)
+        changed, unchanged = _scan(run)
+        if (
+            way == Way.BOTH
+            and not changed
+            and not unchanged
+            and run.links.exclude(path="").exists()
+        ):
+            raise InvalidError(
+                f"{root} has lost all its memory files, so nothing was changed;"
+                " `export FOLDER --format vault` writes them again."
+            )
+        if not dry and not saved.id:
+            saved.save()
+        if changed or unchanged < run.links.count():
+            from exchange import intake
+
+            intake.take_files(run, changed, progress)
+            intake.take_deletions(run)
+        if way != Way.NEITHER:
+            _write_files(run, progress)
+            _remove_files(run)
+            _write_store_files(run)
+        return run
+
+
+@contextlib.contextmanager
+def _alone_in(root: Path) -> Iterator[None]:
+    """The lock is kept outside the vault, which may be in git."""
+    name = hashlib.sha256(os.fsencode(root)).hexdigest()
+    try:
+        with FileLock(Path(tempfile.gettempdir(), f"mii-memory-{name[:32]}.lock"), timeout=60):
+            yield
+    except Timeout:
+        raise StoreError(f"Another sync of {root} is running; try again after it.") from None
+
+
+def _scan(run: Run) -> tuple[list[str], int]:
+    """The paths of the files that may have changed, and how many others there are."""
+    changed, unchanged = [], 0
+    for paths in batches(vault.paths(run.root)):
+        storable = [each for each in paths if each.isprintable()]
+        stamps = dict(run.links.filter(path__in=storable).values_list("path", "stamp"))
+        for path in paths:
+            if (known := stamps.get(path)) and known == stamp(f"{run.root}/{path}"):
+                unchanged += 1
+            else:
+                changed.append(path)
+    return sorted(changed), unchanged
+
+
+def _with_files(run: Run) -> QuerySet[Memory]:
+    return run.part.of(run.caller).exclude(state__in=vault.FILELESS)
+
+
+def _write_files(run: Run, progress: Progress) -> None:
+    current = run.links.filter(memory=OuterRef("uuid"), version=OuterRef("version"), dirty=False)
+    due = _with_files(run).exclude(Exists(current)).order_by("id")
+    ids = array("q", due.values_list("id", flat=True).iterator())
+    for done, batch in enumerate(batches(ids)):
+        progress(done * len(batch), len(ids))
+        memories = list(Memory.objects.whole().filter(id__in=batch).order_by("id"))
+        links = run.links.filter(memory__in=[each.uuid for each in memories])
+        by_memory = {each.memory: each for each in links}
+        written = [
+            _write(run, each, by_memory.get(each.uuid))
+            for each in memories
+            if each.uuid not in run.held
+        ]
+        save_links(run, [each for each in written if each])
+
+
+def _write(run: Run, memory: Memory, link: Link | None) -> Link | None:
+    path = link.path if link and link.path else vault.name_of(memory)
+    if run.way == Way.BOTH and not (link and link.dirty):
+        run.steps.append(("write", path, memory.id))
+    if run.dry:
+        return None
+    if not _is_as_known(run, path, link):
+        run.problems.append(
+            f"{path}: It has changed or is in the way, and was not written; sync again."
+        )
+        return None
+    text = note.render(memory.uuid, memory.body)
+    folders.write(run.root, path, [text])
+    return Link(
+        memory=memory.uuid,
+        version=memory.version,
+        path=path,
+        stamp=stamp(f"{run.root}/{path}"),
+        digest=digest(text),
+    )
+
+
+def _is_as_known(run: Run, path: str, link: Link | None) -> bool:
+    """Whether writing over the file loses nothing, also if someone saved it a moment ago."""
+    if not os.path.lexists(run.root / path):
+        return True
+    with contextlib.suppress(InvalidError):
+        return link is not None and link.digest == digest(folders.read(run.root / path))
+    return False
+
+
+def _remove_files(run: Run) -> None:
+    """Those of memories that are forgotten or purged, or that have left the vault's selection."""
+    needless = run.links.exclude(Exists(_with_files(run).filter(uuid=OuterRef("memory"))))
+    for batch in batches([each for each in needless if each.memory not in run.held]):
+        gone = [each for each in batch if not each.path or _is_as_known(run, each.path, each)]
+        for link in gone:
+            if link.path:
+                run.steps.append(("remove", link.path, None))
+            if link.path and not run.dry:
+                folders.within(run.root, link.path).unlink(missing_ok=True)
+        if not run.dry:
+            Link.objects.filter(id__in=[each.id for each in gone]).delete()
+
+
+def _write_store_files(run: Run) -> None:
+    if run.dry:
+        return
+    with database.reading():
+        sequence, (_, own) = Ledger.objects.get().sequence, vault.store_name()
+        for name, lines in vault.store_files(run.caller, run.part):
+            if not (run.root / name).exists() or (own and sequence != run.saved.sequence):
+                folders.write(run.root, name, lines)
+    if sequence != run.saved.sequence:
+        Vault.objects.filter(id=run.saved.id).update(sequence=sequence, synced_at=times.now())
+    (run.root / folders.PARTIAL).unlink(missing_ok=True)
