@@ -40,7 +40,7 @@ def forget_copies(memory: Memory) -> Iterator[str]:
     """Drop what the store knows of the memory's files, and name the copies that have its text."""
     links = Link.objects.filter(memory=memory.uuid)
     for folder in links.values_list("vault__folder", flat=True):
-        yield f"The vault {folder} holds its text until a sync, and its git history after that."
+        yield f"The vault {folder} holds its text until a sync; its git history and clones keep it."
     links.update(path="", stamp="", digest="")
     known = {
         *map(Path, Backup.objects.values_list("path", flat=True)),

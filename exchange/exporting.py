@@ -49,6 +49,7 @@ def to_okf(caller: Caller, folder: Path, part: Part, progress: Progress) -> int:
     root = Path(os.path.realpath(folder))
     if not folders.is_vacant(root) and okf.SIGNATURE not in _opening(root / "index.md"):
         raise InvalidError(f"{folder} holds other files; name a new folder, or an earlier export.")
+    refuse_nesting(root)
     root.mkdir(parents=True, exist_ok=True)
     written, total = set[int](), part.of(caller).count()
     with database.reading():
@@ -76,6 +77,12 @@ def to_download(caller: Caller, file: IO[bytes], kind: str, part: Part) -> str:
             with archive.open(f"{kind}/{name}", "w") as member:
                 member.writelines(each.encode() for each in pieces)
     return f"{kind}.zip"
+
+
+def refuse_nesting(root: Path) -> None:
+    for outer in root.parents:
+        if (outer / vault.MARKER).exists() or okf.SIGNATURE in _opening(outer / "index.md"):
+            raise InvalidError(f"{outer} is an export itself; name a folder outside it.")
 
 
 def is_sqlite(path: Path) -> bool:

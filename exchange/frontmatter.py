@@ -22,27 +22,40 @@ DEEPEST = 50
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _FENCED = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _STRAY_COLON = re.compile(r"^([\w -]+:)[ \t]+(\w.*?:(?: .*)?)$(?!\n[ \t])", re.MULTILINE)
+# YAML would take `#12` and `#tag` for comments.
+_HASHTAG = re.compile(
+    r"^((?i:title|tags?|source):|[ ]*-(?= +#[^\s#]+$))[ \t]+((?:\w.* )?#[^\s#].*)$", re.MULTILINE
+)
 _BARE = re.compile(r"[^\W\d_][\w ./@+-]{0,200}(?<! )|\d{4}-\d\d-\d\dT[\d:.]+Z")
 _RESERVED = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
 
 
 def split(text: str, *, strict: bool = False) -> tuple[dict[str, Any] | None, str]:
-    """The frontmatter, if there is any, and the rest. Unless strict, `a: b: c` is read as meant."""
+    """The frontmatter, if there is any, and the rest. Unless strict, `a: b: c` is as meant."""
     if not (found := _FENCED.match(text)):
         if re.match(r"\s*---[ \t]*\n[\w-]+:(\s|$)", text):
             raise InvalidError("Its frontmatter has no closing --- line; add one.")
-        return None, text.strip()
+        return None, trimmed(text)
+    block = found[1]
+    if not strict and (re.match(r"\s*\n#", block) or re.fullmatch(r"(?:\s*#.*\n)+", block)):
+        return None, trimmed(text)  # a heading between two rules
+    block = block if strict else _HASHTAG.sub(_quoting, block)
     try:
-        keys = _load(found[1])
+        keys = _load(block)
     except InvalidError:
         if strict:
             raise
-        keys = _load(_STRAY_COLON.sub(lambda it: f"{it[1]} {_quoted(it[2].strip())}", found[1]))
+        keys = _load(_STRAY_COLON.sub(_quoting, block))
     if not isinstance(keys, dict | None):
         if strict or not isinstance(keys, str):
             raise InvalidError("Its frontmatter is not a mapping of keys to values.")
-        return None, text.strip()  # prose between two rules
-    return keys or {}, text[found.end() :].strip()
+        return None, trimmed(text)  # prose between two rules
+    return keys or {}, trimmed(text[found.end() :])
+
+
+def trimmed(text: str) -> str:
+    """Without blank lines around it. The first line keeps its indent, which may make it code."""
+    return re.sub(r"\A\s*\n", "", text.rstrip())
 
 
 def join(keys: Mapping[str, Any], body: str) -> str:
@@ -52,8 +65,12 @@ def join(keys: Mapping[str, Any], body: str) -> str:
 def survives(keys: Mapping[str, Any]) -> bool:
     """Whether they read back as they are, which very long keys and deep nesting do not."""
     with contextlib.suppress(InvalidError, RecursionError):
-        return split(join(keys, ""), strict=True)[0] == keys
+        return split(join(keys, ""))[0] == keys
     return False
+
+
+def _quoting(line: re.Match[str]) -> str:
+    return f"{line[1]} {_quoted(line[2].strip())}"
 
 
 def _load(text: str) -> Any:

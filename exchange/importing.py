@@ -14,7 +14,7 @@ from typing import BinaryIO
 
 from exchange import adoption, exporting, folders, restoring, syncing
 from exchange.formats import jsonl, markdown, memfw, okf, rust, vault
-from exchange.items import Header, Item, Options, Part, Progress, Report
+from exchange.items import Header, Item, Notice, Options, Part, Progress, Report
 from exchange.merging import merge
 from exchange.models import Unfinished
 from memories import database, drafts, indexing, limits, model
@@ -101,7 +101,7 @@ class _Import:
         if memfw.is_vault(root):
             return self._merge(memfw.read(self.caller, root), len(memfw.paths(root)))
 
-        skipped: list[str] = []
+        skipped, said = list[str](), list[Notice]()
         paths, reader = sorted(folders.walk(root, skipped)), markdown.read
         if not paths:
             raise InvalidError(
@@ -109,8 +109,9 @@ class _Import:
             )
         if okf.is_bundle(root, paths):
             paths, reader = okf.concepts(paths), okf.read
+            said = [Notice("This is read as an OKF bundle, so index.md and log.md are skipped.")]
         items = markdown.each_file(self.caller, root, paths, reader)
-        return self._merge(chain(markdown.skipped_notice(skipped), items), len(paths))
+        return self._merge(chain(said, markdown.skipped_notice(skipped), items), len(paths))
 
     def _export(
         self, readers: Sequence[tuple[str, Callable[[], Iterator[Item]]]], total: int

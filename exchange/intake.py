@@ -3,30 +3,19 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
-from uuid import UUID, uuid5
+from uuid import uuid5
 
-from exchange import folders, merging
+from exchange import merging
 from exchange.formats import note, vault
-from exchange.formats.note import Note
+from exchange.identities import File, identified
 from exchange.items import Progress, batches
-from exchange.links import Run, Way, digest, save_links, stamp
+from exchange.links import Run, Way, save_links
 from exchange.models import Link
 from memories import actions, database, history, indexing, times
 from memories.errors import InvalidError
 from memories.models import Event, Memory
 from memories.records import Body, Proposal, State
 from memories.writing import Change, apply
-
-
-@dataclass(frozen=True)
-class File:
-    path: str
-    uuid: UUID
-    notes: Sequence[Note]
-    """Two, if git left conflict markers in it."""
-    stamp: str
-    digest: str
 
 
 @dataclass(frozen=True)
@@ -41,9 +30,8 @@ class Outcome:
 
 
 def take_files(run: Run, paths: list[str], progress: Progress) -> None:
-    for done, batch in enumerate(batches(paths)):
-        progress(done * len(batch), len(paths))
-        files = [file for path in batch if (file := _read(run, path))]
+    for done, files in enumerate(batches(identified(run, paths))):
+        progress(done * len(files), len(paths))
         outcomes = _decide(run, files)
         if not run.dry:
             worded = [change.body for each in outcomes for change in each.changes]
@@ -60,7 +48,8 @@ def take_files(run: Run, paths: list[str], progress: Progress) -> None:
 
 def take_deletions(run: Run) -> None:
     """A memory that has changed since its file was last seen gets a new file instead."""
-    links = (each for each in run.links.iterator() if each.memory not in run.seen and each.path)
+    accounted = run.seen | run.held
+    links = (each for each in run.links.iterator() if each.memory not in accounted and each.path)
     for batch in batches([each for each in links if not os.path.lexists(run.root / each.path)]):
         with database.writing():
             mine = Memory.objects.visible_to(run.caller)
@@ -72,48 +61,6 @@ def take_deletions(run: Run) -> None:
                         actions.act(run.caller, memory.id, "forget")
             if not run.dry and run.way != Way.NEITHER:
                 Link.objects.filter(id__in=[each.id for each in batch]).delete()
-
-
-def _read(run: Run, path: str) -> File | None:
-    link = run.links.filter(path=path).first() if path.isprintable() else None
-    try:
-        if not path.isprintable():
-            raise InvalidError("Its name has a character that cannot be printed; rename it.")
-        seen_as, text = stamp(f"{run.root}/{path}"), folders.read(run.root / path)
-        blank = vault.blank(run.root, path, run.part)
-        if link and (known := Memory.objects.whole().filter(uuid=link.memory).first()):
-            blank = known.body
-        texts = note.sides(run.caller, text, blank) or [text]
-        notes = [note.parse(run.caller, each, blank) for each in texts]
-    except InvalidError as error:
-        run.problems.append(f"{path}: {error}")
-        run.held |= {link.memory} if link else set()
-        return None
-
-    uuid = notes[0].uuid or (link.memory if link else None)
-    if uuid is None or uuid in run.seen or _is_elsewhere(run, uuid, path):
-        # A new file, or a copy of another that someone used as a template.
-        uuid, notes = vault.new_uuid(path, notes[0].body), [replace(e, stated="") for e in notes]
-    run.seen.add(uuid)
-    if link and link.memory != uuid and not run.dry:
-        Link.objects.filter(id=link.id).update(path=f"{path}.gone", stamp="")
-    return File(path, uuid, notes, seen_as, digest(text))
-
-
-def _is_elsewhere(run: Run, uuid: UUID, path: str) -> bool:
-    """Whether the memory's own file is another one, which is still as it was."""
-    link = run.links.filter(memory=uuid).exclude(path__in=[path, ""]).first()
-    if not link or not os.path.isfile(other := run.root / link.path):
-        return False
-    # On a disk that ignores letter case, a renamed file still answers to its old name.
-    return not os.path.samefile(other, run.root / path) and str(uuid) in _text(other)
-
-
-def _text(path: Path) -> str:
-    try:
-        return folders.read(path)
-    except InvalidError:
-        return ""
 
 
 def _decide(run: Run, files: Sequence[File]) -> list[Outcome]:
@@ -144,6 +91,9 @@ def _decide(run: Run, files: Sequence[File]) -> list[Outcome]:
 
 def _add(run: Run, file: File) -> Outcome:
     memory, (body, *others) = Memory(uuid=file.uuid), _bodies(run, file, None)
+    if run.part.mode and (body.mode, body.mode_ref) != (run.part.mode, run.part.reference):
+        raise InvalidError("Its mode is outside the vault's limits; remove that key.")
+    body = replace(body, tags=tuple(dict.fromkeys([*body.tags, *run.part.tags])))
     changes = [Change("sync", body, memory), *_proposals(file, body, others)]
     return Outcome(file, memory, "add", changes)
 

@@ -8,7 +8,7 @@ from uuid import uuid5
 from exchange.items import Incoming, Options
 from exchange.models import Origin
 from memories import history
-from memories.models import Memory
+from memories.models import Event, Memory
 from memories.records import Body, State, Writer
 from memories.store import Caller
 
@@ -76,7 +76,9 @@ def _update(caller: Caller, incoming: Incoming, own: Memory) -> Body | None:
         return {name: getattr(body, name) for name in incoming.speaks_for}
 
     # A file's time also moves with a checkout, which must not undo what was done here since.
-    earlier = (history.from_json(each.body) for each in own.versions.all())
+    imports = Event.objects.filter(memory=own.uuid, action="import").order_by("-number")
+    last = own.versions.filter(number__in=imports.values("version")[:1])
+    earlier = (history.from_json(each.body) for each in last)
     if any(said(each) == said(incoming.body) for each in (own.body, *earlier)):
         return None
     return replace(own.body, written_by=incoming.body.written_by, **said(incoming.body))  # type: ignore[arg-type]

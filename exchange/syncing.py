@@ -16,7 +16,7 @@ from pathlib import Path
 from django.db.models import Exists, OuterRef, QuerySet
 from filelock import FileLock, Timeout
 
-from exchange import folders
+from exchange import exporting, folders
 from exchange.formats import note, vault
 from exchange.items import Part, Progress, batches
 from exchange.links import Run, Way, digest, save_links, stamp
@@ -42,6 +42,7 @@ def sync(caller: Caller, folder: Path, progress: Progress, *, dry: bool = False)
 def export(caller: Caller, folder: Path, part: Part, progress: Progress) -> Run:
     root = Path(os.path.realpath(folder))
     if folders.is_vacant(root):
+        exporting.refuse_nesting(root)
         root.mkdir(parents=True, exist_ok=True)
         folders.write(root, vault.MARKER, [vault.marker(part)])
     elif not (root / vault.MARKER).exists():
@@ -53,7 +54,8 @@ def export(caller: Caller, folder: Path, part: Part, progress: Progress) -> Run:
 
 def remember(caller: Caller, root: Path, progress: Progress) -> None:
     """After an import, so that the first sync knows what has changed since."""
-    _run(caller, root, Way.NEITHER, progress)
+    run = _run(caller, root, Way.NEITHER, progress)
+    Vault.objects.filter(id=run.saved.id).update(synced_at=times.now())
 
 
 def _run(caller: Caller, root: Path, way: Way, progress: Progress, *, dry: bool = False) -> Run:
@@ -65,12 +67,7 @@ def _run(caller: Caller, root: Path, way: Way, progress: Progress, *, dry: bool 
         saved = Vault.objects.filter(**key).first() or Vault(**key)
         run = Run(caller, root, way, vault.part_of(root), saved, dry)
         changed, unchanged = _scan(run)
-        if (
-            way == Way.BOTH
-            and not changed
-            and not unchanged
-            and run.links.exclude(path="").exists()
-        ):
+        if way == Way.BOTH and not changed and not unchanged and _is_emptied(run):
             raise InvalidError(
                 f"{root} has lost all its memory files, so nothing was changed;"
                 " `export FOLDER --format vault` writes them again."
@@ -112,6 +109,12 @@ def _scan(run: Run) -> tuple[list[str], int]:
             else:
                 changed.append(path)
     return sorted(changed), unchanged
+
+
+def _is_emptied(run: Run) -> bool:
+    """Given that it has no memory files: whether that is not explained by another store's files."""
+    linked = {*run.links.exclude(path="").values_list("memory", flat=True)}
+    return bool(linked and linked - vault.fileless(run.root))
 
 
 def _with_files(run: Run) -> QuerySet[Memory]:

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import math
+import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any, TypeVar
@@ -55,6 +56,11 @@ class Values:
         if any(isinstance(item, list | dict) for item in items):
             raise InvalidError(f"The {key} must be a list of strings.")
         return [str(item) for item in items if item is not None]
+
+    def hashtags(self, key: str) -> list[str]:
+        """As `texts`, where `#a #b` is two tags without their signs."""
+        parts = (re.split(r"\s+(?=#)", each.strip()) for each in self.texts(key))
+        return [tag.removeprefix("#") for each in parts for tag in each]
 
     def number(self, key: str) -> float:
         with contextlib.suppress(TypeError, ValueError, OverflowError):

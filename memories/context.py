@@ -4,11 +4,10 @@ import math
 from collections.abc import Sequence
 from datetime import datetime
 
-from django.db.models import Q
-
 from memories import claims, database, expirations, rows, times
 from memories.errors import InvalidError
 from memories.models import Memory
+from memories.models.memory import RESIDENT
 from memories.records import Found, Hit, Kind, Record, Scope, Writer
 from memories.resemblance import Wording
 from memories.search import vectors
@@ -43,7 +42,7 @@ def _pool(caller: Caller, now: datetime) -> list[Record]:
     with database.reading():
         records = rows.records(
             {
-                *ids.filter(Q(anchored=True) | Q(kind__in=STANDING_KINDS)),
+                *ids.filter(id__in=Memory.objects.filter(RESIDENT).values("id")),
                 *ids.order_by("-created_at", "-id")[:POOL],
                 *ids.filter(usage_count__gt=0).order_by("-usage_count", "-id")[:POOL],
             }

@@ -19,7 +19,7 @@ from memories import (
 )
 from memories.errors import ConflictError, InvalidError
 from memories.models import Memory
-from memories.records import Body, Draft, Hit, Mode, Proposal, Record, Saved, State
+from memories.records import UNPUBLISHED, Body, Draft, Hit, Mode, Proposal, Record, Saved, State
 from memories.reports import Pending
 from memories.resemblance import Wording
 from memories.search import engine
@@ -159,6 +159,9 @@ def _outcome(caller: Caller, target: Record, proposed: Body, now: datetime) -> B
         body = replace(body, **wanted) if wanted != was else body
     if proposed.written_by != base.written_by or body.content != target.body.content:
         body = replace(body, written_by=proposed.written_by)
+    if not proposal.version and body.state not in UNPUBLISHED:
+        # The other side of a sync's conflict, which is meant to be in use.
+        body = replace(body, state=State.LIVE, valid_to=None, superseded_by=None)
     if body.text != target.body.text:
         body = replace(body, verdict=None, written_at_commit=proposed.written_at_commit)
     return body

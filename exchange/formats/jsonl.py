@@ -32,6 +32,7 @@ def read(caller: Caller, path: Path, tags: Sequence[str] = ()) -> Iterator[Item]
     """`tags` stand in for those that a plain line lacks."""
     for where, value in values(path):
         kind = value.get("type") if isinstance(value, dict) and "content" not in value else None
+        kind = kind.strip().lower() if isinstance(kind, str) else None
         try:
             lines = (
                 list(graph.plain_lines(kind, Values(value)))

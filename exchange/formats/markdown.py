@@ -84,9 +84,7 @@ def _note(caller: Caller, keys: dict[str, Any], content: str, blank: Body) -> Bo
     inline = (
         tag for line in _OBSERVATION.findall(content) for tag in re.findall(r" #([\w/-]+)", line)
     )
-    tags = [
-        each.strip().removeprefix("#") for each in (*values.texts("tags"), *values.texts("tag"))
-    ]
+    tags = [*values.hashtags("tags"), *values.hashtags("tag")]
     dates = (values.instant(key) for key in ("created_at", "created", "date"))
     title, mode = values.text("title") or "", values.text("mode")
     body = replace(

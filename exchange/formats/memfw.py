@@ -32,7 +32,9 @@ INTERRUPTED = (".pending.json", ".event-append.pending.json")
 
 
 def is_vault(root: Path) -> bool:
-    return (root / "vault.yaml").is_file() or (root / "events.jsonl").is_file()
+    return (root / "vault.yaml").is_file() or (
+        (root / "events.jsonl").is_file() and (root / "memories").is_dir()
+    )
 
 
 def paths(root: Path) -> list[str]:

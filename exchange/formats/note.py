@@ -87,8 +87,7 @@ def parse(caller: Caller, text: str, blank: Body) -> Note:
         reference = drafts.reference_for(caller, Mode.parse("mode", mode), None)
     given = {
         "content": content,
-        "tags": [each.removeprefix("#") if not stated else each for each in values.texts("tags")]
-        or list(blank.tags),
+        "tags": (values.texts if stated else values.hashtags)("tags") or list(blank.tags),
         "created_at": created_at.isoformat(),
         "mode": mode,
         "mode_ref": reference,
@@ -98,6 +97,8 @@ def parse(caller: Caller, text: str, blank: Body) -> Note:
         "anchored": (values.text("anchored") or "").lower() in {"true", "yes"},
         "extra": unwrapped(values.take("extra")),
     }
+    if not stated and (owner := values.take("owner")):
+        given["extra"] = {"owner": owner}  # a key of the person's own, not a member's name
     return Note(uuid, typed.read_body(Values(given | values.rest(), "frontmatter")), stated)
 
 
@@ -105,7 +106,9 @@ def sides(caller: Caller, text: str, blank: Body) -> list[str]:
     """The two texts in a file that git could not merge. Empty if it has no conflict markers."""
     if "<<<<<<<" not in text or not _CONFLICT.search(text):
         return []
-    # A memory may be about conflict markers.
+    # A memory may be about conflict markers: a new one, a known one, or one that is intact.
+    if not re.search("^checksum: ", text, re.MULTILINE) or "<<<<<<<" in blank.content:
+        return []
     with contextlib.suppress(InvalidError):
         if not parse(caller, text, blank).edited:
             return []
@@ -127,7 +130,7 @@ def by_hand(caller: Caller, new: Body, old: Body | None, now: datetime, uses: in
 
 
 def _as_read(content: str) -> str:
-    return re.sub("\r\n?", "\n", content).strip()
+    return frontmatter.trimmed(re.sub("\r\n?", "\n", content))
 
 
 def _expiration(caller: Caller, values: Values, now: datetime) -> Any:

@@ -50,6 +50,8 @@ def is_bundle(root: Path, paths: list[str]) -> bool:
             return {key.lower(): 1 for key in frontmatter.split(folders.read(root / path))[0] or {}}
         return {}
 
+    if (root / ".obsidian").exists():
+        return False
     sample = [keys(path) for path in islice(concepts(paths), 50)]
     typed_ones = sum("type" in each and "permalink" not in each for each in sample)
     return ("index.md" in paths and "okf_version" in keys("index.md")) or 2 * typed_ones > len(

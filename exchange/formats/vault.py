@@ -60,7 +60,7 @@ def name_of(memory: Memory) -> str:
     """From its first words, so that an edit does not change it."""
     first = memory.versions.order_by("number").first() if memory.version > 1 else None
     body = history.from_json(first.body) if first else memory.body
-    return folders.file_name(body.title or body.content, memory.uuid)
+    return folders.file_name(body.title.rpartition(" › ")[2] or body.content, memory.uuid)
 
 
 def blank(root: Path, path: str, part: Part) -> Body:
@@ -124,19 +124,31 @@ def stores(root: Path) -> list[str]:
     return sorted(names, key=last_change, reverse=True) if len(names) > 1 else names
 
 
+def fileless(root: Path) -> set[UUID | None]:
+    """The memories that some store here has forgotten."""
+    records = (each for name in stores(root) for _, each in _records(root, f"stores/{name}.jsonl"))
+    return {_uuid(each) for each in records if isinstance(each, dict) and "content" in each}
+
+
 def read(caller: Caller, root: Path, store: str) -> Iterator[Item]:
     """The files, with the ids, counters and past that `store` has for them."""
     part, records = part_of(root), _records(root, f"stores/{store}.jsonl")
     # The header comes first, so that a look at it reads no other file.
     yield from (jsonl.item(caller, *each) for each in islice(records, 1))
     unclaimed: dict[UUID, str] = {}
+    edited: list[tuple[UUID | None, UUID, str]] = []
     for path in sorted(paths(root)):
         try:
             found = _parsed(caller, root, path, part)
-            own = found.uuid if found.uuid not in unclaimed else None
-            unclaimed[own or new_uuid(path, found.body)] = path
+            if found.edited or not found.uuid:
+                edited.append((found.uuid, new_uuid(path, found.body), path))
+            elif (first := unclaimed.setdefault(found.uuid, path)) != path:
+                raise InvalidError(f"It is a copy of {first}; edit it, or delete it.")
         except InvalidError as error:
             yield Problem(path, str(error))
+    # Of two files with one UUID, the edited one is the copy.
+    for stated, other, path in edited:
+        unclaimed[stated if stated and stated not in unclaimed else other] = path
 
     for where, record in records:
         is_memory = isinstance(record, dict) and record.get("type") == "memory"

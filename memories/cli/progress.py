@@ -11,7 +11,7 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
 
         def report(done: int, total: int) -> None:
             if done < bar.n:
-                bar.reset()
+                bar.n = bar.last_print_n = 0
             bar.total = total
             bar.update(done - bar.n)
 

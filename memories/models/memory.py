@@ -24,6 +24,8 @@ PLAIN_FIELDS = [
     for each in fields(Body)
     if each.name not in {"tags", "mode_ref", "expiration", *JSON_FIELDS}
 ]
+RESIDENT = Q(anchored=True) | Q(kind=Kind.RULE.value) | Q(kind=Kind.PROCEDURE.value)
+"""What every context starts with."""
 
 
 class Tag(models.Model):
@@ -119,6 +121,7 @@ class Memory(Scoped):
         verbose_name_plural = "memories"
         indexes = (
             models.Index(fields=["usage_count"], condition=Q(usage_count__gt=0), name="most_used"),
+            models.Index(fields=["kind"], condition=RESIDENT, name="resident"),
             models.Index(
                 fields=["superseded_by"], condition=Q(superseded_by__isnull=False), name="successor"
             ),

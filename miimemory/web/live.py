@@ -26,6 +26,7 @@ logger = logging.getLogger(__name__)
 def watch(caller: Caller) -> NoReturn:
     """Send one event for all the changes since the last look, for ever."""
     seen, failing = _sequence(), False
+    signature(caller)  # reads the census, so that the first page need not
     while True:
         time.sleep(POLL_SECONDS)
         try:

@@ -65,6 +65,9 @@ def test_instructions_become_a_memory_a_section_and_follow_their_file(here):
         "failed": 0,
     }
     assert [bodies()[0].content, bodies()[2].content[:6]] == ["Edited here", "Spaces"]
+    time.sleep(0.02)
+    path.write_text(INSTRUCTIONS)
+    assert here.load(path).updated == 1
     assert here.load(path, mode="workspace", mode_ref="other", tags=("x",)).added == 3
     assert (bodies()[3].mode_ref, bodies()[3].tags) == ("other", ("claude", "x"))
 

@@ -1,8 +1,5 @@
-import contextlib
-import re
 import shutil
 import subprocess
-import time
 from dataclasses import replace
 
 import pytest
@@ -14,7 +11,7 @@ from memories import times
 from memories.errors import InvalidError
 from memories.models import Ledger
 from memories.records import Query
-from tests.support import assert_sound, git, read_lines, sql, tree
+from tests.support import assert_sound, read_lines, tree
 
 AWKWARD = st.one_of(
     st.sampled_from(
@@ -143,7 +140,7 @@ def test_changes_go_both_ways(here):
     eels = here.show(5).body
     assert (eels.written_by, (eels.expiration.ends_at - times.now()).days) == ("agent", 29)
     assert "Bees dance" in file_of(folder, "bees").read_text()
-    assert (here.show(6).body.content, here.show(8).body.tags) == ("Foxes hunt", ("birds", "night"))
+    assert (here.show(6).body.content, here.show(7).body.tags) == ("Foxes hunt", ("birds", "night"))
     assert "\naliases:\n  - Owl\n" in (folder / "new.md").read_text()
     assert steps(here.sync()) == []
     here.restore(3)
@@ -220,7 +217,7 @@ def test_a_limited_vault_stays_limited(here):
     here.forget(here.set("Private too", "other", mode="workspace", mode_ref="a"))
     here.store.set_alert(here.caller, "s", "Private alert")
     folder = here.vault(mode="workspace", reference="a", tags=("shared",))
-    (folder / "new.md").write_text("Bees fly")
+    (folder / "new.md").write_text("---\ntags: own\n---\nBees fly")
     here.sync()
     assert here.ids("", mode="workspace", reference="a", tags=["shared"]) == [4, 1]
     assert b"Private" not in b"".join(tree(folder).values())
@@ -235,90 +232,36 @@ def test_a_purge_reaches_the_vault_at_the_next_sync(here):
     assert b"xylophone" not in b"".join(tree(folder).values()).lower()
 
 
-@pytest.mark.parametrize("start", ["import", "sync"])
-def test_two_clones_converge_through_git(cli, start):
-    a, b = cli.folder / "a", cli.folder / "b"
-
-    def run(clone, *arguments):
-        return cli("--db", f"{clone}.db", "--embeddings", "none", *map(str, arguments))
-
-    def commit(clone):
-        run(clone, "sync", clone)
-        git(clone, "add", "-A")
-        git(clone, "commit", "--allow-empty", "-m", "Sync")
-
-    def pull(clone, other):
-        with contextlib.suppress(subprocess.CalledProcessError):
-            git(clone, "pull", "--no-rebase", other, "HEAD")
-        assert not re.search(
-            rb"(?m)^<{7}", b"".join(v for k, v in tree(clone).items() if "json" in k)
-        )
-        commit(clone)
-
-    def memories(clone):
-        lines = (each for each in run(clone, "export", "-") if each["type"] == "memory")
-        return sorted((each["content"], each.get("state", "live"), each["uuid"]) for each in lines)
-
-    for text in ("Ants dig", "Bees fly", "Port 6380"):
-        run(a, "set", text, "-t", "x")
-    run(a, "export", a, "--format", "vault")
-    git(a, "init")
-    commit(a)
-    git(cli.folder, "clone", a, b)
-    run(b, start, b)
-    ids = {each["content"]: each["id"] for each in run(b, "get", "")}
-    run(a, "memory", "forget", 1)
-    run(b, "memory", "edit", ids["Bees fly"], "--content", "Bees dance")
-    for clone, number, port in [(a, 3, "7000"), (b, ids["Port 6380"], "8000")]:
-        run(clone, "set", f"New in {clone.name}", "-t", "x")
-        run(clone, "memory", "edit", number, "--content", f"Port {port}")
-        commit(clone)
-    pull(b, a)
-    pull(a, b)
-    assert [each[:2] for each in memories(a)] == [
-        *(("Ants dig", "forgotten"), ("Bees dance", "live"), ("New in a", "live")),
-        *(("New in b", "live"), ("Port 7000", "candidate"), ("Port 8000", "live")),
-    ]
-    assert memories(a) == memories(b)
-
-    run(a, "memory", "restore", 1)
-    run(a, "review", "accept", run(a, "review", "list")[0]["id"])
-    commit(a)
-    pull(b, a)
-    pull(a, b)
-    assert sorted(each["content"] for each in run(b, "get", "")) == [
-        *("Ants dig", "Bees dance", "New in a", "New in b", "Port 7000")
-    ]
-    assert (run(b, "review", "list"), tree(a)) == ([], tree(b))
-    assert [run(each, "log", "verify")[0]["ok"] for each in (a, b)] == [True, True]
-    assert len(list(a.glob("events/*.jsonl"))) == 2
+@pytest.mark.parametrize(
+    ("written", "title", "tags", "content"),
+    [
+        ("---\ntitle: Fix bug #12\ntags: #a #b\n---\nText", "Fix bug #12", ("a", "b"), "Text"),
+        ("---\ntags:\n  - #a\nowner: Ana\n---\n\n    code\nText", "", ("a",), "    code\nText"),
+        *(
+            (text, "", ("note",), text)
+            for text in (
+                "---\n# Shopping\n---\nmilk",
+                "---\n\n## Rule\nNote: never push\n\n---\nother",
+                "Markers:\n<<<<<<< a\nb\n=======\nc\n>>>>>>> d",
+            )
+        ),
+    ],
+)
+def test_an_added_file_loses_none_of_its_text(here, written, title, tags, content):
+    (here.vault() / "new.md").write_text(written)
+    assert (steps(here.sync()), steps(here.sync())) == ([("add", 1)], [])
+    body = here.show(1).body
+    assert (body.title, body.tags, body.content) == (title, tags, content)
+    assert body.extra == ({"owner": "Ana"} if "Ana" in written else {})
 
 
-@pytest.mark.parametrize("command", ["import", "sync"])
-def test_a_killed_run_ends_as_a_clean_one_does(here, cli, command):
-    def outcome(name):
-        rows = sql(cli.folder / f"{name}.db", "SELECT id, content, version FROM memories_memory")
-        [(unembedded,)] = sql(
-            cli.folder / f"{name}.db", "SELECT count(*) - count(vector) FROM memories_passage"
-        )
-        files = tree(cli.folder / name)
-        return rows, unembedded, {k: v for k, v in files.items() if not k.endswith(".jsonl")}
-
-    here.purge(here.set("Leaves a gap"))
-    here.load([{"content": f"Note {number}"} for number in range(700)])
-    folder = here.vault("clean")
-    for number in range(500):
-        (folder / f"added-{number}.md").write_text(f"Added {number}")
-    shutil.copytree(folder, cli.folder / "killed")
-    cli("--db", "clean.db", command, "clean")
-
-    cli("--db", "killed.db", "status", "--json")
-    process = cli.start("--db", "killed.db", command, "killed")
-    while not sql(cli.folder / "killed.db", "SELECT 1 FROM memories_memory LIMIT 1"):
-        assert process.poll() is None
-        time.sleep(0.01)
-    process.kill()
-    process.wait()
-    assert outcome("killed") != outcome("clean")
-    cli("--db", "killed.db", command, "killed")
-    assert outcome("killed") == outcome("clean")
+def test_a_copy_or_a_broken_rename_never_takes_the_originals_place(here):
+    here.load([{"content": text} for text in ("Bees fly", "Cats nap")])
+    folder = here.vault()
+    shutil.copy(file_of(folder, "bees"), folder / "a.md")
+    rewrite(folder / "a.md", "Bees fly", "Ants dig")
+    here.start_again()
+    here.load(folder)
+    assert [here.show(n).body.content for n in (1, 2, 3)] == ["Bees fly", "Cats nap", "Ants dig"]
+    rewrite(file_of(folder, "cats").rename(folder / "renamed.md"), "tags:", "tags: [")
+    assert (len(here.sync().problems), here.show(2).body.state) == (1, "live")

@@ -1,3 +1,4 @@
+import gc
 import os
 from argparse import Namespace
 from pathlib import Path
@@ -30,6 +31,8 @@ class Command(StoreCommand):
         add("--mode-ref", metavar="REF", help="a workspace or session other than the current one")
 
     def run(self, options: Namespace) -> None:
+        # Rows are garbage once written, and the entry point has told the collector to wait.
+        gc.set_threshold(2000)
         open_store(self.caller)
         part = Part.asked(self.caller, options.mode, options.mode_ref, options.tag)
         path = Path(os.path.expanduser(options.path))
