@@ -19,7 +19,7 @@ from weights.download import fetch_default
 
 SIZES = (100, 2_000, 100_000, 1_000_000)
 SEARCHES, WRITES, STARTS, WARM_UP, TURN = 400, 200, 11, 10, 25
-IMPORTED = 5_000
+IMPORTED, IMPORTS = 5_000, 7
 PEER = "mcp-memory-service at 2,000"
 
 Seconds = dict[str, list[float]]
@@ -98,7 +98,7 @@ def importing(work: Path, texts: Sequence[str]) -> Seconds:
             COMMAND, "--db", work / "running" / name, "import", lines
         ),
     }
-    return in_turns(actions, ["a.db", "b.db", "c.db"], 1, 0)
+    return in_turns(actions, [f"{number}.db" for number in range(IMPORTS)], 1, 0)
 
 
 def table(title: str, seconds: Seconds) -> None:

@@ -30,7 +30,8 @@ def merge(
 ) -> Report:
     """Each batch is a transaction, so a merge that was interrupted can simply be run again."""
     report, tried = Report(), set[object]()
-    with ThreadPoolExecutor(1) as threads:
+    # Two, so that the cores stay busy while one batch's vectors are being packed.
+    with ThreadPoolExecutor(2) as threads:
         pool = threads if embed and not options.dry_run else None
         begun = (_begin(caller, batch, options, pool, report) for batch in batches(items))
         # The model works on the next batch while this one is written.
@@ -59,7 +60,7 @@ def add_memories(
     _number([each.row for each in new], Memory._meta.db_table, keep_ids)
     apply(
         caller,
-        [Change("import", each.body, each.row, each.updated_at) for each in new],
+        [Change("import", e.body, e.row, e.updated_at, e.likeness) for e in new],
         prepared,
         log=log,
     )

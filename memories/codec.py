@@ -29,7 +29,7 @@ def encode(value: object) -> Any:
             return repr(value)  # only a row that was edited by hand has these
     kind: Any = type(value)
     return {
-        name: encode(given)
+        name: given if type(given) is str else encode(given)
         for name, default in _defaults(kind)
         if (given := getattr(value, name)) != default
     }

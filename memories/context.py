@@ -15,8 +15,9 @@ from memories.shapes import compact, context_json, resident_json
 from memories.store import Caller
 
 STANDING_KINDS = (Kind.RULE, Kind.PROCEDURE)
-POOL = 300
-"""How many of the newest, and of the most used, are weighed."""
+SHORTEST = 100
+"""About the least that a memory takes of the budget, which bounds how many need to be weighed."""
+MOST_WEIGHED = 1000
 HALF_LIFE_DAYS = 30
 ANCHORS_LEFT_OUT = "Not every anchor fits; raise max_tokens."
 
@@ -26,7 +27,8 @@ def resident(caller: Caller, max_characters: int) -> Found:
     if max_characters < 1:
         raise InvalidError("The max_tokens must be above 0.")
     now = times.now()
-    ordered = sorted(_pool(caller, now), key=lambda each: (_section(each), -_worth(each, now)))
+    pool = _pool(caller, now, min(max_characters // SHORTEST + 20, MOST_WEIGHED))
+    ordered = sorted(pool, key=lambda each: (_section(each), -_worth(each, now)))
     anchors = sum(each.body.anchored for each in ordered)
     frame = Found([], [ANCHORS_LEFT_OUT] if anchors else [], len(ordered))
     taken, omitted = _fill(ordered, max_characters - len(compact(context_json(frame))))
@@ -36,15 +38,15 @@ def resident(caller: Caller, max_characters: int) -> Found:
     return Found(hits, [ANCHORS_LEFT_OUT] if cut else [], len(omitted))
 
 
-def _pool(caller: Caller, now: datetime) -> list[Record]:
+def _pool(caller: Caller, now: datetime, count: int) -> list[Record]:
     here = Memory.objects.visible_to(caller).within(caller, Scope(here=True)).live(now)
     ids = here.values_list("id", flat=True)
     with database.reading():
         records = rows.records(
             {
                 *ids.filter(id__in=Memory.objects.filter(RESIDENT).values("id")),
-                *ids.order_by("-created_at", "-id")[:POOL],
-                *ids.filter(usage_count__gt=0).order_by("-usage_count", "-id")[:POOL],
+                *ids.order_by("-created_at", "-id")[:count],
+                *ids.filter(usage_count__gt=0).order_by("-usage_count", "-id")[:count],
             }
         )
     newest_first = sorted(records.values(), key=lambda each: -each.id)

@@ -168,14 +168,20 @@ def update(rows: Sequence[models.Model]) -> None:
 
 
 def _values(row: models.Model) -> list[Any]:
-    wrapper = connections["default"]
+    wrapper, values = connections["default"], vars(row)
     return [
-        value
-        if value is None or field.get_internal_type() in _PLAIN
-        else field.get_db_prep_save(value, wrapper)
-        for field in row._meta.concrete_fields
-        for value in [getattr(row, field.attname)]
+        values[name]
+        if field is None or values[name] is None
+        else field.get_db_prep_save(values[name], wrapper)
+        for name, field in _columns(type(row))
     ]
+
+
+@cache
+def _columns(model: type[models.Model]) -> list[tuple[str, Any]]:
+    """Each attribute, with its field if its values need converting."""
+    fields = model._meta.concrete_fields
+    return [(each.attname, None if each.get_internal_type() in _PLAIN else each) for each in fields]
 
 
 @cache

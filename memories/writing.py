@@ -27,6 +27,8 @@ class Change:
     """A stored row, or a new one that may bring its own id, UUID, salt and counters."""
     at: datetime | None = None
     """When the change was first made, if that was in another store."""
+    likeness: int | None = None
+    """That of the body, if it has been worked out already."""
 
 
 def apply(
@@ -52,6 +54,7 @@ def apply(
     database.insert([_keep_version(memory) for memory in old])
     for change in changes:
         _assign(change.memory, change.body, change.at or now, workspace)
+        change.memory.likeness = change.likeness or history.likeness(change.body)
     database.insert(new)
     database.update(old)
     for table, rows in (("memories_expiration", old), ("memories_memory_tags", retagged)):
@@ -116,7 +119,6 @@ def _assign(
     memory.tag_names = list(body.tags)
     memory.workspace = workspace(body.mode_ref or "") if body.mode == Mode.WORKSPACE else None
     memory.session = (body.mode_ref or "") if body.mode == Mode.SESSION else ""
-    memory.likeness = history.likeness(body)
     memory.salt = memory.salt or secrets.token_hex(16)
     memory.updated_at = at
 

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import datetime
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -24,7 +25,7 @@ from memories.models import Memory
 from memories.records import Body, Condition, Expiry, State, Verdict, Writer
 from memories.shapes import summary
 from memories.store import Caller
-from memories.times import format_instant
+from memories.times import format_instant, parse_instant
 
 VERSION = "0.2"
 RESERVED = ("index.md", "log.md")
@@ -64,8 +65,8 @@ def read(caller: Caller, root: Path, path: str) -> Iterator[Item]:
     values, modified = Values(keys or {}, "frontmatter"), folders.modified(root / path)
     title, tags, ours = values.text("title") or "", values.texts("tags"), values.take(OURS)
     extra = storable("frontmatter", dict(values.rest()))
-    content = content or values.text("description") or title
-    said = {"content": needed("text", content or None), "title": title}
+    content = content or values.text("description") or title or PurePosixPath(path).stem
+    said = {"content": content, "title": title}
     tags = list(limits.clean_tags(tags, limited=False)) or [values.text("type") or "concept"]
     status = (values.text("status") or "stable").lower()
 
@@ -78,9 +79,9 @@ def read(caller: Caller, root: Path, path: str) -> Iterator[Item]:
         yield Incoming(path, body, Memory(uuid=uuid), updated_at)
         return
 
-    generated = Values(values.take("generated") or {}, "generated")
-    dated = generated.instant("at") or values.instant("timestamp")
-    stale_after, state = values.instant("stale_after"), STATES.get(status, State.LIVE)
+    generated = Values(given if isinstance(given := values.take("generated"), dict) else {})
+    dated = _instant(generated, "at") or _instant(values, "timestamp")
+    stale_after, state = _instant(values, "stale_after"), STATES.get(status, State.LIVE)
     body = Body(
         content=content,
         title=title,
@@ -101,6 +102,11 @@ def read(caller: Caller, root: Path, path: str) -> Iterator[Item]:
     yield Incoming(path, body, row, modified, dated=False, speaks_for=fields)
 
 
+def _instant(values: Values, key: str) -> datetime | None:
+    """A fault in an optional key does not make a concept invalid."""
+    return parse_instant(values.text(key) or "")
+
+
 def _writer(actor: str | None) -> str:
     return (
         Writer.UNKNOWN
@@ -114,7 +120,7 @@ def _writer(actor: str | None) -> str:
 def _verdict(verified: object) -> Verdict | None:
     """The last by a person, or else the last of all."""
     checks = [Values(each) for each in as_list(verified) if isinstance(each, dict)]
-    dated = [(_writer(each.text("by")), at) for each in checks if (at := each.instant("at"))]
+    dated = [(_writer(each.text("by")), at) for each in checks if (at := _instant(each, "at"))]
     best = max(dated, key=lambda each: (each[0] == Writer.PERSON, each[1]), default=None)
     return best and Verdict(True, *best)
 

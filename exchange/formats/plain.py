@@ -50,6 +50,8 @@ def described(caller: Caller, body: Body) -> Body:
 
     Other tools use the same names for other things, so a key that does not fit stays in `extra`.
     """
+    if not body.extra:
+        return body
     extra, taken = dict(body.extra), dict[str, Any]()
     for key, value in body.extra.items():
         name = key.strip().lower()

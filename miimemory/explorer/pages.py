@@ -56,7 +56,8 @@ def tag_list(request: HttpRequest) -> HttpResponse:
 
 
 def _rename(request: HttpRequest) -> HttpResponse:
-    old, new = request.POST.getlist("tag"), request.POST.get("to", "")
+    old = [each.replace("\r\n", "\n") for each in request.POST.getlist("tag")]
+    new = request.POST.get("to", "")
     with reported(request):
         count = tags.rename(caller_of(request), old, new)
         noun = "memory" if count == 1 else "memories"

@@ -68,6 +68,8 @@ def ask_to_sign_in(
         response = errors.refusal(request, 401, message)
     else:
         target = target or (request.get_full_path() if request.method == "GET" else "/")
+        if request.method == "POST" and request.path != "/sign-in":
+            message += " To keep what you typed, sign in in another tab and then reload this one."
         context = {"message": message, "next": target}
         response = render(request, "explorer/sign_in.html", context, status=401)
     response["WWW-Authenticate"] = "Bearer"

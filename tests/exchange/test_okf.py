@@ -50,9 +50,12 @@ def export(here):
         ("log.md", "## 2026-06-01\n- a\n## 2026-07-01\n- b", 1, 0),
     ],
 )
-def test_validation_fails_only_what_the_format_forbids(tmp_path, name, text, errors, warnings):
+def test_validation_fails_only_what_the_format_forbids(
+    here, tmp_path, name, text, errors, warnings
+):
     found = validate(bundle(tmp_path, **{name: text}))
     assert (len(found.errors), len(found.warnings)) == (errors, warnings)
+    assert errors or not here.load(tmp_path).problems
 
 
 def test_a_foreign_bundle_keeps_its_paths_and_keys(here):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from exchange.importing import import_from
 from exchange.items import Options
+from memories import model
 from memories.cli.arguments import MODES
 from memories.cli.base import Parser, StoreCommand
 from memories.cli.progress import progress_bar
@@ -31,6 +32,11 @@ class Command(StoreCommand):
     def run(self, options: Namespace) -> None:
         source = sys.stdin.buffer if options.path == "-" else Path(os.path.expanduser(options.path))
         wanted = Options(tuple(options.tag), options.mode, options.mode_ref, options.dry_run)
+        # The model's threads need the interpreter for a moment after each text, and would idle
+        # for 5 ms each time while this one parses and writes.
+        sys.setswitchinterval(0.0002)
+        if not options.dry_run:
+            model.provider().start()
         open_store(self.caller)
         with progress_bar("Importing") as progress:
             report = import_from(self.caller, source, progress, wanted)
