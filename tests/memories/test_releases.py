@@ -10,7 +10,7 @@ from tests.support import read_lines
 DATA = Path(__file__).parents[1] / "data"
 
 
-@pytest.mark.parametrize("release", ["0.2"])
+@pytest.mark.parametrize("release", ["0.2", "0.3"])
 @pytest.mark.parametrize("how", ["opened", "imported"])
 def test_a_released_store_comes_through_unchanged(cli, release, how):
     export = DATA / f"release-{release}.jsonl"
