@@ -5,7 +5,7 @@ DEMO := $(BIN)/mii-memory --db .demo/store.db
 
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench postgres
 
 demo: $(VENV)/installed
 	@rm -rf .demo
@@ -24,6 +24,10 @@ demo: $(VENV)/installed
 test: $(VENV)/installed-dev
 	$(BIN)/pytest -q -n auto
 
+# For the tests and benchmarks of PostgreSQL. POSTGRES_BIN names one that is installed already.
+postgres:
+	micromamba create --yes --quiet --prefix $(or $(PREFIX),$(CURDIR)/.postgres) --channel conda-forge postgresql pgvector
+
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -37,11 +41,12 @@ PEER_PYTHON ?= $(PYTHON)
 DATA = $(foreach name,LOCOMO COSQA,$(or $($(name)),$(error Set $(name); see docs/benchmarks.md)))
 
 bench: $(VENV)/installed
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[bench]"
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[bench,postgres]"
 	$(BIN)/python -m benchmarks.speed $(DATA) $(REPOSITORIES) --work $(WORK) --peer-python $(PEER_PYTHON)
 	$(BIN)/python -m benchmarks.explorer $(DATA) $(REPOSITORIES) --work $(WORK)
 	$(BIN)/python -m benchmarks.retention $(DATA) $(REPOSITORIES) --work $(WORK)
 	$(BIN)/python -m benchmarks.exchange $(DATA) $(REPOSITORIES) --work $(WORK)
+	$(BIN)/python -m benchmarks.team $(DATA) $(REPOSITORIES) --work $(WORK)
 	$(BIN)/python -m benchmarks.recall $(DATA) --work $(WORK) --ablate
 	$(BIN)/python -m benchmarks.charts $(WORK)
 

@@ -2,7 +2,7 @@ from collections.abc import Sequence
 
 from alerts.models import Alert
 from memories import limits
-from memories.database import writing
+from memories.database import insert, writing
 from memories.models import Ledger
 from memories.records import Reminder
 from memories.sessions import lineage, under_parent
@@ -17,7 +17,7 @@ def add(caller: Caller, session: str, content: str) -> int:
     content = limits.required("content", content, limits.CONTENT_BYTES)
     refuse_credentials(content=content, session_reference=session)
     with writing():
-        alert = Alert.objects.create(session=session, content=content, owner=caller.member)
+        insert([alert := Alert(session=session, content=content, owner=caller.member)])
         Ledger.advance()
     return alert.id
 

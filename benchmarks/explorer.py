@@ -109,7 +109,7 @@ def statements(store: Path, query: str) -> dict[str, int]:
     """How many SQL statements each path takes once warm, without those that FTS5 runs inside."""
     database.open_file(store)
     client, counts, seen = Client(headers={"Host": "localhost"}), {}, list[str]()
-    database.raw().set_trace_callback(seen.append)
+    database.sqlite.raw().set_trace_callback(seen.append)
     for path in PATHS:
         for _ in range(2):
             seen.clear()

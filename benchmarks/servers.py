@@ -80,14 +80,17 @@ class Server:
 
 
 class Ours(Server):
-    def __init__(self, store: Path, mode: str = "all") -> None:
+    def __init__(
+        self, store: Path | str, mode: object = "all", folder: Path | None = None, **filters: object
+    ) -> None:
         """With the mode `workspace`, a search sees half of the store."""
-        self._mode = mode
+        self._filters = {"mode": mode, **filters}
         command = [COMMAND, "mcp", "--db", str(store), "--workspace", WORKSPACES[0]]
-        super().__init__(command, environment(), store.parent)
+        variables = environment(MII_MEMORY_SESSION="bench")
+        super().__init__(command, variables, folder or Path(store).parent)
 
     def search(self, query: str) -> None:
-        if notice := json.loads(self._call("memory_get", query=query, mode=self._mode)).get(
+        if notice := json.loads(self._call("memory_get", query=query, **self._filters)).get(
             "notice"
         ):
             raise SystemExit(notice)

@@ -6,6 +6,7 @@ from pathlib import Path
 from alerts.models import Alert
 from exchange.models import Adoption
 from memories import database
+from memories.database import sqlite
 from memories.models import Memory
 from memories.store import Caller
 
@@ -14,7 +15,7 @@ logger = logging.getLogger(__name__)
 
 def adopt(caller: Caller, folder: Path) -> None:
     """Take in, in one transaction, the rows that the Rust tool has written since the last time."""
-    if not database.is_rust_store(database.raw()) or _last_ids() == _adopted():
+    if not _is_adopting() or _last_ids() == _adopted():
         return
 
     from exchange.formats import rust
@@ -23,7 +24,7 @@ def adopt(caller: Caller, folder: Path) -> None:
 
     with database.writing():
         last_memory, last_alert = _last_ids()
-        items = rust.read(caller, database.raw(), folder, *_adopted())
+        items = rust.read(caller, sqlite.raw(), folder, *_adopted())
         report = merge(caller, items, Options(), keep_ids=True, embed=False)
         database.reserve_ids(Memory._meta.db_table, last_memory)
         database.reserve_ids(Alert._meta.db_table, last_alert)
@@ -42,11 +43,15 @@ def adopt(caller: Caller, folder: Path) -> None:
 def erase_original(memory: Memory) -> None:
     from exchange.formats.rust import memory_uuid
 
-    if database.is_rust_store(database.raw()):
+    if _is_adopting():
         for row_id, created_at in database.execute("SELECT id, created_at FROM memories"):
             if memory_uuid(row_id, created_at) == memory.uuid:
                 database.execute("DELETE FROM memory_tags WHERE memory_id = ?", row_id)
                 database.execute("DELETE FROM memories WHERE id = ?", row_id)
+
+
+def _is_adopting() -> bool:
+    return not database.is_postgres() and sqlite.is_rust_store(sqlite.raw())
 
 
 def _last_ids() -> tuple[int, int]:

@@ -14,7 +14,8 @@ from memories.store import Caller
 def back_up(caller: Caller, path: Path) -> Path:
     """Into a folder, under a dated name; or to a file that is new or an earlier backup."""
     caller.require_person("make a backup")
-    store = database.path()
+    if not (store := database.path()):
+        raise InvalidError("This store is in PostgreSQL; back it up with pg_dump, or `export` it.")
     target = Path(os.path.realpath(path / backups.dated_name(store) if path.is_dir() else path))
     if database.is_own_file(target):
         raise InvalidError(f"{path} is the store itself; name another file.")
@@ -44,7 +45,7 @@ def forget_copies(memory: Memory) -> Iterator[str]:
     links.update(path="", stamp="", digest="")
     known = {
         *map(Path, Backup.objects.values_list("path", flat=True)),
-        *backups.beside(database.path()),
+        *(backups.beside(store) if (store := database.path()) else ()),
     }
     for file in sorted(known):
         if backups.may_hold(file, memory.uuid):

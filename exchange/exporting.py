@@ -20,12 +20,7 @@ FORMATS = ("jsonl", "vault", "okf")
 
 def to_lines(caller: Caller, path: Path, part: Part) -> dict[str, int]:
     """A file that is there is replaced only once the new one is whole."""
-    if path.is_dir():
-        raise InvalidError(f"{path} is a folder; name a file, or give --format vault or okf.")
-    if database.is_own_file(path) or (path.is_file() and is_sqlite(path)):
-        raise InvalidError(
-            f"{path} is a database, which an export would destroy; name another file."
-        )
+    refuse_overwriting(path)
     if path.exists() and not path.is_file():
         with path.open("w", encoding="utf-8", newline="\n") as stream:
             return jsonl.write(caller, stream, part)
@@ -77,6 +72,15 @@ def to_download(caller: Caller, file: IO[bytes], kind: str, part: Part) -> str:
             with archive.open(f"{kind}/{name}", "w") as member:
                 member.writelines(each.encode() for each in pieces)
     return f"{kind}.zip"
+
+
+def refuse_overwriting(path: Path) -> None:
+    if path.is_dir():
+        raise InvalidError(f"{path} is a folder; name a file, or give --format vault or okf.")
+    if database.is_own_file(path) or (path.is_file() and is_sqlite(path)):
+        raise InvalidError(
+            f"{path} is a database, which an export would destroy; name another file."
+        )
 
 
 def refuse_nesting(root: Path) -> None:

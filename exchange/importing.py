@@ -19,7 +19,9 @@ from exchange.merging import merge
 from exchange.models import Unfinished
 from memories import database, drafts, indexing, limits, model
 from memories.credentials import refuse_credentials
-from memories.errors import InvalidError
+from memories.database import sqlite
+from memories.errors import ForbiddenError, InvalidError
+from memories.models import Ledger
 from memories.records import Mode, Writer
 from memories.search import writer
 from memories.store import Caller
@@ -31,6 +33,8 @@ def import_from(
     caller: Caller, source: Path | BinaryIO, progress: Progress, options: Options = AS_IT_IS
 ) -> Report:
     caller.require_write()
+    if caller.confined:
+        raise ForbiddenError("A token that is limited to a workspace cannot import; use another.")
     if isinstance(source, Path) and database.is_own_file(source):
         raise InvalidError(
             f"{source} is the store itself; name another with --db to copy it there."
@@ -121,19 +125,33 @@ class _Import:
         if not isinstance(header, Header):
             return self._merge(readers[0][1](), total)
         unchanged = self.options == AS_IT_IS and self.caller.kind == Writer.PERSON
-        restorable = unchanged and not header.partial and restoring.is_empty()
+        direct = unchanged and not self.caller.client
+        restorable = direct and not header.partial and restoring.is_empty()
         for name, read in readers if restorable else ():
             with contextlib.suppress(restoring.NotWholeError):
                 return restoring.restore(self.caller, self._counted(read(), total), name)
-        report = self._merge(readers[0][1](), total, numbered_by=str(header.store))
+        job = self
+        if header.team and not self.caller.client:
+            job = self._for_team(header)
+        report = job._merge(readers[0][1](), total, numbered_by=str(header.store))
         if restorable:
             report.notices.append(
                 "The export was edited or cut short, so its memories start a new log here."
             )
         return report
 
+    def _for_team(self, header: Header) -> "_Import":
+        """Each memory keeps its owner, so that nobody inherits what is private to another."""
+        if header.team.get("founder") != Ledger.first_admin():
+            raise InvalidError(
+                "The export holds a whole team's store; import it, unchanged, into an empty one."
+            )
+        return replace(self, caller=replace(self.caller, everyone=True))
+
     def _database(self, path: Path) -> Report:
         """Works on a copy, since reading a store of an earlier release means migrating it."""
+        if self.caller.client:
+            raise InvalidError("A team server takes no database file; `export` it, and send that.")
         copy, folder = self.scratch / "copy.db", path.resolve().parent
         try:
             with (
@@ -144,8 +162,8 @@ class _Import:
                 ours = raw.execute(
                     "SELECT 1 FROM sqlite_master WHERE name = 'memories_ledger'"
                 ).fetchone()
-                if not ours and database.is_rust_store(raw):
-                    database.refuse_newer_rust_store(raw, path)
+                if not ours and sqlite.is_rust_store(raw):
+                    sqlite.refuse_newer_rust_store(raw, path)
                     [total] = raw.execute("SELECT count(*) FROM memories").fetchone()
                     items = rust.read(self.caller, raw, folder)
                     return self._merge(items, total, numbered_by=ascii(str(path.resolve())))

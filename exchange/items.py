@@ -1,18 +1,18 @@
 """What a format's reader yields, and what an import reports."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 from uuid import UUID
 
 from alerts.models import Alert
 from memories import drafts, history, limits
 from memories.models import Event, Memory, Version, Workspace
 from memories.models.memory import MemoryQuerySet
-from memories.records import Body, Mode
+from memories.records import Body, Mode, Scope
 from memories.store import Caller
 
 T = TypeVar("T")
@@ -30,6 +30,8 @@ class Header:
     last_alert_id: int
     partial: bool = False
     """Whether it holds only a selection of its store."""
+    team: Mapping[str, Any] = field(default_factory=dict)
+    """The members and their tokens, if it holds what is private to each of them."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,8 @@ class Part:
 
     def of(self, caller: Caller) -> MemoryQuerySet:
         memories = Memory.objects.visible_to(caller).tagged(self.tags)
+        if self.mode == Mode.WORKSPACE and caller.client:
+            return memories.within(caller, Scope(self.mode, self.reference))
         return memories.at(self.mode, self.reference) if self.mode else memories
 
 

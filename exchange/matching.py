@@ -7,9 +7,9 @@ from uuid import uuid5
 
 from exchange.items import Incoming, Options
 from exchange.models import Origin
-from memories import history
+from memories import drafts, history
 from memories.models import Event, Memory
-from memories.records import Body, State, Writer
+from memories.records import Body, State, Visibility, Writer
 from memories.store import Caller
 
 
@@ -28,7 +28,11 @@ def placed(caller: Caller, incoming: Incoming, options: Options) -> Incoming:
     if incoming.speaks_for:
         scope = ascii([str(body.mode), body.mode_ref, caller.member])
         incoming.row.uuid = uuid5(incoming.row.uuid, scope)
-    if body.owner != caller.member:
+    if (incoming.origin or incoming.speaks_for) and drafts.in_team(caller):
+        stated = str(body.extra.get("visibility")).strip().lower()
+        known = stated in tuple(Visibility)
+        body = replace(body, visibility=stated if known else drafts.usual_visibility(caller, body))
+    if body.owner != caller.member and not caller.everyone:
         body = replace(body, owner=caller.member)
     if caller.kind != Writer.PERSON:
         body = replace(body, anchored=False, written_by=caller.kind, verdict=None)
@@ -42,6 +46,12 @@ def sort_out(caller: Caller, incoming: Sequence[Incoming]) -> tuple[list[Incomin
     mine = Memory.objects.visible_to(caller).whole()
     uuids = [each.row.uuid for each in incoming if not each.origin]
     stored = mine.in_bulk(uuids, field_name="uuid")
+    others = Memory.objects.filter(uuid__in={*uuids} - stored.keys())
+    if hidden := {*others.values_list("uuid", flat=True)}:
+        # Another member holds these privately, so the caller gets memories of its own.
+        for row in (each.row for each in incoming if each.row.uuid in hidden):
+            row.uuid = uuid5(row.uuid, caller.member)
+        return sort_out(caller, incoming)
     origins = Origin.objects.filter(
         key__in=[each.origin for each in incoming], memory__owner=caller.member
     )
@@ -70,7 +80,10 @@ def _update(caller: Caller, incoming: Incoming, own: Memory) -> Body | None:
     if not (allowed and incoming.updated_at and incoming.updated_at > own.updated_at):
         return None
     if not incoming.speaks_for:
-        return incoming.body if incoming.body != own.body else None
+        body = replace(incoming.body, owner=own.owner)
+        if own.owner != incoming.body.owner:
+            body = replace(body, visibility=own.visibility)
+        return body if body != own.body else None
 
     def said(body: Body) -> dict[str, object]:
         return {name: getattr(body, name) for name in incoming.speaks_for}

@@ -11,8 +11,8 @@ from exchange.matching import placed, sort_out
 from exchange.models import Origin, Receipt
 from memories import database, indexing
 from memories.credentials import find_credential
-from memories.models import Ledger, Memory, Version, Workspace
-from memories.records import Body
+from memories.models import Ledger, Memory, Workspace
+from memories.records import Body, Visibility
 from memories.search.vectors import Vectors
 from memories.store import Caller
 from memories.writing import Change, apply
@@ -67,7 +67,7 @@ def add_memories(
     for each in new:
         for version in each.versions:
             version.memory = each.row
-    Version.objects.bulk_create(version for each in new for version in each.versions)
+    database.insert([version for each in new for version in each.versions])
     database.insert([Origin(memory=each.row, key=each.origin) for each in new if each.origin])
 
 
@@ -75,7 +75,7 @@ def add_alerts(alerts: Sequence[Alert], *, keep_ids: bool) -> int:
     new = _new_alerts(alerts)
     if new:
         _number(new, Alert._meta.db_table, keep_ids)
-        Alert.objects.bulk_create(new)
+        database.insert(new)
         Receipt.objects.bulk_create(Receipt(alert.uuid) for alert in new)
         Ledger.advance()
     return len(new)
@@ -119,7 +119,7 @@ def _try(caller: Caller, step: _Step, report: Report, tried: set[object]) -> Non
 
 def _finish(caller: Caller, step: _Step, report: Report, *, keep_ids: bool) -> None:
     prepared = step.vectors and step.vectors()
-    with database.writing():
+    with database.writing(alone=True):
         new, changed = sort_out(caller, step.incoming)
         add_workspaces(step.batch)
         add_memories(caller, new, prepared, keep_ids=keep_ids)
@@ -129,8 +129,8 @@ def _finish(caller: Caller, step: _Step, report: Report, *, keep_ids: bool) -> N
             prepared,
         )
         alerts = [each for each in step.batch if isinstance(each, Alert)]
-        for alert in alerts:
-            alert.owner = caller.member
+        for alert in () if caller.everyone else alerts:
+            alert.owner, alert.visibility = caller.member, Visibility.PRIVATE
         report.alerts += add_alerts(alerts, keep_ids=keep_ids)
     _count(report, step, new, changed)
 

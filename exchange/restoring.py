@@ -10,6 +10,7 @@ from exchange.models import Restoration
 from memories import database, history
 from memories.models import Event, Ledger, Memory
 from memories.models.history import GENESIS
+from memories.signals import arriving
 from memories.store import Caller
 
 
@@ -45,6 +46,7 @@ def restore(caller: Caller, items: Iterator[Item], name: str) -> Report:
         if chain.head != header.head or not chain.accounts_for_all():
             raise NotWholeError
         Ledger.objects.update(uuid=header.store, head=chain.head, events=chain.length)
+        arriving.send(Ledger, held=header.team)
         Restoration(id=1, events=chain.length, name=name).save()
         database.reserve_ids(Memory._meta.db_table, header.last_memory_id)
         database.reserve_ids(Alert._meta.db_table, header.last_alert_id)

@@ -1,6 +1,7 @@
 """The tools as a server of the official SDK."""
 
 import contextlib
+from collections.abc import Awaitable, Mapping
 from typing import Any
 
 import mcp_types as types
@@ -12,7 +13,7 @@ from pydantic import ValidationError
 
 from mcp_bridge import arguments
 from mcp_bridge.toolbox import Toolbox
-from mcp_bridge.tools import INSTRUCTIONS, TOOLS
+from mcp_bridge.tools import INSTRUCTIONS, TOOLS, Json, Tool
 from memories.errors import StoreError
 from memories.shapes import compact
 
@@ -25,21 +26,6 @@ class Handlers:
     def __init__(self, toolbox: Toolbox) -> None:
         self._toolbox = toolbox
         self._roots_due = not settings.WORKSPACE
-
-    async def list_tools(self, context: Context, _: object) -> types.ListToolsResult:
-        return types.ListToolsResult(
-            tools=[
-                types.Tool(
-                    name=name,
-                    description=tool.description,
-                    input_schema=arguments.schema(tool.arguments),
-                    annotations=types.ToolAnnotations(
-                        read_only_hint=tool.read_only, destructive_hint=tool.destructive
-                    ),
-                )
-                for name, tool in TOOLS.items()
-            ]
-        )
 
     async def call_tool(
         self, context: Context, call: types.CallToolRequestParams
@@ -57,28 +43,52 @@ class Handlers:
             if isinstance(answer, types.ListRootsResult):
                 self._toolbox.use_roots([str(root.uri) for root in answer.roots])
 
-        try:
-            text, failed = compact(await self._toolbox.call(call.name, call.arguments)), False
-        except StoreError as error:
-            text, failed = str(error), True
-        return types.CallToolResult(
-            content=[types.TextContent(type="text", text=text)], is_error=failed
-        )
+        return await result_of(self._toolbox.call(call.name, call.arguments))
 
     async def roots_changed(self, context: Context, _: object) -> None:
         self._roots_due = not settings.WORKSPACE
 
 
-def build_server(toolbox: Toolbox) -> Server[Any]:
-    handlers = Handlers(toolbox)
+async def result_of(running: Awaitable[Json]) -> types.CallToolResult:
+    try:
+        text, failed = compact(await running), False
+    except StoreError as error:
+        text, failed = str(error), True
+    return types.CallToolResult(
+        content=[types.TextContent(type="text", text=text)], is_error=failed
+    )
+
+
+def offering(tools: Mapping[str, Tool], **handlers: Any) -> Server[Any]:
+    async def list_tools(context: Context, _: object) -> types.ListToolsResult:
+        return types.ListToolsResult(
+            tools=[
+                types.Tool(
+                    name=name,
+                    description=tool.description,
+                    input_schema=arguments.schema(tool.arguments),
+                    annotations=types.ToolAnnotations(
+                        read_only_hint=tool.read_only, destructive_hint=tool.destructive
+                    ),
+                )
+                for name, tool in tools.items()
+            ]
+        )
+
     server: Server[Any] = Server(
         "mii-memory",
         version=settings.VERSION,
         instructions=INSTRUCTIONS,
-        on_list_tools=handlers.list_tools,
-        on_call_tool=handlers.call_tool,
+        on_list_tools=list_tools,
+        **handlers,
     )
     server.middleware.clear()  # The SDK's default is OpenTelemetry tracing.
+    return server
+
+
+def build_server(toolbox: Toolbox) -> Server[Any]:
+    handlers = Handlers(toolbox)
+    server = offering(TOOLS, on_call_tool=handlers.call_tool)
     server.add_notification_handler(
         "notifications/roots/list_changed", types.NotificationParams, handlers.roots_changed
     )

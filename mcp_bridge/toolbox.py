@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import uuid
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -17,6 +18,24 @@ from memories.store import Caller, Store, agent_at, open_store
 from memories.workspaces import as_path
 
 logger = logging.getLogger(__name__)
+
+
+def run(name: str, given: object, opened: Callable[[], tuple[Store, Caller]]) -> Json:
+    """The tool's result. Every failure is a StoreError."""
+    if name not in TOOLS:
+        raise InvalidError(f"There is no tool {name[:60]!r}; use one of {', '.join(TOOLS)}.")
+    try:
+        with explained():
+            values = arguments.read(TOOLS[name].arguments, given)
+            return TOOLS[name].run(*opened(), values)
+    except StoreError:
+        close_old_connections()
+        raise
+    except Exception as error:  # one bad call must not end the conversation's server
+        logger.exception("%s failed", name)
+        raise StoreError(
+            f"{name} failed unexpectedly ({type(error).__name__}); see the server's log."
+        ) from error
 
 
 class Toolbox:
@@ -41,7 +60,6 @@ class Toolbox:
         self._root, self._caller = next(around, roots[0] if roots else None), None
 
     async def call(self, name: str, given: object) -> Json:
-        """The tool's result. Every failure is a StoreError."""
         return await asyncio.wrap_future(self._worker.submit(self._call, name, given))
 
     def close(self) -> None:
@@ -49,30 +67,17 @@ class Toolbox:
         self._worker.submit(connections.close_all).result()
 
     def _call(self, name: str, given: object) -> Json:
-        if name not in TOOLS:
-            raise InvalidError(f"There is no tool {name[:60]!r}; use one of {', '.join(TOOLS)}.")
-        tool = TOOLS[name]
-        try:
-            with explained():
-                values = arguments.read(tool.arguments, given)
-                # The store is opened this late because the client's root may decide which it is.
-                self._caller = caller = self._caller or agent_at(
-                    self._folder, self._root, self._session
-                )
-                self._store = self._store or open_store(caller)
-                result = tool.run(self._store, caller, values)
-        except StoreError:
-            close_old_connections()
-            raise
-        except Exception as error:  # one bad call must not end the conversation's server
-            logger.exception("%s failed", name)
-            raise StoreError(
-                f"{name} failed unexpectedly ({type(error).__name__}); see the server's log."
-            ) from error
+        result = run(name, given, self._open)
         if "notice" in result and not self._upkeep_due:
             self._upkeep_due = True
             self._worker.submit(self._keep_up)
         return result
+
+    def _open(self) -> tuple[Store, Caller]:
+        """This late, because the client's root may decide which store it is."""
+        self._caller = caller = self._caller or agent_at(self._folder, self._root, self._session)
+        self._store = self._store or open_store(caller)
+        return self._store, caller
 
     def _keep_up(self) -> None:
         """Make missing vectors in short turns, between the client's calls."""

@@ -8,7 +8,7 @@ from mcp_bridge.arguments import Argument
 from memories import budget, calls
 from memories.calls import CHARACTERS_PER_TOKEN, DEFAULT_TOKENS
 from memories.errors import InvalidError
-from memories.records import Condition, Draft, Found, Hit, Kind, Mode
+from memories.records import Condition, Draft, Found, Hit, Kind, Mode, Visibility
 from memories.shapes import context_json, found_json, memory_json, remarks_json, tags_json
 from memories.store import Caller, Store
 
@@ -106,6 +106,7 @@ _FIELDS = {
         "string", "Where it comes from: the user's words, a commit, a URL, inference"
     ),
     "files": Argument("strings", "Paths that it is about; hits say stale once they change"),
+    "visibility": Argument("string", "Default team for mode workspace", [*Visibility]),
     "propose": Argument("boolean", "Hold it for a person's review"),
 }
 

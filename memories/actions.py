@@ -44,17 +44,15 @@ def act_on_each(caller: Caller, ids: Sequence[int], action: str) -> tuple[int, l
 def purge(caller: Caller, memory_id: int) -> list[str]:
     if caller.kind != Writer.PERSON:
         raise ForbiddenError("Only a person can purge a memory; forget it instead.")
-    with database.writing():
+    with database.writing(alone=True):
         memory = Memory.objects.visible_to(caller).one(memory_id)
+        if memory.owner != caller.member:
+            caller.require_admin("purge another member's memory")
         # A proposal to change a memory holds a copy of its text.
         rows = [*Memory.objects.whole().filter(proposal__target=str(memory.uuid)), memory]
         copies = dict.fromkeys(notice for each in rows for notice in erase(caller, each))
-    notices = [*copies, "Exports and copies made before now still hold its text."]
-    if not database.scrub():
-        notices.append(
-            "So does the store's -wal file, until every other process has closed the store."
-        )
-    return notices
+    earlier = "Exports and copies made before now still hold its text."
+    return [*copies, earlier, *database.backend().scrub()]
 
 
 def _forget(caller: Caller, seen: Record, now: datetime) -> Body:

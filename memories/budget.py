@@ -7,7 +7,7 @@ from memories.records import Found, Hit
 from memories.search.passages import PASSAGE, WHOLE_TEXT
 from memories.shapes import compact, found_json, hit_json
 
-FRAME = 560
+FRAME = 630
 """More than the keys and numbers of a hit take."""
 PART = 30
 
@@ -49,6 +49,7 @@ def _surely_fits(found: Found, characters: int) -> bool:
             *(body.title, body.source, hit.reason, hit.record.stale or ""),
             *(each.path for each in body.files),
             *body.commits,
+            hit.record.author + hit.record.edited_by,
         ]
     text = " ".join(texts)
     frames = sum(FRAME + PART * len(hit.parts) for hit in found.hits)

@@ -14,9 +14,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memories import files, shelves, times
-from memories.database import execute, raw, reading
+from memories.database import batches, execute, reading
 from memories.models import Event, Shelf
-from memories.records import EVERY, EXPIRED, STANDINGS, Expiry, Kind, NamedFile, Scope, State
+from memories.records import (
+    EVERY,
+    EXPIRED,
+    STANDINGS,
+    Expiry,
+    Kind,
+    NamedFile,
+    Scope,
+    State,
+    Visibility,
+)
 from memories.store import Caller
 
 Mask = NDArray[np.bool_]
@@ -32,6 +42,7 @@ _COLUMNS = {
     "kind": np.int8,
     "anchored": np.bool_,
     "disputed": np.bool_,
+    "shared": np.bool_,
     "created": np.int64,
     "updated": np.int64,
     "starts": np.int64,
@@ -90,12 +101,8 @@ class Census:
             self._shelves[tuple(key)] = number
             self.scopes[number] = (key[1], reference or key[0])
         changed = "WHERE m.id IN (SELECT document FROM memories_passage WHERE sequence > ?)"
-        cursor = (
-            raw().execute(_SELECT)
-            if self.sequence < 0
-            else raw().execute(f"{_SELECT} {changed}", [self.sequence])
-        )
-        while found := cursor.fetchmany(20_000):
+        query = (_SELECT,) if self.sequence < 0 else (f"{_SELECT} {changed}", self.sequence)
+        for found in batches(20_000, *query):
             self._take(found)
         self.sequence, self.events = sequence, events
 
@@ -111,6 +118,7 @@ class Census:
             self[name][ids] = np.array(texts, "datetime64[us]").view(np.int64)
         self["kind"][ids] = [KINDS.get(each, 0) for each in columns[16]]
         self["anchored"][ids] = columns[17]
+        self["shared"][ids] = [each == Visibility.TEAM for each in columns[5]]
         self["disputed"][ids] = [
             bool(each) and not json.loads(each)["confirmed"] for each in columns[18]
         ]
@@ -151,7 +159,8 @@ class Survey:
         moment, live = microseconds(now), self.states == CODES[State.LIVE]
         hidden = live & ((census["starts"] > moment) | (census["ends"] <= moment))
         self._checker = checker = files.Checker(caller)
-        hidden[[at for at, each in census.watched.items() if live[at] and checker.fault(each)]] = 1
+        for at, expiry in census.watched.items():
+            hidden[at] |= bool(live[at] and checker.fault(expiry, bool(census["shared"][at])))
         self.states[hidden] = CODES[EXPIRED]
 
     def on(self, shelf_ids: Sequence[int]) -> Mask:
@@ -177,8 +186,9 @@ class Survey:
         if mark != "stale":
             marked: Mask = among & self.census[mark]
             return marked
-        mask, named = np.zeros_like(among), self.census.named
-        mask[[at for at in named if among[at] and self._checker.drift(named[at])]] = True
+        mask, shared = np.zeros_like(among), self.census["shared"]
+        for at, named in self.census.named.items():
+            mask[at] = bool(among[at] and self._checker.drift(named, bool(shared[at])))
         return mask
 
     def kind_counts(self, mask: Mask) -> dict[str, int]:

@@ -86,6 +86,8 @@ def revise(
         if unpublished and not (action == "forget" and _proposed_by_agent(seen)):
             caller.require_person(f"change memory {seen.id}, which is in or through review")
         held = caller.reviewed and not unpublished and (body != seen.body or bool(supersedes))
+        if held and body.visibility != seen.body.visibility:
+            raise InvalidError("A change of visibility cannot wait for review; ask its author.")
         if held:
             proposal = Proposal(action, seen.uuid, seen.version)
             body = _as_candidate(caller, replace(body, created_at=now), proposal, supersedes)
@@ -135,6 +137,10 @@ def supersede(caller: Caller, old_id: int, new: Memory) -> None:
             f"Memory {new.id} is {new.state}; restore it before it supersedes another."
         )
     old = _replaceable(caller, old_id)
+    if old.body.shared > new.body.shared:
+        raise InvalidError(
+            f"Memory {old.id} is the team's, so what supersedes it needs the visibility team."
+        )
     change(caller, old, "supersede", closed(old.body, State.SUPERSEDED, new.uuid))
 
 

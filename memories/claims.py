@@ -29,9 +29,12 @@ def still_there(hits: Sequence[Hit]) -> list[Hit]:
         return list(hits)
     records = rows.records(hit.record.id for hit in hits)
     return [
-        replace(hit, record=replace(record, stale=hit.record.stale)) if in_use(hit.record) else hit
+        replace(hit, record=replace(record, stale=hit.record.stale, unchecked=hit.record.unchecked))
+        if in_use(hit.record)
+        else hit
         for hit in hits
         if (record := records.get(hit.record.id))
+        and record.body.shared >= hit.record.body.shared
         and (not in_use(hit.record) or (in_use(record) and record.uses_left != 0))
     ]
 

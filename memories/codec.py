@@ -35,26 +35,30 @@ def encode(value: object) -> Any:
     }
 
 
-def decode(kind: Any, value: Any, name: str = "value") -> Any:
-    """The `kind` that `value` stands for. `name` is what an error calls it."""
+def decode(kind: Any, value: Any, name: str = "value", *, strict: bool = True) -> Any:
+    """The `kind` that `value` stands for. `name` is what an error calls it.
+
+    Unless it is `strict`, it skips the fields of a later release.
+    """
     try:
-        return _decode(kind, value, name)
+        return _decode(kind, value, name, strict)
     except (TypeError, ValueError, KeyError, AttributeError):
         raise InvalidError(f"The {name} is not in the form that mii-memory writes.") from None
 
 
-def _decode(kind: Any, value: Any, name: str) -> Any:
+def _decode(kind: Any, value: Any, name: str, strict: bool) -> Any:
     origin, inner = get_origin(kind), get_args(kind)
     if origin is UnionType:
         [other] = [each for each in inner if each is not NoneType]
-        return None if value is None else _decode(other, value, name)
+        return None if value is None else _decode(other, value, name, strict)
     if origin in (tuple, Sequence) and isinstance(value, list):
-        return tuple(_decode(inner[0], each, name) for each in value)
+        return tuple(_decode(inner[0], each, name, strict) for each in value)
     if origin is Mapping:
         return {**value}
     if is_dataclass(kind) and isinstance(kind, type):
         hints = _hints(kind)
-        return kind(**{key: _decode(hints[key], each, name) for key, each in value.items()})
+        known = (key for key in value.keys() if strict or key in hints)  # noqa: SIM118
+        return kind(**{key: _decode(hints[key], value[key], name, strict) for key in known})
     if kind is datetime and (instant := parse_instant(value)):
         return instant
     if kind is UUID:

@@ -17,6 +17,7 @@ _PATTERNS = {
     "a private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----",
     "an AWS access key": r"\b(?:AKIA|ASIA)[0-9A-Z]{16}\b",
     "a GitHub token": r"\b(?:gh[pousr]_[A-Za-z0-9]{30}|github_pat_\w{30})",
+    "a mii-memory token": r"\bmii_[0-9a-f]{48}",
     "a GitLab token": r"\bglpat-[\w-]{20}",
     "a Slack token": r"\bxox[abeprs]-\d[\w-]{12}|hooks\.slack\.com/services/T\w+/B\w+/\w{20}",
     "a Stripe key": r"\b[rs]k_(?:live|test)_[A-Za-z0-9]{20}",

@@ -8,14 +8,25 @@ from datetime import datetime
 from memories import expirations, files, limits
 from memories.credentials import refuse_credentials
 from memories.errors import InvalidError
-from memories.records import Body, Draft, Kind, Mode, NamedFile, Writer
+from memories.models import Ledger
+from memories.records import Body, Draft, Kind, Mode, NamedFile, Visibility, Writer
 from memories.store import Caller
 
 
 def new_body(caller: Caller, draft: Draft, now: datetime) -> Body:
     blank = Body("", (), now, owner=caller.member, written_by=caller.kind)
     whole = replace(draft, content=draft.content or "", tags=draft.tags or ())
-    return revised(caller, blank, whole, now)
+    body = revised(caller, blank, whole, now)
+    return body if draft.visibility else replace(body, visibility=usual_visibility(caller, body))
+
+
+def usual_visibility(caller: Caller, body: Body) -> str:
+    shared = body.mode == Mode.WORKSPACE and in_team(caller)
+    return (Visibility.TEAM if shared else Visibility.PRIVATE).value
+
+
+def in_team(caller: Caller) -> bool:
+    return bool(caller.client or Ledger.first_admin())
 
 
 def revised(caller: Caller, body: Body, draft: Draft, now: datetime, uses: int = 0) -> Body:
@@ -47,7 +58,8 @@ def revised(caller: Caller, body: Body, draft: Draft, now: datetime, uses: int =
         condition = draft.expiration_condition or (
             body.expiration.condition if body.expiration else None
         )
-        expiry = expirations.parse(caller, condition, draft.expiration_value, now, uses)
+        value, fingerprint = draft.expiration_value, draft.expiration_fingerprint
+        expiry = expirations.parse(caller, condition, value, now, uses, fingerprint)
         body = replace(body, expiration=expiry)
     body = attributed(body, before, caller.kind)
     return restated(caller, body) if body.text != before.text else body
@@ -69,13 +81,15 @@ def attributed(body: Body, before: Body, editor: str) -> Body:
 
 def restated(caller: Caller, body: Body) -> Body:
     """`body` as a claim about the files as they are now."""
-    named = files.Checker(caller).as_now(body.files)
+    named = files.Checker(caller).as_now(body.files, shared=body.shared)
     return replace(body, files=named, written_at_commit=caller.workspace.head())
 
 
 def _described(caller: Caller, body: Body, draft: Draft) -> Body:
     if draft.kind:
         body = replace(body, kind=Kind.parse("kind", draft.kind))
+    if draft.visibility:
+        body = replace(body, visibility=Visibility.parse("visibility", draft.visibility))
     if draft.title is not None:
         title = limits.checked("title", draft.title, limits.TITLE_BYTES)
         body = replace(body, title=" ".join(title.split()))
@@ -119,5 +133,7 @@ def required_tags(tags: Sequence[str], *, limited: bool = True) -> tuple[str, ..
 
 def reference_for(caller: Caller, mode: str, reference: str | None) -> str | None:
     if mode == Mode.WORKSPACE:
-        return caller.workspace_for(reference).reference
+        if named := caller.workspace_for(reference).reference:
+            return named
+        raise InvalidError("No workspace is named; send its git remote in X-Mii-Workspace.")
     return caller.session_for(reference) if mode == Mode.SESSION else None

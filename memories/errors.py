@@ -20,3 +20,15 @@ class ConflictError(StoreError):
 
 class ForbiddenError(StoreError):
     """The caller may not do this."""
+
+
+class UnknownCallerError(StoreError):
+    """The token or the password is missing or wrong."""
+
+
+class BusyError(StoreError):
+    """The caller has asked too often."""
+
+    def __init__(self, what: str, seconds: float) -> None:
+        self.seconds = int(seconds) + 1
+        super().__init__(f"There were too many {what}; try again in {self.seconds} seconds.")

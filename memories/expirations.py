@@ -9,13 +9,18 @@ from datetime import datetime
 
 from memories import files, limits
 from memories.errors import InvalidError
-from memories.records import NO_CONDITION, Condition, Expiry, Record
+from memories.records import NO_CONDITION, Body, Condition, Expiry, Record
 from memories.store import Caller
 from memories.times import after_duration, format_instant, parse_instant
 
 
 def parse(
-    caller: Caller, condition: str | None, value: str | None, now: datetime, uses: int = 0
+    caller: Caller,
+    condition: str | None,
+    value: str | None,
+    now: datetime,
+    uses: int = 0,
+    fingerprint: str | None = None,
 ) -> Expiry | None:
     """The expiry of a memory that is written at `now` and has been used `uses` times."""
     condition, value = (condition or "").strip(), (value or "").strip()
@@ -28,7 +33,7 @@ def parse(
         limits.required("expiration_value", value, limits.REFERENCE_BYTES),
     )
     if expiry.condition in files.CONDITIONS:
-        return files.with_fingerprint(caller, files.with_path(caller, expiry))
+        return files.with_fingerprint(caller, files.with_path(caller, expiry), fingerprint)
     return with_bounds(expiry, now, uses)
 
 
@@ -74,22 +79,17 @@ def restarted(caller: Caller, record: Record, now: datetime) -> Expiry | None:
         return None
     try:
         if expiry.path:
-            expiry = files.with_fingerprint(caller, expiry)
+            expiry = files.with_fingerprint(caller, expiry, shared=record.body.shared)
         else:
             expiry = with_bounds(expiry, now, record.usage_count)
     except InvalidError:
         return None
-    return None if reason(files.Checker(caller), expiry, record.usage_count, now) else expiry
-
-
-def reason(checker: files.Checker, expiry: Expiry | None, uses: int, now: datetime) -> str | None:
-    """Why a memory with this expiry is hidden, or None if it is not."""
-    fault = run_out(expiry, uses, now)
-    return fault or (checker.fault(expiry) if expiry and expiry.path else None)
+    anew = replace(record, body=replace(record.body, expiration=expiry))
+    return None if checked(caller, anew, now).expired else expiry
 
 
 def run_out(expiry: Expiry | None, uses: int, now: datetime) -> str | None:
-    """As `reason`, without looking at files."""
+    """Why a memory with this expiry is hidden, if that can be told without looking at files."""
     if expiry is None:
         return None
     if expiry.starts_at and now < expiry.starts_at:
@@ -106,11 +106,23 @@ def checked(caller: Caller, record: Record, now: datetime) -> Record:
 
 def all_checked(caller: Caller, records: Iterable[Record], now: datetime) -> list[Record]:
     checker = files.Checker(caller)
-    return [
-        replace(
-            each,
-            expired=reason(checker, each.body.expiration, each.usage_count, now),
-            stale=checker.drift(each.body.files),
-        )
-        for each in records
-    ]
+    return [with_files(checker, _with_expiry(checker, each, now)) for each in records]
+
+
+def with_files(checker: files.Checker, record: Record) -> Record:
+    """The record, with whether it is stale and whether that could be told."""
+    body = record.body
+    if not (body.files or body.expiration):
+        return record
+    stale = checker.drift(body.files, body.shared)
+    return replace(record, stale=stale, unchecked=checker.is_blind_to(body))
+
+
+def file_fault(checker: files.Checker, body: Body) -> str | None:
+    expiry = body.expiration
+    return checker.fault(expiry, body.shared) if expiry and expiry.path else None
+
+
+def _with_expiry(checker: files.Checker, record: Record, now: datetime) -> Record:
+    ended = run_out(record.body.expiration, record.usage_count, now)
+    return replace(record, expired=ended or file_fault(checker, record.body))

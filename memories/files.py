@@ -1,35 +1,39 @@
-"""File conditions and drift. No other part of the store looks at the caller's files."""
+"""File conditions and drift. The files are looked at by `Disk`, here or on a server's client."""
 
-import hashlib
-import os
-import stat
-from collections.abc import Iterable
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
-from pathlib import Path
+from pathlib import PureWindowsPath
 
-from memories import database
+from memories import disk
 from memories.errors import InvalidError
 from memories.models import Expiration, Workspace
 from memories.models.memory import MemoryQuerySet
-from memories.records import Condition, Expiry, NamedFile, State
+from memories.records import Body, Condition, Expiry, NamedFile, Question, State, Visibility
 from memories.store import Caller
-from weights.cache import file_digest
 
 CONDITIONS = (Condition.FILE_EXIST, Condition.FILE_PRISTINE)
-# The fingerprints of named files that have no content to hash.
-GONE, FOLDER, UNREADABLE = "gone", "folder", "unreadable"
+GONE = "gone"
+"""The fingerprint of a named file that does not exist."""
+
+_UNWATCHABLE = {
+    GONE: "{} does not exist; file_pristine needs a path that exists.",
+    disk.UNREADABLE: "{} cannot be read; file_pristine needs a path that can.",
+    disk.SPECIAL: "{} is a pipe or a device; file_pristine needs a file or folder.",
+    disk.OWN: "The store's own files change all the time; name another path.",
+}
 
 
 def resolved(caller: Caller, text: str) -> NamedFile:
     """A typed path. One inside the workspace stays relative, to hold in any checkout."""
-    typed = caller.folder / os.path.expanduser(text)
-    # The last part is not followed: a link that is pointed elsewhere has changed.
-    path = Path(os.path.normpath(Path(os.path.realpath(typed.parent), typed.name)))
-    root = caller.workspace.root
-    if root and path.is_relative_to(root):
-        return NamedFile(path.relative_to(root).as_posix(), caller.workspace.reference)
-    return NamedFile(str(path))
+    answer = Checker(caller).ask(Question(Question.RESOLVE, text))
+    path = answer[0] if answer else posixpath.normpath(text)
+    if PureWindowsPath(path).root:
+        return NamedFile(path)
+    if not caller.workspace.reference or path.partition("/")[0] == "..":
+        raise InvalidError("A relative path must be inside the workspace of X-Mii-Workspace.")
+    return NamedFile(path, caller.workspace.reference)
 
 
 def with_path(caller: Caller, expiry: Expiry) -> Expiry:
@@ -37,107 +41,97 @@ def with_path(caller: Caller, expiry: Expiry) -> Expiry:
     return replace(expiry, path=file.path, workspace=file.workspace)
 
 
-def with_fingerprint(caller: Caller, expiry: Expiry) -> Expiry:
-    if expiry.condition != Condition.FILE_PRISTINE:
-        return expiry
-    paths = Checker(caller).locations(expiry.workspace, expiry.path)
-    path = next((each for each in paths if os.path.exists(each)), paths[0])
-    try:
-        if not stat.S_ISREG(mode := path.stat().st_mode) and not stat.S_ISDIR(mode):
+def with_fingerprint(
+    caller: Caller, expiry: Expiry, given: str | None = None, *, shared: bool = False
+) -> Expiry:
+    """`given` is the word of a client that cannot be asked."""
+    pristine = expiry.condition == Condition.FILE_PRISTINE
+    if (found := Checker(caller).of_condition(expiry, shared)) is None:
+        if not re.fullmatch("[0-9a-fA-F]{64}", given or ""):
             raise InvalidError(
-                f"{path} is a pipe or a device; file_pristine needs a file or folder."
+                "This server cannot see your files, so a file condition needs the file's SHA-256"
+                " as expiration_fingerprint; or use mii-memory with --server, which sends it."
             )
-        return replace(expiry, fingerprint=_fingerprint(path))
-    except OSError as error:
-        raise InvalidError(
-            f"{path} cannot be read ({error.strerror}); file_pristine needs a path that exists."
-        ) from error
+        found = [(given or "").lower()]
+    fingerprint = found[0] if found else GONE
+    if pristine and fingerprint in _UNWATCHABLE:
+        raise InvalidError(_UNWATCHABLE[fingerprint].format(expiry.path))
+    return replace(expiry, fingerprint=fingerprint) if pristine else expiry
 
 
 class Checker:
-    """One look at the files, for as many conditions as a reply needs."""
+    """One look at the files, for as many conditions as a reply needs.
+
+    The paths of a `shared` memory may be anyone's, so they are followed only inside the workspace.
+    """
 
     def __init__(self, caller: Caller) -> None:
         self._caller = caller
-        self._faults: dict[tuple[str, str, str], str | None] = {}
-        self._contents: dict[tuple[str, str], list[str]] = {}
+        self._source = caller.client or disk.Disk(
+            caller, lambda: dict(Workspace.objects.values_list("reference", "paths"))
+        )
+        self._answers: dict[Question, Sequence[str] | None] = {}
 
-    def fault(self, expiry: Expiry) -> str | None:
-        """Why the file condition fails, or None if it holds."""
-        key = (expiry.workspace, expiry.path, expiry.condition + expiry.fingerprint)
-        if key not in self._faults:
-            self._faults[key] = self._check(expiry)
-        return self._faults[key]
+    def ask(self, question: Question) -> Sequence[str] | None:
+        if question not in self._answers:
+            self._answers[question] = self._source.ask(question)
+        return self._answers[question]
 
-    def drift(self, files: Iterable[NamedFile]) -> str | None:
+    def of_condition(self, expiry: Expiry, shared: bool) -> Sequence[str] | None:
+        kind = Question.EXISTS if expiry.condition == Condition.FILE_EXIST else Question.PRISTINE
+        return self._look(kind, expiry, shared)
+
+    def fault(self, expiry: Expiry, shared: bool) -> str | None:
+        """Why the file condition fails. None if it holds, or if nobody can tell."""
+        if (found := self.of_condition(expiry, shared)) is None:
+            return None
+        if not found:
+            return f"{expiry.path} does not exist"
+        if expiry.condition == Condition.FILE_EXIST or expiry.fingerprint in found:
+            return None
+        return f"{expiry.path} {'cannot be read' if disk.UNREADABLE in found else 'changed'}"
+
+    def drift(self, files: Iterable[NamedFile], shared: bool) -> str | None:
         """Which of `files` are not as they were, if any."""
         said = []
         for file in files:
-            present = self._fingerprints(file)
-            if file.fingerprint not in present and (file.fingerprint or present == [GONE]):
-                said.append(f"{file.path} {'is gone' if present == [GONE] else 'changed'}")
+            if (found := self._look(Question.CONTENT, file, shared)) is None:
+                continue
+            if file.fingerprint not in (found or [GONE]) and (file.fingerprint or not found):
+                said.append(f"{file.path} {'changed' if found else 'is gone'}")
         return ", ".join(said) or None
 
-    def as_now(self, files: Iterable[NamedFile]) -> tuple[NamedFile, ...]:
-        return tuple(replace(each, fingerprint=self._fingerprints(each)[0]) for each in files)
+    def is_blind_to(self, body: Body) -> bool:
+        """Whether it has a file or a file condition that nobody could check."""
+        looks = [self._look(Question.CONTENT, each, body.shared) for each in body.files]
+        if body.expiration and body.expiration.path:
+            looks.append(self.of_condition(body.expiration, body.shared))
+        return None in looks
 
-    def _fingerprints(self, file: NamedFile) -> list[str]:
-        key = (file.workspace, file.path)
-        if key not in self._contents:
-            paths = [each for each in self.locations(*key) if os.path.exists(each)]
-            self._contents[key] = [_content(each) for each in paths] or [GONE]
-        return self._contents[key]
+    def as_now(self, files: Iterable[NamedFile], *, shared: bool = False) -> tuple[NamedFile, ...]:
+        looks = ((each, self._look(Question.CONTENT, each, shared)) for each in files)
+        return tuple(
+            each if found is None else replace(each, fingerprint=found[0] if found else GONE)
+            for each, found in looks
+        )
 
-    def locations(self, workspace: str, path: str) -> list[Path]:
-        """The path in the caller's checkout or, from outside the workspace, in each known one."""
-        own = self._caller.workspace
-        if not workspace:
-            return [Path(path)]
-        if workspace == own.reference and own.root:
-            return [own.root / path]
-        roots = dict.fromkeys([workspace, *self._checkouts.get(workspace, [])])
-        return [Path(root, path) for root in roots]
-
-    @cached_property
-    def _checkouts(self) -> dict[str, list[str]]:
-        return dict(Workspace.objects.values_list("reference", "paths"))
-
-    def _check(self, expiry: Expiry) -> str | None:
-        paths = self.locations(expiry.workspace, expiry.path)
-        existing = [path for path in paths if os.path.exists(path)]
-        if not existing:
-            return f"{expiry.path} does not exist"
-        if expiry.condition == Condition.FILE_EXIST:
+    def _look(self, kind: str, file: NamedFile | Expiry, shared: bool) -> Sequence[str] | None:
+        here = file.workspace and file.workspace in self._caller.workspace.references
+        if shared and not here:
             return None
-        try:
-            if any(_fingerprint(path) == expiry.fingerprint for path in existing):
-                return None
-        except (OSError, InvalidError):
-            return f"{expiry.path} cannot be read"
-        return f"{expiry.path} changed"
+        return self.ask(
+            Question(kind, file.path, Question.HERE if here else file.workspace, shared)
+        )
 
 
 def failing(checker: Checker, memories: MemoryQuerySet) -> set[int]:
     """The ids of those `memories` that a file condition hides."""
-    rows = Expiration.objects.select_related("workspace").filter(
-        condition__in=CONDITIONS, memory__in=memories.filter(state=State.LIVE)
-    )
-    return {row.memory_id for row in rows if checker.fault(row.expiry)}
-
-
-def _content(path: Path) -> str:
-    try:
-        return _fingerprint(path) if path.is_file() else FOLDER
-    except (OSError, InvalidError):
-        return UNREADABLE
-
-
-def _fingerprint(path: Path) -> str:
-    status = path.stat()
-    if database.is_own_file(path):
-        raise InvalidError("The store's own files change all the time; name another path.")
-    if stat.S_ISREG(status.st_mode):
-        return file_digest(path)
-    # A folder is known by its size and time, in the bytes that the Rust tool hashed.
-    modified = status.st_mtime_ns.to_bytes(16, "little", signed=True)
-    return hashlib.sha256(status.st_size.to_bytes(8, "little") + modified).hexdigest()
+    watched = Expiration.objects.select_related("workspace").filter(condition__in=CONDITIONS)
+    return {
+        row.memory_id
+        for visibility in Visibility
+        for row in watched.filter(
+            memory__in=memories.filter(state=State.LIVE, visibility=visibility)
+        )
+        if checker.fault(row.expiry, visibility == Visibility.TEAM)
+    }

@@ -9,7 +9,7 @@ from memories.database import writing
 from memories.errors import StoreError
 from memories.models import IndexState, Memory, Passage
 from memories.records import Body, Mode, State, searched_text
-from memories.search import vectors, writer
+from memories.search import lookups, vectors, writer
 from memories.search.documents import FOREVER, Document
 from memories.search.vectors import Vectors
 from weights import ModelError
@@ -95,7 +95,7 @@ def _rebuild(encoder: Encoder | None, progress: Progress) -> int:
             state.resume_after = 0
         else:
             writer.repack()
-        writer.rebuild_keywords()
+        lookups.current().rebuild()
 
     ids = Memory.objects.order_by("id").values_list("id", flat=True)
     after = state.resume_after if encoder else 0
@@ -122,7 +122,7 @@ def _embed(encoder: Encoder, bodies: Sequence[Body]) -> Vectors:
 def _refresh(ids: Sequence[int], encoder: Encoder | None) -> None:
     memories = Memory.objects.whole().filter(id__in=ids)
     prepared = _embed(encoder, [memory.body for memory in memories]) if encoder else None
-    with writing(durable=False):
+    with writing(alone=True):
         put(list(memories.all()), prepared)
 
 

@@ -12,7 +12,7 @@ from django.db import OperationalError
 
 from memories import database, history, limits, rows
 from memories.errors import InvalidError
-from memories.models import Event, Memory, Version
+from memories.models import Event, Ledger, Memory, Version
 from memories.models.history import GENESIS
 from memories.records import Record
 from memories.reports import Entry, Verification
@@ -54,7 +54,9 @@ def events(caller: Caller, after: int, limit: int) -> list[Entry]:
         else:
             found = list(visible.filter(number__gt=after).order_by("number")[:limit])
         memories = Memory.objects.filter(uuid__in={each.memory for each in found})
-        ids = dict(memories.values_list("uuid", "id"))
+        ids, founder = dict(memories.values_list("uuid", "id")), Ledger.first_admin()
+    for each in found:
+        each.actor = each.actor or founder
     names = [name for name in Entry.__annotations__ if name != "id"]
     return [
         Entry(id=ids.get(each.memory), **{name: getattr(each, name) for name in names})
@@ -64,6 +66,7 @@ def events(caller: Caller, after: int, limit: int) -> list[Entry]:
 
 def verify(caller: Caller, head: str | None) -> Verification:
     """Check the chain, and every memory and version against it. `head` is one kept from before."""
+    caller.require_admin("verify the log")
     head = head and head.strip().lower()
     if head is not None and not re.fullmatch("[0-9a-f]{64}", head):
         raise InvalidError("The head must be 64 hex digits, as `log verify` printed it.")

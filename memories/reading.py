@@ -5,7 +5,7 @@ from uuid import UUID
 
 from memories import expirations, history, rows, times
 from memories.database import reading
-from memories.models import Event, Memory
+from memories.models import Event, Ledger, Memory
 from memories.records import Record, Writer
 from memories.reports import Revision
 from memories.store import Caller
@@ -36,7 +36,8 @@ def revisions(caller: Caller, memory_id: int) -> list[Revision]:
         versions = [(number, at, history.from_json(body)) for number, at, body in earlier]
         versions.append((memory.version, memory.updated_at, memory.body))
         events = Event.objects.filter(memory=memory.uuid).order_by("number")
-        made = {each.version: (each.action, each.actor, each.actor_kind) for each in events}
+        founder = Ledger.first_admin()
+        made = {e.version: (e.action, e.actor or founder, e.actor_kind) for e in events}
     # An import keeps earlier versions, but their events stay in the store they came from.
     elsewhere = ("import", "", Writer.UNKNOWN.value)
     return [

@@ -9,6 +9,7 @@ from memories import (
     candidates,
     claims,
     database,
+    expirations,
     files,
     limits,
     rows,
@@ -47,9 +48,8 @@ def search(caller: Caller, query: Query) -> Found:
         ranked = _present(caller, query, asked, checker)
 
     page = ranked[query.offset :]
-    for each in page:
-        if each.record.body.files and not query.as_of:
-            each.record = replace(each.record, stale=checker.drift(each.record.body.files))
+    for each in () if query.as_of else page:
+        each.record = expirations.with_files(checker, each.record)
     hits = [each.hit(searched=bool(query.text), explain=query.explain) for each in page]
     if caller.read_only or query.as_of or not hits:
         return budget.fit(Found(hits, notices), query.max_characters)
@@ -77,8 +77,7 @@ def _present(
         return candidates.best(request, asked)
 
     ranked = rank(excluded=())
-    expiries = (each.record.body.expiration for each in ranked)
-    if any(checker.fault(expiry) for expiry in expiries if expiry and expiry.path):
+    if any(expirations.file_fault(checker, each.record.body) for each in ranked):
         # Files that fail may have crowded out a match, so all of them are left out before the cut.
         memories = Memory.objects.visible_to(caller).within(caller, query.scope)
         ranked = rank(files.failing(checker, memories))

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
-from typing import Any
+from typing import Any, ClassVar
 from uuid import UUID
 
 from memories.errors import InvalidError
@@ -111,6 +111,24 @@ class NamedFile:
 
 
 @dataclass(frozen=True)
+class Question:
+    """Something that only the machine with the files can tell."""
+
+    EXISTS: ClassVar = "exists"
+    CONTENT: ClassVar = "content"
+    PRISTINE: ClassVar = "pristine"
+    RESOLVE: ClassVar = "resolve"
+    WORKSPACE: ClassVar = "workspace"
+    HERE: ClassVar = "."
+
+    kind: str
+    path: str
+    workspace: str = ""
+    """The one that `path` is relative to. HERE is the caller's own."""
+    shared: bool = False
+
+
+@dataclass(frozen=True)
 class Verdict:
     confirmed: bool
     """Or else disputed."""
@@ -169,6 +187,10 @@ class Body:
         return searched_text(self.title, self.content)
 
     @property
+    def shared(self) -> bool:
+        return self.visibility == Visibility.TEAM
+
+    @property
     def disputed(self) -> bool:
         return bool(self.verdict and not self.verdict.confirmed)
 
@@ -190,6 +212,12 @@ class Record:
     stale: str | None = None
     """Which of its files have changed or gone, if any."""
     last_used_at: datetime | None = None
+    unchecked: bool = False
+    """Whether it has a file or a file condition that nobody could look at."""
+    author: str = ""
+    """Its owner's name, in a store that has members."""
+    edited_by: str = ""
+    """The member who last edited it, if that is another."""
 
     @property
     def uses_left(self) -> int | None:
@@ -213,6 +241,8 @@ class Draft:
     source: str | None = None
     files: Sequence[str] | None = None
     commits: Sequence[str] | None = None
+    visibility: str | None = None
+    expiration_fingerprint: str | None = None
     propose: bool = False
     allow_secrets: bool = False
     version: int | None = None

@@ -34,6 +34,7 @@ EDITABLE = (
         (name,)
         for name in "content title source tags metadata expiration kind files commits".split()
     ),
+    ("visibility",),
 )
 # These are taken as the proposer saw them, not worked out again where and when the reviewer is.
 PROPOSED_FIELDS: dict[str, tuple[str, ...]] = {

@@ -23,6 +23,12 @@ _SELECT = """
         m.metadata, m.title, m.kind, m.source, m.state, +m.valid_from, +m.valid_to, m.superseded_by,
         +m.anchored, m.written_by, m.owner, m.visibility, m.extra,
         +m.last_used_at, m.written_at_commit, m.files, m.commits, m.verdict, m.proposal,
+        (SELECT founder FROM memories_ledger),
+        CASE WHEN m.version > 1 AND m.visibility = 'team' THEN (
+            SELECT actor FROM memories_event
+            WHERE memory = m.uuid AND action IN ('edit', 'import', 'sync')
+            ORDER BY version DESC LIMIT 1
+        ) END,
         e.condition, e.value, +e.starts_at, +e.ends_at, e.max_uses, e.path,
         coalesce(ew.reference, ''), e.fingerprint
     FROM memories_memory m
@@ -43,7 +49,7 @@ def _record(row: tuple[Any, ...]) -> Record:
         content, tags, created_at, mode, mode_ref,
         metadata, title, kind, source, state, valid_from, valid_to, superseded_by,
         anchored, written_by, owner, visibility, extra,
-        used_at, written_at_commit, files, commits, verdict, proposal,
+        used_at, written_at_commit, files, commits, verdict, proposal, founder, editor,
         condition, value, starts_at, ends_at, *rest_of_expiry,
     ) = row  # fmt: skip
     body = Body(
@@ -82,7 +88,8 @@ def _record(row: tuple[Any, ...]) -> Record:
     stated_at = _utc(restated_at or created_at)
     return Record(
         number, UUID(uuid), body, version, _utc(updated_at), stated_at, positive, negative, uses,
-        last_used_at=used_at and _utc(used_at),
+        last_used_at=used_at and _utc(used_at), author=owner or founder,
+        edited_by="" if editor in (None, owner) else editor or founder,
     )  # fmt: skip
 
 

@@ -123,6 +123,9 @@ def _marks(record: Record) -> dict[str, Any]:
         title=body.title,
         kind=body.kind != Kind.FACT and body.kind,
         written_by=attributed and body.written_by,
+        author=record.author,
+        edited_by=record.edited_by,
+        visibility=(record.author or body.shared) and body.visibility,
         source=body.source,
         anchored=body.anchored,
         verdict=body.verdict and ("disputed" if body.disputed else "confirmed"),
@@ -130,6 +133,7 @@ def _marks(record: Record) -> dict[str, Any]:
         commits=list(body.commits),
         stale=bool(record.stale),
         stale_because=record.stale,
+        unchecked=record.unchecked,
         valid_to=encode(body.valid_to),
     )
 

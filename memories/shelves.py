@@ -13,7 +13,9 @@ KEY = ("session", "mode", "workspace_id", "owner", "visibility")
 
 
 def within(caller: Caller, scope: Scope) -> list[int]:
-    return _within(caller, scope, _edition())
+    # What a reference means is up to the client, and so is part of the question.
+    meant = caller.client and scope.reference and caller.workspace_for(scope.reference)
+    return _within(caller, scope, (_edition(), meant))
 
 
 def beside(caller: Caller, body: Body) -> list[int]:
@@ -42,11 +44,11 @@ def _edition() -> object:
     )[0]
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=512)
 def _within(caller: Caller, scope: Scope, edition: object) -> list[int]:
     return list(Shelf.objects.visible_to(caller).within(caller, scope).values_list("id", flat=True))
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=512)
 def _at(caller: Caller, mode: str, reference: str | None, edition: object) -> list[int]:
     return list(Shelf.objects.visible_to(caller).at(mode, reference).values_list("id", flat=True))

@@ -5,3 +5,9 @@ erasing = Signal()
 
 A receiver returns notices of the copies that it cannot reach.
 """
+
+moving = Signal()
+"""Asks for what an app holds of a whole store. A receiver returns a mapping for the export."""
+
+arriving = Signal()
+"""Sent with those mappings, joined, as `held`, inside the transaction that restores a store."""

@@ -1,9 +1,9 @@
 """Who is calling, and what a store offers them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import IO, TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from django.conf import settings
 from django.utils.module_loading import import_string
@@ -13,6 +13,9 @@ from memories.errors import ForbiddenError, InvalidError
 from memories.records import Draft, Found, Query, Record, Reminder, Saved, Scope, TagCounts, Writer
 from memories.reports import Budget, Entry, Pending, PlanReport, Revision, Status, Verification
 from memories.workspaces import Place, as_path, find_place, place_of
+
+if TYPE_CHECKING:
+    from memories.clients import Client
 
 
 @dataclass(frozen=True)
@@ -24,12 +27,25 @@ class Caller:
     session: str
     session_parent: str = ""
     member: str = ""
-    """Empty for the one member of a personal store."""
+    """Empty for the one member of a personal store, who becomes the first admin of a team's."""
     read_only: bool = False
     """Such a caller changes nothing, and its searches count as no use."""
 
     reviewed: bool = False
     """Whether all that it writes waits for a person's review."""
+    admin: bool = True
+    unrestricted: bool = True
+    """Whether it stands for its member in full, as a token with a restriction does not."""
+    confined: bool = False
+    """Whether it has only its workspace, and the sessions under its `session_parent`."""
+    everyone: bool = False
+    """Whether it sees what is private to others, as only the move of a whole store does."""
+    client: "Client | None" = field(default=None, compare=False)
+    """On a team server, where none of the caller's paths may be looked at."""
+
+    def require_admin(self, deed: str) -> None:
+        if not (self.admin and self.unrestricted):
+            raise ForbiddenError(f"Only an admin can {deed}, and not with a restricted token.")
 
     def require_person(self, deed: str) -> None:
         self.require_write()
@@ -38,11 +54,14 @@ class Caller:
 
     def require_write(self) -> None:
         if self.read_only:
-            raise ForbiddenError("This caller may only read; sign in to make changes.")
+            step = "ask an admin for more" if self.client else "sign in to make changes"
+            raise ForbiddenError(f"This caller may only read; {step}.")
 
     def workspace_for(self, reference: str | None) -> Place:
         if reference and reference.strip():
-            return find_place(reference, self.folder)
+            return (
+                self.client.place(reference) if self.client else find_place(reference, self.folder)
+            )
         return self.workspace
 
     def session_for(self, reference: str | None) -> str:
@@ -105,7 +124,20 @@ class Store(Protocol):
         """Do a moment's upkeep, and say whether there is more to do."""
 
 
+@runtime_checkable
+class Remote(Protocol):
+    """What a team server's store offers besides, since its database is out of reach."""
+
+    def download(self, caller: Caller, file: IO[bytes], wanted: Mapping[str, Any]) -> None: ...
+    def upload(self, caller: Caller, path: Path, wanted: Mapping[str, Any]) -> dict[str, Any]: ...
+
+
 def open_store(caller: Caller) -> Store:
     """The store that the project picks for this caller, ready for use."""
     store: Store = import_string(settings.STORE_OPENER)(caller)
     return store
+
+
+def open_database(caller: Caller) -> None:
+    """For work on the store's own database, which no server stands in for."""
+    import_string(settings.DATABASE_OPENER)(caller)

@@ -86,7 +86,7 @@ def _retag(caller: Caller, ids: Sequence[int], replaced: dict[str, str], add: Se
     changed = 0
     for batch in _batches(ids):
         prepared = indexing.prepare([each.body for each in changes(batch)], [])
-        with database.writing():
+        with database.writing(alone=True):
             changed += len(apply(caller, changes(batch), prepared))
     return changed
 

@@ -11,6 +11,9 @@ from urllib.parse import unquote, urlsplit
 from memories import limits
 
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:(?:[\\/]|$)|\\\\")
+_REMOTE = re.compile(
+    r"(?:\w+://(?:[^/]*@)?([^/:]+)(?::\d+)?/|(?:[^/]*@)?([^/:]{2,}):(?!//)/?)([^?#]+)"
+)
 _EXPLICIT_PATH = re.compile(r"/|(?:\.\.?|~)(?:[\\/]|$)")
 
 
@@ -21,6 +24,18 @@ class Place:
     root: Path | None = None
     """The top folder of this checkout of it, if it is on this machine."""
     git_folder: Path | None = None
+    aliases: tuple[str, ...] = ()
+    """On a team server: the references that its clones had in personal stores."""
+    commit: str | None = None
+    """On a team server: where the client says that its checkout is."""
+
+    @property
+    def references(self) -> tuple[str, ...]:
+        return self.reference, *self.aliases
+
+    def for_team(self) -> str:
+        """The name that every clone has on a team server."""
+        return next((each.lower() for each in self.remotes()), None) or team_name(self.reference)
 
     @property
     def root_text(self) -> str:
@@ -29,7 +44,7 @@ class Place:
     def head(self) -> str | None:
         """The commit that this checkout is at. Read from git's files, as running git is slow."""
         if not (self.root and self.git_folder):
-            return None
+            return self.commit
         pointer = re.match(r"gitdir: (.+)", _read(self.root / ".git"))
         head = _read((self.root / pointer[1] if pointer else self.git_folder) / "HEAD")
         if branch := re.fullmatch(r"ref: (refs/(?!.*\.\.)\S+)", head):
@@ -39,15 +54,36 @@ class Place:
         return head if re.fullmatch("[0-9a-f]{40,64}", head) else None
 
     def remotes(self) -> list[str]:
-        """Its git remotes as `host/path`: the same for SSH and HTTPS, and without credentials."""
+        """Its git remotes as `host/path`, with origin first."""
         config = _read(self.git_folder / "config") if self.git_folder else ""
-        urls = re.findall(r"^\[remote [^\[]*?^\s*url\s*=\s*\"?([^\s\"]+)", config, re.MULTILINE)
-        pattern = r"(?:\w+://(?:[^/]*@)?([^/:]+)(?::\d+)?/|(?:[^/]*@)?([^/:]{2,}):(?!//)/?)([^?#]+)"
-        return [
-            f"{(found[1] or found[2]).lower()}/{found[3].rstrip('/').removesuffix('.git')}"
-            for url in urls
-            if (found := re.match(pattern, url))
-        ]
+        named = re.findall(
+            r"^\s*\[remote (\S+)\][^\[]*?^\s*url\s*=\s*\"?([^\s\"]+)", config, re.MULTILINE
+        )
+        named.sort(key=lambda each: each[0] != '"origin"')
+        return [remote for _, url in named if (remote := _remote(url))]
+
+
+def team_name(reference: str) -> str:
+    """What a reference means on a team server, where no path is looked at."""
+    reference = limits.required("workspace reference", reference, limits.REFERENCE_BYTES)
+    reference = _from_uri(reference)
+    if _WINDOWS_PATH.match(reference):
+        return _windows_reference(reference)
+    if reference.startswith("/"):
+        return posixpath.normpath(reference)
+    # A URL, scp's form, or a name that starts with a host. `client:a` is just a name.
+    if re.match(r"\w+://|[^/:]+[.@][^/:]+:", reference) and (remote := _remote(reference)):
+        return remote.lower()
+    if re.match(r"[\w-]+(?:\.[\w-]+)+/.", reference):
+        return reference.rstrip("/").removesuffix(".git").lower()
+    return reference
+
+
+def _remote(url: str) -> str | None:
+    """The same for SSH and HTTPS, and without credentials."""
+    if not (found := _REMOTE.match(url)):
+        return None
+    return f"{(found[1] or found[2]).lower()}/{found[3].rstrip('/').removesuffix('.git')}"
 
 
 def find_place(reference: str, folder: Path) -> Place:

@@ -10,7 +10,8 @@ from django.db import connection
 
 from memories import database, history, indexing, times
 from memories.codec import encode
-from memories.models import Event, Expiration, Ledger, Memory, Tag, Version, Workspace
+from memories.errors import ForbiddenError
+from memories.models import Event, Expiration, Ledger, Memory, Reply, Tag, Version, Workspace
 from memories.models.memory import JSON_FIELDS, PLAIN_FIELDS
 from memories.records import Body, Expiry, Mode
 from memories.search import writer
@@ -50,6 +51,7 @@ def apply(
 
     for each in changes:
         guard_anchor(caller, each.memory.id, anchored=each.memory.anchored or each.body.anchored)
+        _guard_team(caller, each)
     retagged = [each.memory for each in changes if _tags_differ(each)]
     database.insert([_keep_version(memory) for memory in old])
     for change in changes:
@@ -79,6 +81,7 @@ def erase(caller: Caller, memory: Memory) -> list[str]:
     _append_events(caller, [Change("purge", memory.body, memory)], times.now())
     memory.delete()
     Tag.objects.filter(memories=None).delete()
+    Reply.objects.update(body=None)
     return copies
 
 
@@ -90,6 +93,26 @@ def _require_transaction() -> None:
 def guard_anchor(caller: Caller, memory_id: int | None, *, anchored: bool) -> None:
     if anchored:
         caller.require_person(f"set, change or replace an anchor (memory {memory_id})")
+
+
+def _guard_team(caller: Caller, change: Change) -> None:
+    memory, body = change.memory, change.body
+    if (
+        caller.confined
+        and not (body.mode == Mode.WORKSPACE and body.mode_ref in caller.workspace.references)
+        and not (
+            body.mode == Mode.SESSION
+            and f"{body.mode_ref}/".startswith(f"{caller.session_parent}/")
+        )
+    ):
+        raise ForbiddenError(
+            f"This token is limited to the workspace {caller.workspace.reference};"
+            " use the mode workspace or session."
+        )
+    if memory._state.adding or caller.everyone or body.visibility == memory.visibility:
+        return
+    if memory.owner != caller.member:
+        raise ForbiddenError(f"Only its author can change who sees memory {memory.id}; ask them.")
 
 
 def _tags_differ(change: Change) -> bool:

@@ -1,4 +1,4 @@
-"""The store in a file on this machine. Operations are imported when used, as some need numpy."""
+"""The store in this process's database. Operations are imported when used, as some need numpy."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -8,12 +8,9 @@ from typing import TYPE_CHECKING
 from django.utils.functional import SimpleLazyObject
 
 from alerts import operations as alerts
-from exchange.adoption import adopt
-from memories import database
 from memories.records import Draft, Found, Query, Record, Reminder, Saved, Scope, TagCounts
 from memories.reports import Budget, Entry, Pending, PlanReport, Revision, Status, Verification
-from memories.store import Caller, Store
-from miimemory.location import locate
+from memories.store import Caller
 
 if TYPE_CHECKING:
     from memories import actions, changes, context, indexing, log, reading, recall, review, tags
@@ -29,13 +26,6 @@ else:
     )
     applying, planning = _when_used("memories.retention", "applying planning")
     [status] = _when_used("miimemory", "status")
-
-
-def open_local_store(caller: Caller) -> Store:
-    path = locate(caller).path
-    database.open_file(path)
-    adopt(caller, path.resolve().parent)
-    return LocalStore()
 
 
 class LocalStore:

@@ -1,4 +1,4 @@
-"""Which file is the store."""
+"""Which database is the store."""
 
 import logging
 import os
@@ -7,6 +7,7 @@ from pathlib import Path
 
 from django.conf import settings
 
+from memories.database import URL_SCHEMES
 from memories.errors import StoreError
 from memories.store import Caller
 
@@ -15,16 +16,15 @@ FILE_NAME = ".mii-memory.db"
 
 @dataclass(frozen=True)
 class Location:
-    path: Path
+    target: Path | str
+    """A file, or the URL of a PostgreSQL database."""
     reason: str
 
 
 def locate(caller: Caller) -> Location:
     here = Path.cwd()
-    if "://" in settings.STORE:
-        raise StoreError("The store is named by a URL; give --db the path of a SQLite file.")
     if settings.STORE:
-        return Location(here / os.path.expanduser(settings.STORE), "named by --db or MII_MEMORY_DB")
+        return Location(named(settings.STORE), "named by --db or MII_MEMORY_DB")
 
     place = caller.workspace
     roots = [place.root, Path(place.reference)] if place.root else []
@@ -46,6 +46,16 @@ def locate(caller: Caller) -> Location:
             roots[0],
         )
     return Location(here / FILE_NAME, "in the current folder")
+
+
+def named(text: str) -> Path | str:
+    if text.startswith(URL_SCHEMES):
+        return text
+    if "://" in text:
+        raise StoreError(
+            "The store must be a SQLite file or a postgres:// URL; a team server takes --server."
+        )
+    return Path.cwd() / os.path.expanduser(text)
 
 
 def _tracked(path: Path) -> bool:

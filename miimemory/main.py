@@ -9,14 +9,16 @@ from miimemory import __version__
 
 GLOBAL_OPTIONS = {
     "--db": "MII_MEMORY_DB",
+    "--server": "MII_MEMORY_SERVER",
     "--embeddings": "MII_MEMORY_EMBEDDINGS",
     "--workspace": "MII_MEMORY_WORKSPACE",
 }
 COMMANDS = (
     "set", "get", "list-tags", "memory", "context", "review", "log", "retention", "alert",
     "alerts", "mcp", "explorer", "import", "export", "sync", "okf", "backup", "status", "reindex",
+    "serve", "member", "token",
 )  # fmt: skip
-WEB_COMMANDS = {"explorer"}
+WEB_COMMANDS = {"explorer", "serve"}
 
 HELP = """\
 mii-memory: memory for coding agents.
@@ -30,7 +32,8 @@ commands:
 {commands}
 
 options, before or after the command:
-  --db PATH          the store; by default .mii-memory.db, here or at the workspace's root
+  --db PATH          the store: a file or a postgres:// URL; by default .mii-memory.db
+  --server URL       use a team server's store, with the token in MII_MEMORY_TOKEN
   --embeddings PATH  a model's folder, ONNX file or URL, or none for keywords only
   --workspace REF    a folder or a name; by default the current repository or folder
   --pretty           print for a person instead of JSON
@@ -83,13 +86,12 @@ def main() -> None:
 
 def _run_django_command(arguments: list[str]) -> None:
     """These see a store only if one is named, so that none is made or changed by accident."""
-    from pathlib import Path
-
     from django.conf import settings
     from django.core.management import execute_from_command_line
 
     from memories import database
     from memories.errors import StoreError
+    from miimemory.location import named
 
     name, *rest = arguments
     if name in {"flush", "loaddata"} or (
@@ -99,7 +101,8 @@ def _run_django_command(arguments: list[str]) -> None:
     if settings.STORE:
         try:
             with database.explained():
-                database.open_file(Path(os.path.expanduser(settings.STORE)).absolute())
+                target = named(settings.STORE)
+                database.open_url(target) if isinstance(target, str) else database.open_file(target)
         except StoreError as error:
             sys.exit(f"error: {error}")
     execute_from_command_line(["mii-memory", *arguments])
@@ -108,6 +111,7 @@ def _run_django_command(arguments: list[str]) -> None:
 def _take_global_options(arguments: list[str]) -> list[str]:
     """Move the global options into the environment, where the settings read them."""
     rest: list[str] = []
+    given: dict[str, str] = {}
     remaining = iter(arguments)
     for argument in remaining:
         name, joined, value = argument.partition("=")
@@ -120,12 +124,25 @@ def _take_global_options(arguments: list[str]) -> list[str]:
             value = value if joined else next(remaining, "")
             if not value.strip() or (not joined and value.startswith("-")):
                 _wrong_usage(f"{name} needs a value")
-            os.environ[GLOBAL_OPTIONS[name]] = value
+            given[name] = value
         else:
             rest.append(argument)
+    _export(given)
+    # There it is the token's limit, which a variable must not set by accident.
+    if rest[:2] == ["token", "create"] and "--workspace" in given:
+        rest.insert(2, f"--workspace={given['--workspace']}")
     if rest[:1] == ["--pretty"] and len(rest) > 1:
         rest[:2] = rest[1], rest[0]
     return rest
+
+
+def _export(given: dict[str, str]) -> None:
+    if given.keys() >= {"--db", "--server"}:
+        _wrong_usage("--db and --server each name a store, so give only one")
+    for option, other in (("--db", "MII_MEMORY_SERVER"), ("--server", "MII_MEMORY_DB")):
+        if option in given:
+            os.environ.pop(other, None)
+    os.environ.update({GLOBAL_OPTIONS[name]: value for name, value in given.items()})
 
 
 def _use_utf8() -> None:

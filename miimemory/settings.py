@@ -24,27 +24,18 @@ CLIENT_PROJECT = _variable("CLAUDE_PROJECT_DIR")
 CLIENT_SESSION = _variable("CLAUDE_CODE_SESSION_ID")
 REVIEW = _variable("MII_MEMORY_REVIEW")
 TOKEN = _variable("MII_MEMORY_TOKEN")
+SERVER = _variable("MII_MEMORY_SERVER")
+ALLOW_HTTP = _variable("MII_MEMORY_ALLOW_HTTP").lower() in {"1", "true", "yes"}
+PUBLIC_URL = _variable("MII_MEMORY_URL")
+RATE_LIMIT = _variable("MII_MEMORY_RATE_LIMIT")
 
-STORE_OPENER = "miimemory.local.open_local_store"
+STORE_OPENER = "miimemory.opening.open_store"
+DATABASE_OPENER = "miimemory.opening.open_database"
 
-INSTALLED_APPS = ["miimemory", "mcp_bridge", "exchange", "alerts", "memories"]
+INSTALLED_APPS = ["miimemory", "mcp_bridge", "exchange", "teams", "alerts", "memories"]
 
-DATABASES = {
-    "default": {
-        "ENGINE": "django.db.backends.sqlite3",
-        # The opener names the file, once it is known which one the caller means.
-        "NAME": ":memory:",
-        "CONN_MAX_AGE": None,
-        "OPTIONS": {
-            # A transaction that starts by reading cannot wait its turn to write: it just fails.
-            "transaction_mode": "IMMEDIATE",
-            "timeout": 60,
-            "init_command": (
-                "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -20000"
-            ),
-        },
-    }
-}
+# `memories.database` replaces this, once it is known which store the caller means.
+DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:"}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 TIME_ZONE = "UTC"

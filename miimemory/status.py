@@ -7,7 +7,7 @@ from django.db.models import Count, Max
 
 from alerts.models import Alert
 from memories import database, model, tags
-from memories.models import IndexState, Ledger, Passage
+from memories.models import Event, IndexState, Ledger, Passage
 from memories.records import USUAL_STANDINGS, Scope
 from memories.reports import Status
 from memories.store import Caller, agents_are_reviewed
@@ -33,16 +33,16 @@ def status(caller: Caller) -> Status:
     states = totals(caller).states
     return Status(
         version=settings.VERSION,
-        store=str(database.path()),
-        chosen=locate(caller).reason,
+        store="the team's" if caller.client else database.backend().name(),
+        chosen="a team server" if caller.client else locate(caller).reason,
         uuid=str(ledger.uuid),
-        size_bytes=database.size(),
+        size_bytes=database.backend().size(),
         workspace=caller.workspace.reference,
         session=caller.session_for(None),
         memories={name: n for name, n in states.items() if n or name in USUAL_STANDINGS},
         tags=len(tags.counted(caller, Scope(), None).counts),
         alerts=Alert.objects.visible_to(caller).count(),
-        events=ledger.events,
+        events=Event.objects.visible_to(caller).count() if caller.client else ledger.events,
         model=index.model_name or None,
         model_problem=_model_problem(index),
         awaiting_vectors=Passage.objects.awaiting_vectors().count(),

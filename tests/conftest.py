@@ -1,3 +1,4 @@
+import contextlib
 import os
 import shutil
 
@@ -6,8 +7,13 @@ from django.db import connection
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
+from benchmarks.cluster import Cluster, programs
+from benchmarks.serving import Serving
 from memories import database
-from tests.support import Cli, Here
+from memories.store import person_at
+from teams import members, tokens
+from teams.remote import RemoteStore
+from tests.support import Cli, Here, empty_postgres
 from weights.download import fetch_default
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -21,6 +27,14 @@ hypothesis_settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 hypothesis_settings.load_profile("seeded")
+
+
+def pytest_generate_tests(metafunc):
+    """`@pytest.mark.stores(...)` names the kinds of store that `here` is, one after the other."""
+    if "here" in metafunc.fixturenames and (
+        mark := metafunc.definition.get_closest_marker("stores")
+    ):
+        metafunc.parametrize("kind", mark.args)
 
 
 @pytest.fixture(autouse=True)
@@ -58,11 +72,60 @@ def empty_store(tmp_path_factory, django_db_blocker):
     return path
 
 
+@pytest.fixture(scope="session")
+def postgres(django_db_blocker, tmp_path_factory):
+    """A server with two stores: `own`, and `served`, which has an admin with a token."""
+    if not programs():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed")
+    with contextlib.closing(Cluster(durable=False)) as cluster:
+        with django_db_blocker.unblock():
+            for name in ("own", "served"):
+                database.open_url(cluster.create(name))
+            operator = person_at(tmp_path_factory.getbasetemp())
+            members.add(operator, "ana", "admin")
+            cluster.token = tokens.create(operator, "ana", tokens.Terms())[1]
+            connection.close()
+        yield cluster
+
+
+@pytest.fixture(scope="session")
+def team_server(postgres, model_folder, tmp_path_factory):
+    log = tmp_path_factory.mktemp("server") / "log"
+    url = postgres.url("served")
+    with contextlib.closing(
+        Serving(url, log, "--workers=1", MII_MEMORY_RATE_LIMIT=10**6)
+    ) as server:
+        yield server
+    assert "Traceback" not in log.read_text()
+
+
 @pytest.fixture
-def here(tmp_path, empty_store, model_folder, django_db_blocker):
+def kind():
+    return "sqlite"
+
+
+@pytest.fixture
+def here(kind, tmp_path, empty_store, model_folder, django_db_blocker, request, monkeypatch):
     """A person in an empty folder, calling the operations on a new store in this process."""
+    folder = tmp_path.resolve()
+
+    def new_database():
+        if kind == "sqlite":
+            database.open_file(shutil.copy(empty_store, folder / ".mii-memory.db"))
+        else:
+            monkeypatch.setenv("MII_MEMORY_DB", url := cluster.url("served" if server else "own"))
+            database.open_url(url)
+            empty_postgres()
+
+    cluster = kind != "sqlite" and request.getfixturevalue("postgres")
+    server = kind == "remote" and request.getfixturevalue("team_server")
     with django_db_blocker.unblock():
-        yield Here(tmp_path.resolve(), empty_store)
+        person = Here(folder, new_database)
+        if server:
+            person.store = RemoteStore(server.url, cluster.token)
+            monkeypatch.setenv("MII_MEMORY_SERVER", server.url)
+            monkeypatch.setenv("MII_MEMORY_TOKEN", cluster.token)
+        yield person
         connection.close()
 
 

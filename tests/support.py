@@ -3,13 +3,15 @@
 import contextlib
 import json
 import os
-import shutil
+import secrets
 import sqlite3
 import subprocess
 import sys
+import uuid
 from dataclasses import replace
 from pathlib import Path
 
+import pytest
 from django.db import connection
 
 from exchange import syncing
@@ -17,7 +19,8 @@ from exchange.exporting import to_lines
 from exchange.importing import import_from
 from exchange.items import Options, Part
 from memories import database, log
-from memories.models import Memory, Passage
+from memories.models import IndexState, Ledger, Memory, Passage
+from memories.models.history import GENESIS
 from memories.records import Draft, Query, Scope, Writer
 from memories.reports import Budget
 from memories.store import person_at
@@ -25,6 +28,9 @@ from miimemory.local import LocalStore
 
 COMMAND = str(Path(sys.executable).with_name("mii-memory"))
 TIMEOUT = 300
+DATABASES = pytest.mark.stores("sqlite", "postgres")
+STORES = pytest.mark.stores("sqlite", "postgres", "remote")
+SQLITE = pytest.mark.stores("sqlite")
 
 
 def quiet(done, total):
@@ -36,20 +42,33 @@ def tree(folder):
     return {each.relative_to(folder).as_posix(): each.read_bytes() for each in files}
 
 
+def empty_postgres():
+    """Far quicker than a new database, and a server's connections to it last."""
+    tables = database.execute(
+        "SELECT tablename FROM pg_tables WHERE tablename ~ '^(memories|alerts|exchange)_'"
+        " AND tablename !~ 'ledger|indexstate'"
+    )
+    with database.writing():
+        for (table,) in tables:
+            database.execute(f"DELETE FROM {table}")
+        database.execute("SELECT setval('memories_plan_id_seq', 1, false)")
+        Ledger.objects.update(uuid=uuid.uuid4(), head=GENESIS, events=0, sequence=0)
+        IndexState(id=1, generation=secrets.randbits(62)).save()
+
+
 class Here:
-    def __init__(self, folder, empty_store):
+    def __init__(self, folder, new_database):
         self.folder = folder
         self.path = folder / ".mii-memory.db"
         self.caller = person_at(folder)
         self.store = LocalStore()
-        self._empty_store = empty_store
+        self._new_database = new_database
         self.start_again()
 
     def start_again(self):
         connection.close()
-        shutil.copy(self._empty_store, self.path)
-        database.open_file(self.path)
-        database.execute("UPDATE memories_indexstate SET generation = abs(random() / 2)")
+        self._new_database()
+        database.execute("UPDATE memories_indexstate SET generation = ?", secrets.randbits(62))
 
     def move(self, folder=None, **changes):
         self.caller = replace(person_at(folder or self.folder), **changes)
@@ -255,10 +274,18 @@ def repository(folder):
 
 def assert_sound():
     """The file is whole, the chain links up, and rows, events and indexes agree."""
-    assert database.execute("PRAGMA integrity_check") == [("ok",)]
-    database.execute(
-        "INSERT INTO memories_keywords (memories_keywords, rank) VALUES ('integrity-check', 1)"
-    )
+    if database.is_postgres():
+        assert not database.execute(
+            "SELECT 1 FROM (SELECT * FROM memories_passage WHERE document IS NOT NULL) p"
+            " FULL JOIN memories_keywords k ON k.passage = p.id"
+            " FULL JOIN memories_signs s ON s.passage = p.id"
+            " WHERE p.id IS NULL OR k.passage IS NULL OR (s.passage IS NULL) != (vector IS NULL)"
+        )
+    else:
+        assert database.execute("PRAGMA integrity_check") == [("ok",)]
+        database.execute(
+            "INSERT INTO memories_keywords (memories_keywords, rank) VALUES ('integrity-check', 1)"
+        )
     assert log.verify(person_at(Path.cwd()), None).fault is None
     memories = list(Memory.objects.all())
     indexed = set(Passage.objects.exclude(document=None).values_list("document", flat=True))

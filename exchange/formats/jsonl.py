@@ -21,6 +21,8 @@ from memories.store import Caller
 def write(caller: Caller, file: TextIO | codecs.StreamWriter, part: Part) -> dict[str, int]:
     """Returns how many records of each type it wrote."""
     counts = dict.fromkeys(typed.READERS, 0)
+    # Whoever has the database itself can move all of it.
+    caller = replace(caller, everyone=not caller.client and part == Part())
     with reading():
         for record in typed.write(caller, part):
             counts[record["type"]] += 1

@@ -1,6 +1,6 @@
 """The typed records of an export, written and read. docs/formats.md describes them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from django.db.models import Prefetch
@@ -15,6 +15,7 @@ from memories.errors import InvalidError, StoreError
 from memories.models import Event, Ledger, Memory, Version, Workspace
 from memories.models.memory import JSON_FIELDS
 from memories.records import Body, Condition, Expiry, Kind, Mode, State, Visibility, Writer
+from memories.signals import moving
 from memories.store import Caller
 
 NAME = "mii-memory"
@@ -30,15 +31,22 @@ def write(caller: Caller, part: Part) -> Iterator[dict[str, Any]]:
 
 def holdings(caller: Caller, part: Part) -> Iterator[dict[str, Any]]:
     ledger, whole = Ledger.objects.get(), part == Part()
+    own_view = drafts.in_team(caller) and not caller.everyone
+    moved: list[Any] = moving.send(Ledger) if caller.everyone else []
+    team = {key: value for _, held in moved for key, value in (held or {}).items()}
+    extent = {
+        "head": ledger.head,
+        "last_memory_id": database.last_id(Memory._meta.db_table),
+        "last_alert_id": database.last_id(Alert._meta.db_table),
+    }
     yield {
         "type": "header",
         "format": NAME,
         "version": VERSION,
         "store": str(ledger.uuid),
-        "head": ledger.head,
-        "last_memory_id": database.last_id(Memory._meta.db_table),
-        "last_alert_id": database.last_id(Alert._meta.db_table),
-        **({} if whole else {"partial": True}),
+        **({} if own_view else extent),
+        **({} if whole and not own_view else {"partial": True}),
+        **({"team": team} if team else {}),
     }
     memories = part.of(caller)
     for workspace in memories.workspaces().order_by("id"):
@@ -63,8 +71,7 @@ def holdings(caller: Caller, part: Part) -> Iterator[dict[str, Any]]:
 
 
 def events(caller: Caller) -> Iterator[dict[str, Any]]:
-    unseen = Memory.objects.exclude(id__in=Memory.objects.visible_to(caller)).values("uuid")
-    for event in Event.objects.exclude(memory__in=unseen).order_by("number").iterator():
+    for event in Event.objects.visible_to(caller).order_by("number").iterator():
         yield {"type": "event", **history.event_json(event), "hash": event.hash}
 
 
@@ -83,6 +90,7 @@ def _header(_: str, values: Values) -> Header:
         values.count("last_memory_id"),
         values.count("last_alert_id"),
         values.take("partial") is True,
+        decode(Mapping[str, Any], values.take("team") or {}, "team"),
     )
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from memories import limits
 from memories.cli.base import Parser
 from memories.errors import InvalidError
-from memories.records import NO_CONDITION, Draft, Kind, Mode, Saved
+from memories.records import NO_CONDITION, Draft, Kind, Mode, Saved, Visibility
 from memories.shapes import summary
 from memories.textfiles import decode
 
@@ -53,6 +53,12 @@ def add_draft_options(parser: Parser, *, new: bool) -> None:
     )
     add = parser.add_argument
     add("--kind", type=str.lower, choices=[each.value for each in Kind], help="fact by default")
+    add(
+        "--visibility",
+        type=str.lower,
+        choices=[each.value for each in Visibility],
+        help="in a team, workspace memories are shared by default, and the others private",
+    )
     add("--title", metavar="TEXT", help="a heading, which is searched too")
     add("--source", metavar="TEXT", help="where the claim comes from, such as a person or a URL")
     add("--file", action="append", metavar="PATH", help="a file that it is about; repeat for more")
@@ -90,6 +96,7 @@ def draft_from(options: argparse.Namespace) -> Draft:
         source=options.source,
         files=options.file,
         commits=options.commit,
+        visibility=options.visibility,
         propose=getattr(options, "propose", False),
         allow_secrets=options.allow_secrets,
     )

@@ -17,7 +17,7 @@ from memories.errors import StoreError
 from memories.shapes import compact
 from memories.store import Caller, Store, open_store, person_at
 
-GLOBAL_HELP = "Options of every command: --db, --embeddings, --workspace. See `mii-memory --help`."
+GLOBAL_HELP = "Every command takes --db, --server, --embeddings and --workspace."
 
 
 class Parser(CommandParser):

@@ -20,9 +20,16 @@ class Ledger(models.Model):
     sequence = models.BigIntegerField(
         default=0, help_text="Moves with every change, alerts and retrievals too."
     )
+    founder = models.TextField(
+        blank=True, default="", help_text="The first admin, whose rows have an empty owner."
+    )
 
     def __str__(self) -> str:
         return str(self.uuid)
+
+    @staticmethod
+    def first_admin() -> str:
+        return str(execute("SELECT founder FROM memories_ledger")[0][0])
 
     @staticmethod
     def advance() -> None:
@@ -49,6 +56,8 @@ class EventQuerySet(models.QuerySet["Event"]):
     def visible_to(self, caller: Caller) -> Self:
         """The caller's own, and those of the memories that it may see."""
         memories = Memory.objects.visible_to(caller).filter(uuid=models.OuterRef("memory"))
+        if caller.everyone or caller.confined:
+            return self if caller.everyone else self.filter(models.Exists(memories))
         return self.filter(models.Q(actor=caller.member) | models.Exists(memories))
 
 

@@ -41,7 +41,19 @@ class Workspace(models.Model):
 class OwnedQuerySet(models.QuerySet[Row]):
     def visible_to(self, caller: Caller) -> Self:
         """All that `caller` may see. Every read starts here."""
-        return self.filter(Q(owner=caller.member) | Q(visibility=Visibility.TEAM))
+        if caller.everyone:
+            return self
+        rows = self.filter(Q(owner=caller.member) | Q(visibility=Visibility.TEAM))
+        return rows.filter(self._reach(caller)) if caller.confined else rows
+
+    def _reach(self, caller: Caller) -> Q:
+        """What a caller that is confined to a workspace has of this model."""
+        reach = Q(pk__in=[])
+        if hasattr(self.model, "workspace"):
+            reach |= Q(workspace__reference__in=caller.workspace.references)
+        if hasattr(self.model, "session"):
+            reach |= lineage(caller.session_parent)
+        return reach
 
 
 class Owned(models.Model):
@@ -73,7 +85,7 @@ class ScopedQuerySet(OwnedQuerySet[Row]):
 
         wanted = Q(mode=Mode.GLOBAL) if Mode.GLOBAL in modes else Q()
         if Mode.WORKSPACE in modes:
-            wanted |= Q(workspace__reference=caller.workspace_for(scope.reference).reference)
+            wanted |= Q(workspace__reference__in=caller.workspace_for(scope.reference).references)
         if Mode.SESSION in modes:
             wanted |= lineage(caller.session_for(scope.reference))
         return self.filter(wanted)

@@ -22,6 +22,7 @@ Steps = dict[int, tuple[str, int | None, str]]
 
 def plan(caller: Caller, budget: Budget) -> PlanReport:
     caller.require_person("plan retention")
+    caller.require_admin("plan retention")
     budget = _checked(caller, budget)
     with census.survey(caller) as survey:
         mask = survey.in_state(State.LIVE) & survey.on(shelves.within(caller, budget.scope))

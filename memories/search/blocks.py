@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from memories.database import execute, raw
+from memories.database import batches, execute
 from memories.search.models import IndexState
 from memories.search.vectors import sign_words
 
@@ -39,10 +39,8 @@ def row_type(dimensions: int) -> np.dtype[Any]:
 
 def changed_since(state: IndexState, sequence: int) -> Iterator[Rows]:
     columns = ", ".join(f"coalesce({name}, 0)" for name in STORED_COLUMNS)
-    cursor = raw().execute(
-        f"SELECT {columns}, vector FROM memories_passage WHERE sequence > ?", [sequence]
-    )
-    while found := cursor.fetchmany(8 * BLOCK_SIZE):
+    query = f"SELECT {columns}, vector FROM memories_passage WHERE sequence > ?"
+    for found in batches(8 * BLOCK_SIZE, query, sequence):
         yield as_rows(found, state.dimensions)
 
 
@@ -61,8 +59,13 @@ def as_rows(found: Sequence[tuple[Any, ...]], dimensions: int) -> Rows:
 
 def load(state: IndexState) -> Iterator[tuple[int, Rows]]:
     """Each block, with the id of the passage that it starts at."""
-    for number, stored in raw().execute('SELECT number, "rows" FROM memories_block'):
-        yield number * BLOCK_SIZE, np.frombuffer(stored, row_type(state.dimensions))
+    for found in batches(16, 'SELECT number, "rows" FROM memories_block'):
+        for number, stored in found:
+            yield number * BLOCK_SIZE, np.frombuffer(stored, row_type(state.dimensions))
+
+
+def next_id() -> int:
+    return int(execute("SELECT coalesce(max(id), 0) + 1 FROM memories_passage")[0][0])
 
 
 def pack(state: IndexState) -> None:
@@ -75,5 +78,10 @@ def pack(state: IndexState) -> None:
             block = np.frombuffer(stored[0][0] if stored else empty, rows.dtype).copy()
             changed = rows[numbers == number]
             block[changed["id"] % BLOCK_SIZE] = changed
-            execute("REPLACE INTO memories_block VALUES (?, ?)", number, block.tobytes())
+            execute(
+                "INSERT INTO memories_block VALUES (?, ?)"
+                ' ON CONFLICT (number) DO UPDATE SET "rows" = excluded."rows"',
+                number,
+                block.tobytes(),
+            )
     state.packed = state.sequence

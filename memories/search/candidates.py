@@ -5,10 +5,11 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from memories.search import dates, ranking
+from memories.search import dates, lookups, ranking
 from memories.search.analysis import query_terms
-from memories.search.catalog import Catalog, Ids
+from memories.search.catalog import Catalog
 from memories.search.documents import NARRATIVE, Request, label_term
+from memories.search.lookups import Ids
 from memories.search.ranking import Pool, Scores, Signals
 from memories.search.vectors import sign_words
 from weights.encoder import Floats
@@ -62,6 +63,11 @@ def nearest(catalog: Catalog, mask: Mask, vector: Floats, count: int) -> Ids:
     passing = np.count_nonzero(mask)
     if passing <= count:
         return np.flatnonzero(mask)
+    if passing >= max(lookups.current().graph_from, len(mask) // 2):
+        near = lookups.current().nearest(vector, int(count * len(mask) // passing))
+        # The graph knows no filters. If they hide most of what is near, the scan finds the rest.
+        if len(near := near[mask[near]]) >= count // 2:
+            return near
     ids = np.flatnonzero(mask) if passing < len(mask) // 4 else None
     signs = catalog.signs if ids is None else catalog.signs.take(ids, axis=1)
     distance = _distances(signs, sign_words(vector[None])[0])

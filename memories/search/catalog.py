@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memories.database import execute
-from memories.search import blocks
+from memories.search import blocks, lookups
+from memories.search.lookups import Ids
 from memories.search.models import IndexState
-
-Ids = NDArray[np.intp]
 
 KEPT_POSTINGS = 20_000
 
@@ -29,7 +28,7 @@ class Catalog:
         self._signs = np.zeros((*row_type["signs"].shape, 0), np.uint64)
         self._postings: dict[str, Ids] = {}
 
-        self._make_room(_next_id() + blocks.BLOCK_SIZE)
+        self._make_room(blocks.next_id() + blocks.BLOCK_SIZE)
         for first, rows in blocks.load(state):
             self._set(slice(first, first + len(rows)), rows)
         self.catch_up(state)
@@ -48,7 +47,7 @@ class Catalog:
         """Read what has changed, whichever process changed it."""
         if state.sequence == self.sequence and self.size:
             return
-        size = _next_id()
+        size = blocks.next_id()
         self._make_room(size)
         for rows in blocks.changed_since(state, self.sequence):
             self._set(rows["id"], rows)
@@ -60,11 +59,7 @@ class Catalog:
         """The passages that hold `term`, in order. Some may be gone, and so are not visible."""
         found = self._postings.pop(term, None)
         if found is None:
-            [(listed,)] = execute(
-                "SELECT group_concat(rowid) FROM memories_keywords WHERE memories_keywords MATCH ?",
-                '"{}"'.format(term.replace('"', '""')),
-            )
-            found = np.fromstring(listed or "", np.intp, sep=",")
+            found = lookups.current().holding([term])
         if len(self._postings) >= KEPT_POSTINGS:
             del self._postings[next(iter(self._postings))]
         self._postings[term] = found
@@ -101,7 +96,3 @@ class Catalog:
         signs = np.zeros((len(self._signs), 2 * size), np.uint64)
         signs[:, : self.size] = self.signs
         self._signs = signs
-
-
-def _next_id() -> int:
-    return int(execute("SELECT coalesce(max(id), 0) + 1 FROM memories_passage")[0][0])

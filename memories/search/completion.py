@@ -1,13 +1,9 @@
 """Completing the word that a person is still typing, from the documents that they may see."""
 
-import json
 import re
 from collections import Counter
 
-import numpy as np
-
-from memories.database import execute
-from memories.search import candidates
+from memories.search import candidates, lookups
 from memories.search.analysis import keywords
 from memories.search.catalog import Catalog
 from memories.search.documents import Request
@@ -30,11 +26,7 @@ def unfinished(catalog: Catalog, request: Request) -> tuple[str, list[int]]:
 
     typed = last[0].lower()
     stems = (typed[:end] for end in range(max(4, len(typed) - LONGEST_ENDING), len(typed)))
-    [(listed,)] = execute(
-        "SELECT json_group_array(rowid) FROM memories_keywords WHERE memories_keywords MATCH ?",
-        " OR ".join([f'"{typed}"*', *(f'"{stem}"' for stem in stems)]),
-    )
-    ids = np.array(json.loads(listed), np.intp)
+    ids = lookups.current().holding(list(stems), prefix=typed)
     return typed, catalog["document"][ids[mask[ids]][-SAMPLE:]].tolist()
 
 

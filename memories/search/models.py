@@ -46,7 +46,7 @@ class PassageQuerySet(models.QuerySet["Passage"]):
 
 
 class Passage(models.Model):
-    """A piece of a document, and the content table of the FTS5 index.
+    """A piece of a document, and the source of the keyword index.
 
     A row's terms never change, which lets a reader keep the postings it has read. A passage that
     is gone leaves an empty row with no document, so that readers learn of it.

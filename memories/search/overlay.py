@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from memories.search import blocks, writer
-from memories.search.catalog import Catalog, Ids
+from memories.search.catalog import Catalog
 from memories.search.documents import Document
+from memories.search.lookups import Ids
 from memories.search.models import IndexState
 from memories.search.vectors import Vectors
 

@@ -4,10 +4,11 @@ import json
 import secrets
 import zlib
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from typing import Any
 
-from memories.database import execute, raw
-from memories.search import blocks, passages
+from memories.database import execute, execute_many
+from memories.search import blocks, lookups, passages
 from memories.search.analysis import document_terms, keywords
 from memories.search.documents import NARRATIVE, QUESTION, Document, label_term
 from memories.search.models import Block, IndexState, Passage
@@ -16,11 +17,10 @@ from weights.encoder import Encoder
 
 _COLUMNS = [field.name for field in Passage._meta.fields if field.name != "id"]
 _INSERT = (
-    f"INSERT INTO memories_passage ({', '.join(_COLUMNS)})"
-    f" VALUES ({', '.join(f':{name}' for name in _COLUMNS)})"
+    f"INSERT INTO memories_passage ({', '.join(_COLUMNS)}, id) VALUES ({'?, ' * len(_COLUMNS)}?)"
 )
-_UPDATE = "UPDATE memories_passage SET {} WHERE id = :id".format(
-    ", ".join(f"{name} = coalesce(:{name}, {name})" for name in _COLUMNS)
+_UPDATE = "UPDATE memories_passage SET {} WHERE id = ?".format(
+    ", ".join(f"{name} = coalesce(?, {name})" for name in _COLUMNS)
 )
 
 
@@ -33,33 +33,29 @@ def put(documents: Sequence[Document], vectors: Vectors | None) -> None:
         vectors = None
 
     known = _stored([document.id for document in documents])
+    first, kept, added = blocks.next_id(), list[dict[str, Any]](), list[dict[str, Any]]()
     for document in documents:
         for row in rows(document, vectors):
             state.sequence += 1
-            row["sequence"] = state.sequence
-            if same := known.pop(
-                (document.id, row["position"], row["checksum"], row["terms"]), None
-            ):
-                raw().execute(_UPDATE, {**row, "id": same})
-            else:
-                added = raw().execute(_INSERT, row).lastrowid
-                execute(
-                    "INSERT INTO memories_keywords (rowid, terms) VALUES (?, ?)",
-                    added,
-                    row["terms"],
-                )
+            same = known.pop((document.id, row["position"], row["checksum"], row["terms"]), None)
+            row |= {"sequence": state.sequence, "id": same or first + len(added)}
+            (kept if same else added).append(row)
+    for statement, written in ((_UPDATE, kept), (_INSERT, added)):
+        execute_many(statement, map(itemgetter(*_COLUMNS, "id"), written))
+    lookups.current().add([(row["id"], row["terms"]) for row in added])
+    lookups.current().add_vectors([(e["id"], e["vector"]) for e in (*kept, *added) if e["vector"]])
     _finish(state, gone=known)
 
 
 def remove(document_ids: Sequence[int]) -> None:
     _finish(IndexState.current(), gone=_stored(document_ids), pack=True)
-    # Until it is optimised, FTS5 keeps the terms of deleted rows.
-    execute("INSERT INTO memories_keywords (memories_keywords) VALUES ('optimize')")
+    lookups.current().compact()
 
 
 def use_model(encoder: Encoder) -> IndexState:
     """Drop every vector, and take only this model's from now on."""
     Passage.objects.exclude(vector=None).update(vector=None, tokens=None)
+    lookups.current().drop_vectors(encoder.dimensions)
     IndexState.objects.update(
         model=encoder.identity,
         model_name=encoder.name,
@@ -85,10 +81,6 @@ def vectors_are_missing() -> bool:
             "SELECT 1 FROM memories_passage WHERE vector IS NULL AND document IS NOT NULL LIMIT 1"
         )
     )
-
-
-def rebuild_keywords() -> None:
-    execute("INSERT INTO memories_keywords (memories_keywords) VALUES ('rebuild')")
 
 
 def rows(document: Document, vectors: Vectors | None) -> Iterator[dict[str, Any]]:
@@ -126,14 +118,9 @@ def _stored(document_ids: Sequence[int]) -> dict[tuple[Any, ...], int]:
 
 
 def _finish(state: IndexState, gone: dict[tuple[Any, ...], int], *, pack: bool = False) -> None:
-    for (*_, terms), passage_id in gone.items():
+    lookups.current().drop([(passage_id, terms) for (*_, terms), passage_id in gone.items()])
+    for passage_id in gone.values():
         state.sequence += 1
-        execute(
-            "INSERT INTO memories_keywords (memories_keywords, rowid, terms)"
-            " VALUES ('delete', ?, ?)",
-            passage_id,
-            terms,
-        )
         execute(
             "UPDATE memories_passage SET document = NULL, sequence = ?, visible_until = 0,"
             " checksum = 0, terms = '', vector = NULL, tokens = NULL WHERE id = ?",

@@ -13,7 +13,7 @@ from memories import changes, drafts, history, tags
 from memories.database import explained
 from memories.errors import ConflictError, StoreError
 from memories.models import Expiration, Memory, Tag
-from memories.records import NO_CONDITION, Body, Condition, Draft, Kind, Mode
+from memories.records import NO_CONDITION, Body, Condition, Draft, Kind, Mode, Visibility
 from memories.store import Caller
 
 Row = TypeVar("Row", bound=Model)
@@ -91,6 +91,11 @@ class MemoryForm(OperationForm[Memory]):
         required=False,
         help_text="A folder or a name. If empty, the one that the explorer runs in.",
     )
+    visibility = forms.ChoiceField(
+        required=False,
+        choices=[("", "as the scope has it"), *Visibility.choices()],
+        help_text="In a team, workspace memories start shared, and the others private.",
+    )
     expiration_condition = forms.ChoiceField(
         label="Expiration", required=False, choices=[("", "none"), *Condition.choices()]
     )
@@ -160,7 +165,7 @@ class MemoryForm(OperationForm[Memory]):
             given["mode_ref"] = ""
         elif not given["mode_ref"]:
             given["mode_ref"] = drafts.reference_for(self.caller, given["mode"], None)
-        fields = {name: given[name] for name in changed}
+        fields = {name: given[name] for name in changed if name != "visibility" or given[name]}
         checked = {"version": self.instance.version, "allow_secrets": given["allow_secrets"]}
         return fields and fields | checked
 
@@ -182,7 +187,7 @@ class MemoryForm(OperationForm[Memory]):
 
 def _values(body: Body) -> dict[str, Any]:
     expiry = body.expiration
-    plain = ("content", "title", "kind", "source", "mode", "mode_ref", "metadata")
+    plain = ("content", "title", "kind", "source", "mode", "mode_ref", "metadata", "visibility")
     return {name: getattr(body, name) for name in plain} | {
         "tags": join_tags(body.tags),
         "expiration_condition": expiry and expiry.condition,

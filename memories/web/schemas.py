@@ -6,7 +6,7 @@ from ninja import Field
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
 from memories import calls
-from memories.records import EVERY, STANDINGS, Condition, Kind, Mode
+from memories.records import EVERY, STANDINGS, Condition, Kind, Mode, Visibility
 from memories.reports import MARKS
 
 
@@ -45,6 +45,8 @@ class Fields(Input):
     mode_ref: str = optional(description="The workspace or session; by default the caller's")
     expiration_condition: str = _choice(*Condition, "none")
     expiration_value: Text = optional(examples=["7d"])
+    expiration_fingerprint: str = optional(description="For a team server: the file's SHA-256")
+    visibility: str = _choice(*Visibility)
     metadata: Text = optional(description="Any other JSON value is kept as its text")
     supersedes: int = optional(description="The id of the memory that this replaces")
     kind: str = _choice(*Kind)
@@ -136,6 +138,9 @@ class Marks(BaseModel):
     title: str = optional()
     kind: str = optional(description="Unless it is a fact")
     written_by: str = optional(description="Always given if an agent wrote it")
+    author: str = optional(description="In a store with members")
+    edited_by: str = optional(description="If another member edited it last")
+    visibility: str = optional()
     source: str = optional()
     anchored: bool = optional()
     verdict: str = optional(description="confirmed or disputed")
@@ -143,6 +148,7 @@ class Marks(BaseModel):
     commits: list[str] = optional()
     stale: bool = optional()
     stale_because: str = optional()
+    unchecked: bool = optional(description="Nobody could look at its files")
     valid_to: str = optional(description="When it was closed")
 
 
@@ -262,4 +268,4 @@ class Renamed(BaseModel):
 
 
 def replies(schema: type, status: int = 200) -> dict[Any, type]:
-    return {status: schema, frozenset({400, 401, 403, 404, 409, 413, 503}): Error}
+    return {status: schema, frozenset({400, 401, 403, 404, 409, 413, 429, 503}): Error}

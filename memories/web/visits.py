@@ -1,5 +1,6 @@
 """Who a request is from. The server's guard works that out once, before any view."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from django.http import HttpRequest
@@ -13,6 +14,10 @@ KEY = "mii_memory.visit"
 class Visit:
     caller: Caller
     store: Store
+    name: str = ""
+    """The member's, in a store that has members."""
+    holds: Callable[[], bool] = lambda: True
+    """Whether the request's token or login is still good."""
 
 
 def visit_of(request: HttpRequest) -> Visit:

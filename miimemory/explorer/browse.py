@@ -69,7 +69,7 @@ def memories(request: HttpRequest) -> HttpResponse:
         "unfiltered": link(request, **dict.fromkeys(names, "")),
         "pager": pager(request, more=page.more),
         "empty": not page.hits and not totals(caller).last_id,
-        "store": database.path(),
+        "store": database.backend().name(),
     }
     return render(request, "explorer/memories.html", context)
 

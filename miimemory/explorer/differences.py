@@ -20,6 +20,7 @@ FIELDS: dict[str, Callable[[Body], object]] = {
     "files": lambda body: ", ".join(each.path for each in body.files),
     "commits": lambda body: ", ".join(body.commits),
     "metadata": lambda body: body.metadata,
+    "visibility": lambda body: body.visibility,
     "state": lambda body: body.state,
     "anchored": lambda body: "yes" if body.anchored else "no",
 }

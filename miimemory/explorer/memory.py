@@ -5,10 +5,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from memories import actions, reading, related, tags
+from memories import actions, changes, reading, related, tags
 from memories.errors import InvalidError
 from memories.models import Memory
-from memories.records import Hit, Scope, State
+from memories.records import Draft, Hit, Scope, State, Visibility
 from memories.web.forms import MemoryForm, split_tags
 from memories.web.visits import caller_of
 from miimemory.explorer import charts, differences
@@ -20,7 +20,8 @@ MOST_RELATED = 10
 DONE = {
     "forget": "forgotten", "restore": "restored", "promote": "promoted", "confirm": "confirmed",
     "dispute": "disputed", "invalidate": "invalidated", "anchor": "anchored",
-    "unanchor": "unanchored", "tag": "tagged", "untag": "untagged",
+    "unanchor": "unanchored", "tag": "tagged", "untag": "untagged", "team": "shared",
+    "private": "made private",
 }  # fmt: skip
 
 
@@ -45,8 +46,9 @@ def show(request: HttpRequest, memory_id: int) -> HttpResponse:
 @require_http_methods(["GET", "HEAD", "POST"])
 def edit(request: HttpRequest, memory_id: int | None = None) -> HttpResponse:
     caller = caller_of(request)
-    if caller.read_only:
+    if caller.read_only and not caller.client:
         return ask_to_sign_in(request)
+    caller.require_write()
     memory = None if memory_id is None else Memory.objects.visible_to(caller).one(memory_id)
     form = MemoryForm(request.POST if request.method == "POST" else None, instance=memory)
     form.caller = caller
@@ -77,6 +79,10 @@ def _change(request: HttpRequest) -> None:
         count = tags.change(caller, ids, add=names)
     elif action == "untag":
         count = tags.change(caller, ids, remove=names)
+    elif action in tuple(Visibility):
+        seen = reading.several(caller, ids).values()
+        due = [each.id for each in seen if each.body.visibility != action]
+        count = len([changes.edit(caller, each, Draft(visibility=action)) for each in due])
     else:
         count, notices = actions.act_on_each(caller, ids, action)
     messages.success(

@@ -22,6 +22,7 @@ SECTIONS: dict[str, tuple[str, ...]] = {
     "Overview": tuple(address for _, address in STORE_TABS),
     "Tags": ("/tags",),
     "Alerts": ("/alerts",),
+    "Team": ("/team",),
     "Admin": ("/admin/",),
     "API": ("/api/docs",),
 }
@@ -34,10 +35,12 @@ def context(request: HttpRequest) -> dict[str, Any]:
         "sections": [
             (label, addresses[0], any(_within(request, each) for each in addresses))
             for label, addresses in SECTIONS.items()
+            if label != "Team" or (visit and visit.name)
         ],
         "store_tabs": [(label, each, _within(request, each)) for label, each in STORE_TABS],
         "waiting": lambda: visit and totals(visit.caller).states[State.CANDIDATE],
         "visiting": bool(visit),
+        "member": visit and visit.name,
         "may_write": bool(visit and not visit.caller.read_only),
     }
 

@@ -1,8 +1,8 @@
-"""Who a request is from, and signing in with the launch token."""
+"""Who a request is from: on a personal store by the launch token, and on a team's by a member's."""
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote_to_bytes
@@ -14,17 +14,21 @@ from django.utils.crypto import constant_time_compare, salted_hmac
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_http_methods, require_POST
 
-from memories.errors import StoreError
+from memories.database import explained
+from memories.errors import StoreError, UnknownCallerError
 from memories.store import Caller, person_at
 from memories.web import visits
 from miimemory.local import LocalStore
-from miimemory.web import errors
+from miimemory.web import errors, membership, retries
 from miimemory.web.guards import SAFE_METHODS
+from teams import members
 
 OPEN = {"sign-in", "health"}
 """The names of the routes that never need a login."""
 READING = {"search"}
 """Those that only read, although they are posted to."""
+FOR_READERS = {*READING, "sign-out", "team", "rpc", "mcp"}
+"""Those that a member who may only read can post to. Their operations check the rest."""
 WRONG_TOKEN = "That is not the launch token; use the one in the link that the explorer printed."
 
 
@@ -35,42 +39,77 @@ class Access:
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
         return self.get_response(request)
 
-    def process_view(self, request: HttpRequest, *view: Any) -> HttpResponse | None:
-        name = request.resolver_match and request.resolver_match.url_name
-        if "token" in request.GET and request.method == "GET" and not errors.is_api(request):
-            rest = request.GET.copy()
-            token = rest.pop("token")[-1]
-            return _sign_in(request, token, f"{request.path}?{rest.urlencode()}".rstrip("?"))
-
-        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-        if scheme and not (scheme.lower() == "bearer" and _is_launch_token(token.strip())):
-            return ask_to_sign_in(request, WRONG_TOKEN)
-        trusted = bool(scheme) or _has_session(request)
-        if not trusted and name not in OPEN:
-            if settings.REQUIRE_LOGIN:
-                return ask_to_sign_in(request, "This server needs its launch token.")
-            if request.method not in SAFE_METHODS and name not in READING:
-                return ask_to_sign_in(request)
-
-        caller = replace(launcher(), read_only=not trusted)
+    def process_view(
+        self, request: HttpRequest, view: Any, arguments: Any, options: Any
+    ) -> HttpResponse | None:
+        name = (request.resolver_match and request.resolver_match.url_name) or ""
         try:
-            request.META[visits.KEY] = visits.Visit(_placed(request, caller), LocalStore())
+            with explained():
+                if refusal := (_admit_member if is_team() else _admit_launcher)(request, name):
+                    return refusal
+                if retries.applies(request):
+                    return retries.once(request, partial(view, request, *arguments, **options))
+        except UnknownCallerError as error:
+            return ask_to_sign_in(request, str(error))
         except StoreError as error:
             return errors.store_error(request, error)
         return None
+
+
+def is_team() -> bool:
+    return bool(settings.TEAM_SERVER) or members.exist()
+
+
+def _admit_member(request: HttpRequest, name: str) -> None:
+    if name not in OPEN:
+        visit = membership.visit(request, *_place(request), cookies=_cookies_count(request))
+        request.META[visits.KEY] = visit
+        if request.method not in SAFE_METHODS and name not in FOR_READERS:
+            visit.caller.require_write()
+
+
+def _admit_launcher(request: HttpRequest, name: str) -> HttpResponse | None:
+    if "token" in request.GET and request.method == "GET" and not errors.is_api(request):
+        rest = request.GET.copy()
+        token = rest.pop("token")[-1]
+        return _sign_in(request, token, f"{request.path}?{rest.urlencode()}".rstrip("?"))
+
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    if scheme and not (scheme.lower() == "bearer" and _is_launch_token(token.strip())):
+        raise UnknownCallerError(WRONG_TOKEN)
+    trusted = bool(scheme) or (
+        _cookies_count(request)
+        and constant_time_compare(request.session.get("launch", ""), _proof())
+    )
+    if not trusted and name not in OPEN:
+        if settings.REQUIRE_LOGIN:
+            raise UnknownCallerError("This server needs its launch token.")
+        if request.method not in SAFE_METHODS and name not in READING:
+            return ask_to_sign_in(request)
+
+    caller = replace(launcher(), read_only=not trusted)
+    workspace, session = _place(request)
+    if workspace or session:
+        place = caller.workspace_for(workspace)
+        folder = place.root if workspace and place.root else caller.folder
+        caller = replace(
+            caller, folder=folder, workspace=place, session=caller.session_for(session)
+        )
+    request.META[visits.KEY] = visits.Visit(caller, LocalStore())
+    return None
 
 
 def ask_to_sign_in(
     request: HttpRequest, message: str = "Changes need the launch token.", target: str = ""
 ) -> HttpResponse:
     if errors.is_api(request):
-        message = f"{message} Send it as `Authorization: Bearer TOKEN`."
-        response = errors.refusal(request, 401, message)
+        hint = "" if "Authorization" in request.headers else " Send `Authorization: Bearer TOKEN`."
+        response = errors.refusal(request, 401, f"{message}{hint}")
     else:
         target = target or (request.get_full_path() if request.method == "GET" else "/")
         if request.method == "POST" and request.path != "/sign-in":
             message += " To keep what you typed, sign in in another tab and then reload this one."
-        context = {"message": message, "next": target}
+        context = {"message": message, "next": target, "team": is_team()}
         response = render(request, "explorer/sign_in.html", context, status=401)
     response["WWW-Authenticate"] = "Bearer"
     return response
@@ -78,15 +117,22 @@ def ask_to_sign_in(
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def sign_in(request: HttpRequest) -> HttpResponse:
-    if request.method == "POST":
-        return _sign_in(request, request.POST.get("token", ""), request.POST.get("next", "/"))
-    return render(request, "explorer/sign_in.html", {"next": request.GET.get("next", "/")})
+    if request.method != "POST":
+        context = {"next": request.GET.get("next", "/"), "team": is_team()}
+        return render(request, "explorer/sign_in.html", context)
+    target = request.POST.get("next", "/")
+    if not is_team():
+        return _sign_in(request, request.POST.get("token", ""), target)
+    try:
+        return membership.sign_in(request, back_to(target))
+    except UnknownCallerError as error:
+        return ask_to_sign_in(request, str(error), target)
 
 
 @require_POST
 def sign_out(request: HttpRequest) -> HttpResponse:
     request.session.flush()
-    return redirect("/")
+    return membership.sign_out(request, redirect("sign-in")) if is_team() else redirect("/")
 
 
 def back_to(target: str) -> HttpResponse:
@@ -111,12 +157,10 @@ def _proof() -> str:
     return salted_hmac("launch", settings.TOKEN, algorithm="sha256").hexdigest()
 
 
-def _has_session(request: HttpRequest) -> bool:
-    # The API has no CSRF token, so there a cookie changes nothing unless a browser vouches for it.
+def _cookies_count(request: HttpRequest) -> bool:
+    """The API has no CSRF token, so there a cookie changes nothing unless a browser vouches."""
     changes_by_api = errors.is_api(request) and request.method not in SAFE_METHODS
-    if changes_by_api and "Origin" not in request.headers:
-        return False
-    return constant_time_compare(request.session.get("launch", ""), _proof())
+    return not changes_by_api or "Origin" in request.headers
 
 
 @cache
@@ -125,16 +169,12 @@ def launcher() -> Caller:
     return person_at(Path.cwd())
 
 
-def _placed(request: HttpRequest, caller: Caller) -> Caller:
-    """The caller, in the workspace and session that its headers name, in percent-encoded UTF-8."""
+def _place(request: HttpRequest) -> tuple[str, str]:
+    """The workspace and the session that the headers name, in percent-encoded UTF-8."""
     workspace, session = (
         unquote_to_bytes(request.headers.get(name, "").encode("latin-1")).decode(
             errors="surrogateescape"
         )
         for name in ("X-Mii-Workspace", "X-Mii-Session")
     )
-    if not (workspace or session):
-        return caller
-    place = caller.workspace_for(workspace)
-    folder = place.root if workspace and place.root else caller.folder
-    return replace(caller, folder=folder, workspace=place, session=caller.session_for(session))
+    return workspace, session

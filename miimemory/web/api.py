@@ -22,7 +22,7 @@ from memories.reports import Selection, Status
 from memories.shapes import browsed_json, tags_json
 from memories.web import schemas
 from memories.web.schemas import replies
-from memories.web.visits import caller_of, store_of
+from memories.web.visits import caller_of, store_of, visit_of
 from miimemory.status import signature, status
 from miimemory.web import errors, live
 
@@ -53,7 +53,8 @@ class Api(NinjaAPI):
 api = Api(
     title="mii-memory",
     version=settings.VERSION,
-    description="Reading needs no login on a personal store. Changes need the launch token.",
+    description="A team's store needs a member's token. A personal one needs its launch token"
+    " for changes.",
     docs=Swagger({"validatorUrl": None}),
     parser=ObjectParser(),
     urls_namespace="api",
@@ -98,7 +99,7 @@ def show_status(request: HttpRequest) -> Json:
 )
 def events(request: HttpRequest) -> HttpResponseBase:
     """Server-sent events: `ready`, then `update` with the signature after each change."""
-    return live.response()
+    return live.response(visit_of(request))
 
 
 def health(request: HttpRequest) -> HttpResponse:

@@ -1,5 +1,10 @@
 """Refusals and faults as responses: JSON for the API, and a page for a person."""
 
+import logging
+import sqlite3
+
+from django.conf import settings
+from django.db import Error as DatabaseError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 
@@ -8,6 +13,8 @@ from memories import errors
 STATUSES = {
     errors.TooLargeError: 413,
     errors.InvalidError: 400,
+    errors.UnknownCallerError: 401,
+    errors.BusyError: 429,
     errors.ForbiddenError: 403,
     errors.NotFoundError: 404,
     errors.ConflictError: 409,
@@ -16,7 +23,11 @@ STATUSES = {
 
 
 def is_api(request: HttpRequest) -> bool:
-    return request.path.startswith("/api/") or request.path in {"/api", "/healthz"}
+    return request.path.startswith(("/api/", "/rpc/")) or request.path in {
+        "/api",
+        "/healthz",
+        "/mcp",
+    }
 
 
 def refusal(request: HttpRequest, status: int, message: str) -> HttpResponse:
@@ -27,7 +38,15 @@ def refusal(request: HttpRequest, status: int, message: str) -> HttpResponse:
 
 def store_error(request: HttpRequest, error: errors.StoreError) -> HttpResponse:
     status = next(status for kind, status in STATUSES.items() if isinstance(error, kind))
-    return refusal(request, status, str(error))
+    message = str(error)
+    if settings.TEAM_SERVER and isinstance(error.__cause__, DatabaseError | sqlite3.Error):
+        # Where the database is, and what it said, is for the operator alone.
+        logging.getLogger(__name__).warning("error: %s", message)
+        message = message if status != 503 else "The server's database is not at hand; try again."
+    response = refusal(request, status, message)
+    if isinstance(error, errors.BusyError):
+        response["Retry-After"] = error.seconds
+    return response
 
 
 def malformed(request: HttpRequest, exception: Exception) -> HttpResponse:

@@ -52,7 +52,7 @@ def _foreign(request: HttpRequest) -> HttpResponseBase | None:
     try:
         own = f"{request.scheme}://{request.get_host()}"
     except DisallowedHost:
-        message = "The Host header names another server; use the address that this one printed."
+        message = "The Host header names another server; use this one's, or set MII_MEMORY_URL."
         return JsonResponse({"error": message}, status=400)
 
     header = request.headers.get

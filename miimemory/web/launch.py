@@ -1,4 +1,4 @@
-"""Starting the server of a personal store."""
+"""Listening, and starting the explorer's server."""
 
 import contextlib
 import errno
@@ -11,6 +11,7 @@ import sys
 import threading
 import time
 import webbrowser
+from collections.abc import Callable
 from urllib.parse import urlencode
 
 import uvicorn
@@ -20,16 +21,16 @@ from filelock import FileLock
 from platformdirs import user_state_path
 
 from memories.errors import StoreError
-from miimemory.web.asgi import application
+from miimemory.web.asgi import Handler, with_files
 
 
-def listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int, needs_login: Callable[[], bool]) -> socket.socket:
     try:
         found = socket.getaddrinfo(host.strip("[]") or "0.0.0.0", port, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):
         raise StoreError(f"The host {host} is unknown; use 127.0.0.1.") from None
     family, kind, protocol, _, address = min(found, key=lambda each: each[0] != socket.AF_INET)
-    if not ipaddress.ip_address(address[0]).is_loopback:
+    if not ipaddress.ip_address(address[0]).is_loopback and not needs_login():
         raise StoreError(
             f"{host} can be reached from other machines, which needs members to log in, and this"
             " store has none; use 127.0.0.1, through an SSH tunnel if need be."
@@ -43,23 +44,41 @@ def listen(host: str, port: int) -> socket.socket:
         raise StoreError(f"Port {port} on {host} {cause}; choose another with --port.") from error
 
 
+def address_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def hosts_of(listener: socket.socket) -> str:
+    """Beyond loopback every request needs a login, and the machine may have any name."""
+    host = listener.getsockname()[0]
+    if not ipaddress.ip_address(host).is_loopback:
+        return "*"
+    return f"[{host}]" if ":" in host else str(host)
+
+
+def prepare_logs() -> None:
+    """A client's mistake is in its reply. Only the server's own faults are logged."""
+    logging.getLogger("django.request").addFilter(lambda it: getattr(it, "status_code", 0) == 500)
+    for name in ("django.security", "mcp", "psycopg"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+
+
 def start(listener: socket.socket, *, require_login: bool) -> str:
     """Serve on a thread of its own. Returns the server's address."""
-    address, port = listener.getsockname()[:2]
-    host = f"[{address}]" if ":" in address else address
-    settings.ALLOWED_HOSTS = [*settings.ALLOWED_HOSTS, host]
+    port = listener.getsockname()[1]
+    settings.ALLOWED_HOSTS = [*settings.ALLOWED_HOSTS, hosts_of(listener)]
     settings.SECRET_KEY = _secret_key()
     settings.TOKEN = settings.TOKEN or secrets.token_urlsafe(24)
     settings.REQUIRE_LOGIN = require_login
     # Browsers keep one set of cookies for all the ports of a host.
     settings.SESSION_COOKIE_NAME = f"mii-memory-{port}"
     settings.CSRF_COOKIE_NAME = f"mii-memory-csrf-{port}"
-    # A client's mistake is in its reply. Only the server's own faults are logged.
-    logging.getLogger("django.request").addFilter(lambda it: getattr(it, "status_code", 0) == 500)
-    logging.getLogger("django.security").setLevel(logging.CRITICAL)
+    prepare_logs()
 
     get_resolver().reverse("memories")
-    config = uvicorn.Config(application(), lifespan="off", log_level="error", proxy_headers=False)
+    app = with_files(Handler())
+    config = uvicorn.Config(app, lifespan="off", log_level="error", proxy_headers=False)
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
     thread.start()
@@ -67,7 +86,7 @@ def start(listener: socket.socket, *, require_login: bool) -> str:
         if not thread.is_alive():
             raise StoreError("The server could not start; see the lines above.")
         time.sleep(0.01)
-    return f"http://{host}:{port}"
+    return address_of(listener)
 
 
 def sign_in_link(address: str) -> str:

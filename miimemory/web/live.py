@@ -1,66 +1,101 @@
 """Live updates. Events do not cross processes, so each server watches the store itself."""
 
+import itertools
 import logging
-import sqlite3
 import time
 from collections.abc import AsyncIterator
 from contextlib import aclosing
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
+from functools import cache
 from typing import NoReturn
 
-from django.db import Error as DatabaseError
+from django.db import close_old_connections
 from django.http import StreamingHttpResponse
 from django_eventstream import EventRequest, send_event
-from django_eventstream.views import Listener, get_listener_manager, stream
+from django_eventstream.views import Listener, stream
 
-from memories.database import execute
-from memories.store import Caller
-from miimemory.status import signature
+from memories.database import execute, explained
+from memories.errors import StoreError
+from memories.web.visits import Visit
+from miimemory.status import Signature, signature
 
-CHANNEL = "store"
 POLL_SECONDS = 0.15
+RECHECK_POLLS = 100
+"""A token may expire while nothing changes."""
 
 logger = logging.getLogger(__name__)
 
 
-def watch(caller: Caller) -> NoReturn:
+@dataclass
+class Stream:
+    visit: Visit
+    told: Signature | None
+    """For a member, who must not learn when others change what is private to them."""
+
+
+_streams: dict[str, Stream] = {}
+_channels = map(str, itertools.count())
+
+
+def watch() -> NoReturn:
     """Send one event for all the changes since the last look, for ever."""
-    seen, failing = _sequence(), False
-    signature(caller)  # reads the census, so that the first page need not
+    seen, failing, polls = None, False, 0
     while True:
         time.sleep(POLL_SECONDS)
+        polls += 1
         try:
-            sequence = _sequence()
-            if sequence != seen and get_listener_manager().listeners_by_channel:
-                send_event(CHANNEL, "update", asdict(signature(caller)))
+            with explained():
+                sequence = execute("SELECT sequence FROM memories_ledger")
+                if (changed := seen not in (None, sequence)) or polls % RECHECK_POLLS == 0:
+                    _tell(changed=changed)
             seen, failing = sequence, False
-        except (DatabaseError, sqlite3.Error) as error:
+        except StoreError as error:
             if not failing:
-                logger.warning("notice: Live updates wait for the store (%s).", error)
+                logger.warning("notice: Live updates wait. %s", error)
             failing = True
+        finally:
+            close_old_connections()
 
 
-def response() -> StreamingHttpResponse:
+def close_all() -> None:
+    for channel in list(_streams):
+        send_event(channel, "close", {})
+
+
+def _tell(*, changed: bool) -> None:
+    signature_of = cache(signature)
+    for channel, each in list(_streams.items()):
+        if each.visit.name and not each.visit.holds():
+            send_event(channel, "close", {})
+        elif changed and (now := signature_of(each.visit.caller)) != each.told:
+            send_event(channel, "update", asdict(now))
+            each.told = each.told and now
+
+
+def response(visit: Visit) -> StreamingHttpResponse:
+    opened = Stream(visit, signature(visit.caller) if visit.name else None)
     return StreamingHttpResponse(
-        _events(), content_type="text/event-stream", headers={"X-Accel-Buffering": "no"}
+        _events(opened), content_type="text/event-stream", headers={"X-Accel-Buffering": "no"}
     )
 
 
-async def _events() -> AsyncIterator[str]:
+async def _events(opened: Stream) -> AsyncIterator[str]:
     """django-eventstream's stream, in the words of the Rust tool's.
 
     Its own view is not used, since that takes channels and logins from the query string.
     """
-    request, listener = EventRequest(), Listener()
-    request.channels = listener.channels = {CHANNEL}
+    request, listener, channel = EventRequest(), Listener(), next(_channels)
+    request.channels = listener.channels = {channel}
     request.is_next = False
-    async with aclosing(stream(request, listener)) as chunks:
-        async for chunk in chunks:
-            if "event: stream-open" in chunk:
-                yield "retry: 500\nevent: ready\ndata: {}\n\n"
-            else:
-                yield chunk.replace("event: keep-alive\ndata:", ": keep-alive")
-
-
-def _sequence() -> int:
-    return int(execute("SELECT sequence FROM memories_ledger")[0][0])
+    try:
+        async with aclosing(stream(request, listener)) as chunks:
+            async for chunk in chunks:
+                if "event: stream-open" in chunk:
+                    _streams[channel] = opened
+                    yield "retry: 500\nevent: ready\ndata: {}\n\n"
+                elif "event: close" in chunk:
+                    return
+                else:
+                    yield chunk.replace("event: keep-alive\ndata:", ": keep-alive")
+    finally:
+        _streams.pop(channel, None)

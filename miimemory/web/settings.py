@@ -1,10 +1,12 @@
 """The settings of the web server. The other commands would start far slower with them."""
 
 import secrets
+from urllib.parse import urlsplit
 
 from memories.limits import PAGE_SIZE, REQUEST_BYTES
 from miimemory.settings import *  # noqa: F403
 from miimemory.settings import INSTALLED_APPS as OWN_APPS
+from miimemory.settings import PUBLIC_URL
 
 INSTALLED_APPS = [
     *OWN_APPS,
@@ -17,6 +19,8 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "miimemory.web.guards.Perimeter",
+    "django.middleware.security.SecurityMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -47,6 +51,18 @@ SESSION_ENGINE = "django.contrib.sessions.backends.signed_cookies"
 CSRF_COOKIE_HTTPONLY = True
 CSRF_FAILURE_VIEW = "miimemory.web.errors.forged"
 REQUIRE_LOGIN = False
+TEAM_SERVER = False
+
+if PUBLIC_URL.lower().startswith("https://"):
+    # A client that fakes the header gives away only its own secrets.
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
+    SECURE_REDIRECT_EXEMPT = ["^healthz$"]
+    SECURE_HSTS_SECONDS = 365 * 86_400
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = True
+    # The browsers' preload list takes whole domains, and is for their owners to ask for.
+    SILENCED_SYSTEM_CHECKS = ["security.W021"]
 
 DATA_UPLOAD_MAX_MEMORY_SIZE = REQUEST_BYTES
 DATA_UPLOAD_MAX_NUMBER_FIELDS = PAGE_SIZE + 10

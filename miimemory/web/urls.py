@@ -2,8 +2,8 @@ from django.contrib import admin
 from django.urls import path
 from django.views.generic import RedirectView
 
-from miimemory.explorer import browse, memory, pages, transfer, upkeep
-from miimemory.web import access, api, errors
+from miimemory.explorer import browse, memory, pages, team, transfer, upkeep
+from miimemory.web import access, api, errors, machines
 
 urlpatterns = [
     path("", browse.memories, name="memories"),
@@ -23,11 +23,14 @@ urlpatterns = [
     path("transfer", transfer.transfer, name="transfer"),
     path("tags", pages.tag_list, name="tags"),
     path("alerts", pages.alert_list, name="alerts"),
+    path("team", team.page, name="team"),
     path("sign-in", access.sign_in, name="sign-in"),
     path("sign-out", access.sign_out, name="sign-out"),
     path("admin", RedirectView.as_view(url="/admin/")),
     path("admin/", admin.site.urls),
     path("api/", api.api.urls),
+    path("mcp", machines.mcp, name="mcp"),
+    path("rpc/<slug:operation>", machines.rpc, name="rpc"),
     path("healthz", api.health, name="health"),
 ]
 

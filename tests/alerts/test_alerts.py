@@ -1,4 +1,9 @@
-def test_alerts_come_once_oldest_first_and_for_the_lineage(cli):
+from tests.support import STORES
+
+pytestmark = STORES
+
+
+def test_alerts_come_once_oldest_first_and_for_the_lineage(here, cli):
     for number, (session, content) in enumerate(
         [("a/b", "child"), ("a/c", "sibling"), ("a", " parent ")], 1
     ):

@@ -6,7 +6,9 @@ from exchange.exporting import to_lines
 from exchange.items import Part
 from memories.errors import InvalidError, StoreError
 from memories.models import Ledger, Memory
-from tests.support import assert_sound, read_lines, write_lines
+from tests.support import DATABASES, SQLITE, assert_sound, read_lines, write_lines
+
+pytestmark = DATABASES
 
 LINES = [
     {"content": "Café opens at nine", "tags": ["a", "b"], "created_at": "2024-03-05T00:00:00Z"},
@@ -181,6 +183,7 @@ def test_an_export_of_a_newer_release_is_refused(lived_in):
     assert not Memory.objects.exists()
 
 
+@SQLITE
 def test_a_store_is_imported_while_in_use(lived_in, cli):
     assert cli("--db", "copy.db", "import", lived_in.path)[0]["added"] == 5
     assert cli.run("--db", "copy.db", "export", "-").stdout == lived_in.export().read_text()
@@ -188,6 +191,7 @@ def test_a_store_is_imported_while_in_use(lived_in, cli):
     assert "No such file" in cli.error("import", "missing.jsonl")
 
 
+@SQLITE
 def test_an_export_is_private_complete_and_never_replaces_a_store(here, settings, empty_store):
     settings.EMBEDDINGS = "none"
     here.load([{"content": f"Fact {n}"} for n in range(600)])

@@ -7,7 +7,9 @@ import pytest
 from exchange import frontmatter
 from memories.errors import InvalidError
 from memories.models import Ledger, Memory
-from tests.support import repository, write_lines
+from tests.support import DATABASES, repository, write_lines
+
+pytestmark = DATABASES
 
 INSTRUCTIONS = """Read this first.
 

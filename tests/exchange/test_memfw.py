@@ -11,7 +11,9 @@ import zstandard
 
 from exchange.formats import memfw_log
 from memories.models import Memory
-from tests.support import write_lines
+from tests.support import DATABASES, write_lines
+
+pytestmark = DATABASES
 
 ZEROS = "0" * 64
 

@@ -5,7 +5,9 @@ from exchange import exporting
 from exchange.formats.okf_validation import validate
 from exchange.items import Part
 from memories.models import Memory
-from tests.support import quiet, tree
+from tests.support import DATABASES, quiet, tree
+
+pytestmark = DATABASES
 
 CONCEPT = """---
 type: Metric

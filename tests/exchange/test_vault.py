@@ -11,7 +11,9 @@ from memories import times
 from memories.errors import InvalidError
 from memories.models import Ledger
 from memories.records import Query
-from tests.support import assert_sound, read_lines, tree
+from tests.support import DATABASES, assert_sound, read_lines, tree
+
+pytestmark = DATABASES
 
 AWKWARD = st.one_of(
     st.sampled_from(

@@ -11,7 +11,9 @@ from memories.models import Memory
 from memories.records import STANDINGS
 from memories.reports import Selection
 from memories.shapes import state_of
-from tests.support import assert_sound
+from tests.support import DATABASES, assert_sound
+
+pytestmark = DATABASES
 
 
 def browse(here, text="", **fields):

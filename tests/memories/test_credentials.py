@@ -2,6 +2,9 @@ import pytest
 
 from memories.credentials import find_credential
 from memories.errors import InvalidError
+from tests.support import STORES
+
+pytestmark = STORES
 
 # Made up, and in pieces so that no scanner takes this file for a leak.
 RANDOM = "q8Zr2Lm5Xw9Tb3Nc7Vd1Kf4Hg6Js0PaYeUiO"

@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 
 from memories import expirations, times
 from memories.errors import InvalidError
-from tests.support import assert_sound, git, repository
+from tests.support import DATABASES, STORES, assert_sound, git, repository
+
+pytestmark = STORES
 
 START = datetime(2026, 3, 1, tzinfo=UTC)
 JUNE = datetime(2026, 6, 1, tzinfo=UTC)
@@ -104,6 +106,7 @@ def test_any_value_is_refused_or_can_be_stored(here, settings, condition, value)
     assert here.show(memory).body.expiration.value == value.strip()
 
 
+@DATABASES
 @given(
     start=st.integers(-3, 3),
     length=st.integers(1, 3),
@@ -126,6 +129,7 @@ def test_a_memory_is_returned_as_often_as_it_allows(here, uses, queries):
     assert returned == [turn < uses for turn in range(len(queries))]
 
 
+@DATABASES
 def test_a_repeat_restarts_the_time(here, clock):
     memory = here.set("A fact", expires=("time", "1h"))
     clock(START + timedelta(minutes=50))
@@ -146,6 +150,7 @@ def test_a_repeat_restarts_the_uses(here):
 
 
 @pytest.mark.parametrize(("value", "kept"), [("1h", True), ("2026-03-02", False)])
+@DATABASES
 def test_restoring_an_expired_memory_restarts_or_removes_its_expiration(here, clock, value, kept):
     memory = here.set("A fact", expires=("time", value))
     clock(JUNE)

@@ -7,7 +7,9 @@ from memories import history
 from memories.errors import ForbiddenError
 from memories.models import Event, Ledger, Version
 from memories.records import Body, Writer
-from tests.support import assert_sound
+from tests.support import DATABASES, SQLITE, assert_sound
+
+pytestmark = DATABASES
 
 
 def test_each_change_keeps_a_version_and_adds_an_event(here):
@@ -46,6 +48,7 @@ def test_the_canonical_bytes_never_change():
     assert history.version_hash(history.to_json(body), "salt") == expected
 
 
+@SQLITE
 def test_a_purge_leaves_no_trace_of_the_text(here, cli):
     kept = here.set("An unrelated memory")
     memory = here.set("The passphrase is xylophonist", "quixotic", metadata="zeppelin")

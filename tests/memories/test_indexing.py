@@ -7,8 +7,10 @@ from memories import database, indexing
 from memories.errors import StoreError
 from memories.models import Block, Memory, Passage
 from memories.search import engine
-from tests.support import assert_sound
+from tests.support import DATABASES, SQLITE, assert_sound
 from weights.encoder import Encoder
+
+pytestmark = DATABASES
 
 
 def reindex():
@@ -71,6 +73,7 @@ def test_reindex_without_a_model_loses_nothing(here, settings):
         "DELETE FROM memories_shelf",
     ],
 )
+@SQLITE
 def test_reindex_makes_the_same_index_again(here, damage):
     here.load(
         [{"content": f"Service {n % 7} listens on a port", "metadata": n} for n in range(270)]

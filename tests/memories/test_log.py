@@ -1,16 +1,19 @@
 import json
 
 import pytest
+from django.db import connection
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
-from memories import actions, database, indexing, log, times
+from memories import actions, indexing, log, times
 from memories.errors import StoreError
 from memories.models import Memory
 from memories.records import UNPUBLISHED, Query
 from memories.retention.policies import POLICIES
-from tests.support import assert_sound, sql
+from tests.support import DATABASES, SQLITE, assert_sound, sql
+
+pytestmark = DATABASES
 
 TEXTS = ["We use npm", "We moved to pnpm", "Port 6380", "Port 6381", "Never deploy on [[1]] Friday"]
 
@@ -38,6 +41,7 @@ TEXTS = ["We use npm", "We moved to pnpm", "Port 6380", "Port 6381", "Never depl
         ("DELETE FROM memories_event WHERE number = 3", "ends at event 2"),
     ],
 )
+@SQLITE
 def test_verify_names_the_first_fault(here, tampering, fault):
     here.edit(here.set("One"), content="Uno")
     here.set("Two", expires=("usage", "2"))
@@ -146,6 +150,6 @@ def test_after_any_mix_of_operations_the_log_verifies_and_reindex_changes_nothin
             before = results()
             indexing.reindex(lambda done, total: None)
             assert results() == before
-            assert not database.raw().in_transaction
+            assert not connection.in_atomic_block
 
     run_state_machine_as_test(Machine, settings=settings(max_examples=12, stateful_step_count=20))

@@ -2,6 +2,9 @@ import pytest
 
 from memories import times
 from memories.errors import InvalidError
+from tests.support import STORES
+
+pytestmark = STORES
 
 
 def moment():

@@ -7,6 +7,9 @@ from hypothesis import strategies as st
 from memories.errors import InvalidError
 from memories.models import Memory
 from memories.search import ranking
+from tests.support import STORES
+
+pytestmark = STORES
 
 FACTS = [
     "Deploys go out from main, on Tuesdays",

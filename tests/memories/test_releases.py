@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import read_lines
+from tests.support import DATABASES, read_lines
+
+pytestmark = DATABASES
 
 DATA = Path(__file__).parents[1] / "data"
 

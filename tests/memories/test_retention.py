@@ -3,7 +3,9 @@ import pytest
 from memories.errors import ConflictError, ForbiddenError, InvalidError
 from memories.records import Scope
 from memories.retention.policies import POLICIES
-from tests.support import assert_sound
+from tests.support import STORES, assert_sound
+
+pytestmark = STORES
 
 
 def actions(plan):

@@ -2,7 +2,9 @@ import pytest
 
 from memories.errors import ConflictError, ForbiddenError, InvalidError
 from memories.models import Memory
-from tests.support import assert_sound
+from tests.support import DATABASES, STORES, assert_sound
+
+pytestmark = STORES
 
 
 def test_under_review_nothing_that_an_agent_does_takes_effect(here, cli):
@@ -87,6 +89,7 @@ def test_a_purge_reaches_the_proposals_that_copy_its_text(here):
     assert_sound()
 
 
+@DATABASES
 def test_an_export_brings_candidates_back(here):
     (here.folder / "a.py").touch()
     here.act(here.set("One", files=["a.py"], commits=["abcdef1"]), "dispute")

@@ -3,7 +3,9 @@ import pytest
 from memories.errors import InvalidError, NotFoundError
 from memories.models import Memory
 from memories.records import Draft, Writer
-from tests.support import assert_sound
+from tests.support import DATABASES, STORES, assert_sound
+
+pytestmark = STORES
 
 
 def test_content_is_trimmed_and_tags_are_cleaned_in_order(here):
@@ -156,6 +158,7 @@ def test_an_unknown_id_is_an_error(here, missing):
             operation(missing)
 
 
+@DATABASES
 def test_another_members_private_memory_is_out_of_sight(here):
     private = here.set("The launch is in March", "plans")
     here.move(member="other")

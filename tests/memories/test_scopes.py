@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 from memories.models import Workspace
 from memories.sessions import under_parent
 from memories.workspaces import find_place
-from tests.support import git, repository
+from tests.support import DATABASES, STORES, git, repository
+
+pytestmark = STORES
 
 SESSIONS = st.lists(
     st.sampled_from(["a", "ab", "A", "a0", "a.", "%", "_", "é"]), min_size=1, max_size=3
@@ -51,6 +53,7 @@ def test_posix_paths_keep_their_case_and_names_stay_as_typed(typed, reference, t
     assert find_place(typed, tmp_path).reference == reference
 
 
+@DATABASES
 def test_remotes_are_recorded_without_credentials(here):
     folder = repository(here.folder / "app")
     git(folder, "remote", "add", "origin", "https://me:hunter2@Example.com:443/org/app.git")

@@ -6,7 +6,9 @@ import pytest
 
 from memories.errors import ForbiddenError, InvalidError
 from memories.shapes import compact, context_json, hit_json
-from tests.support import git, repository
+from tests.support import STORES, git, repository
+
+pytestmark = STORES
 
 
 def first(here, text):

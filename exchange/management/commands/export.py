@@ -3,14 +3,14 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
-from exchange import exporting, syncing
+from exchange import exporting, syncing, transfers
 from exchange.formats import jsonl
 from exchange.items import Part
 from memories.cli.arguments import MODES
 from memories.cli.base import Parser, StoreCommand
 from memories.cli.progress import progress_bar
 from memories.errors import InvalidError
-from memories.store import open_store
+from memories.store import Remote
 
 
 class Command(StoreCommand):
@@ -33,12 +33,20 @@ class Command(StoreCommand):
     def run(self, options: Namespace) -> None:
         # Rows are garbage once written, and the entry point has told the collector to wait.
         gc.set_threshold(2000)
-        open_store(self.caller)
+        path, piped = Path(os.path.expanduser(options.path)), options.path in {"-", "/dev/stdout"}
+        if piped and options.format != "jsonl":
+            raise InvalidError(f"The format {options.format} is a folder; name one.")
+        if isinstance(self.store, Remote):
+            wanted = {
+                name: getattr(options, name) for name in ("format", "tag", "mode", "mode_ref")
+            }
+            target = self.output.buffer if piped else path
+            count = transfers.download(self.store, self.caller, target, wanted)
+            if not piped:
+                self.emit({"memories": count})
+            return
         part = Part.asked(self.caller, options.mode, options.mode_ref, options.tag)
-        path = Path(os.path.expanduser(options.path))
-        if options.path in {"-", "/dev/stdout"}:
-            if options.format != "jsonl":
-                raise InvalidError(f"The format {options.format} is a folder; name one.")
+        if piped:
             jsonl.write(self.caller, self.output, part)
         elif options.format == "jsonl":
             counts = exporting.to_lines(self.caller, path, part)

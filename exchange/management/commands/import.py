@@ -3,13 +3,16 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
+from django.conf import settings
+
+from exchange import transfers
 from exchange.importing import import_from
 from exchange.items import Options
 from memories import model
 from memories.cli.arguments import MODES
 from memories.cli.base import Parser, StoreCommand
 from memories.cli.progress import progress_bar
-from memories.store import open_store
+from memories.store import Remote
 
 
 class Command(StoreCommand):
@@ -35,11 +38,13 @@ class Command(StoreCommand):
         # The model's threads need the interpreter for a moment after each text, and would idle
         # for 5 ms each time while this one parses and writes.
         sys.setswitchinterval(0.0002)
-        if not options.dry_run:
+        if not options.dry_run and not settings.SERVER:
             model.provider().start()
-        open_store(self.caller)
-        with progress_bar("Importing") as progress:
-            report = import_from(self.caller, source, progress, wanted)
+        if isinstance(self.store, Remote):
+            report = transfers.upload(self.store, self.caller, source, wanted)
+        else:
+            with progress_bar("Importing") as progress:
+                report = import_from(self.caller, source, progress, wanted)
         self.notify(report.notices)
         self.notify(report.problems, "error")
         self.failed = bool(report.problems)

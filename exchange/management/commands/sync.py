@@ -6,7 +6,7 @@ from pathlib import Path
 from exchange import syncing
 from memories.cli.base import Parser, StoreCommand
 from memories.cli.progress import progress_bar
-from memories.store import open_store
+from memories.store import open_database
 
 ACTIONS = {
     "add": "added",
@@ -30,7 +30,7 @@ class Command(StoreCommand):
         parser.add_argument("--dry-run", action="store_true", help="print the plan, and do nothing")
 
     def run(self, options: Namespace) -> None:
-        open_store(self.caller)
+        open_database(self.caller)
         folder = Path(os.path.expanduser(options.folder))
         with progress_bar("Syncing") as progress:
             run = syncing.sync(self.caller, folder, progress, dry=options.dry_run)

@@ -6,6 +6,8 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
+from django.conf import settings
+
 from memories import model
 from memories.cli.base import StoreCommand
 
@@ -23,9 +25,10 @@ class Command(StoreCommand):
     def run(self, options: Namespace) -> None:
         provider = model.provider()
         provider.patience = PATIENCE_SECONDS
-        provider.start()
-        # Two threads that import at once take longer than one after the other.
-        provider.imported.wait(0 if provider.switched_off else 0.5)
+        if not settings.SERVER:
+            provider.start()
+            # Two threads that import at once take longer than one after the other.
+            provider.imported.wait(0 if provider.switched_off else 0.5)
 
         with _quick_imports():
             from mcp_bridge.stdio import Connection

@@ -3,7 +3,7 @@ from argparse import Namespace
 from memories import indexing
 from memories.cli.base import StoreCommand
 from memories.cli.progress import progress_bar
-from memories.store import open_store
+from memories.store import open_database
 
 
 class Command(StoreCommand):
@@ -14,6 +14,6 @@ class Command(StoreCommand):
     """
 
     def run(self, options: Namespace) -> None:
-        open_store(self.caller)
+        open_database(self.caller)
         with progress_bar("Indexing") as progress:
             self.emit({"indexed": indexing.reindex(progress)})

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from exchange.copies import back_up
 from memories.cli.base import Parser, StoreCommand
-from memories.store import open_store
+from memories.store import open_database
 
 
 class Command(StoreCommand):
@@ -18,7 +18,7 @@ class Command(StoreCommand):
         parser.add_argument("path", metavar="PATH", help="a file, or a folder for a dated one")
 
     def run(self, options: Namespace) -> None:
-        open_store(self.caller)
+        open_database(self.caller)
         path = Path(os.path.expanduser(options.path))
         if options.path.endswith(("/", os.sep)):
             path.mkdir(parents=True, exist_ok=True)

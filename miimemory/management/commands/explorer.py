@@ -1,11 +1,14 @@
 import argparse
 import contextlib
 import signal
+from pathlib import Path
 
 from memories import database, model
 from memories.cli.arguments import whole_number
 from memories.cli.base import Parser, StoreCommand
-from memories.store import open_store
+from memories.store import open_database
+from miimemory.location import locate
+from teams import members
 
 PATIENCE_SECONDS = 5
 
@@ -25,16 +28,17 @@ class Command(StoreCommand):
 
     def add_options(self, parser: Parser) -> None:
         add = parser.add_argument
-        add("--host", default="127.0.0.1", help="a loopback address; 127.0.0.1 by default")
+        add("--host", default="127.0.0.1", help="127.0.0.1 by default; others need members")
         add("--port", type=port_number, default=4117, help="4117 by default; 0 takes a free one")
         add("--require-login", action="store_true", help="ask for the launch token to read, too")
         add("--no-browser", action="store_true", help="only print the sign-in link")
 
     def run(self, options: argparse.Namespace) -> None:
+        from miimemory.status import signature
         from miimemory.web import launch, live
 
-        listener = launch.listen(options.host, options.port)
-        open_store(self.caller)
+        listener = launch.listen(options.host, options.port, self._has_members)
+        open_database(self.caller)
         model.provider().patience = PATIENCE_SECONDS
         model.provider().start()
         for each in (signal.SIGINT, signal.SIGTERM):
@@ -42,13 +46,22 @@ class Command(StoreCommand):
 
         with contextlib.suppress(KeyboardInterrupt):
             address = launch.start(listener, require_login=options.require_login)
-            link = launch.sign_in_link(address)
+            link = f"{address}/sign-in" if members.exist() else launch.sign_in_link(address)
             self.stderr.write(
                 f"mii-memory explorer listening on {address}\n"
-                f"  Store:    {database.path()}\n  Sign in:  {link}\n  Stop:     Ctrl-C",
+                f"  Store:    {database.backend().name()}\n  Sign in:  {link}\n  Stop:     Ctrl-C",
                 style_func=str,
             )
             if not options.no_browser:
                 launch.open_browser(link)
-            live.watch(self.caller)
-        database.checkpoint()
+            signature(self.caller)  # reads the census, so that the first page need not
+            live.watch()
+        database.backend().checkpoint()
+
+    def _has_members(self) -> bool:
+        """Without making a store where there is none."""
+        target = locate(self.caller).target
+        if isinstance(target, Path) and not target.exists():
+            return False
+        open_database(self.caller)
+        return members.exist()

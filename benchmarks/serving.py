@@ -1,0 +1,51 @@
+"""A team server as a real process, for the tests and the benchmarks."""
+
+import contextlib
+import re
+import subprocess
+import time
+from pathlib import Path
+
+import httpx2
+
+from benchmarks.servers import COMMAND, environment
+
+
+class Serving:
+    def __init__(self, store: object, log: Path, *arguments: str, **variables: object) -> None:
+        self.log = log
+        with log.open("wb") as output:
+            self.process = subprocess.Popen(
+                [COMMAND, "serve", "--db", str(store), "--port", "0", *arguments],
+                env=environment(**variables),
+                cwd=log.parent,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+            )
+        while not (found := re.search(r"listening on (\S+)\n", log.read_text())):
+            self._pause()
+        self.url = found[1]
+        while not self.is_healthy():
+            self._pause()
+
+    def is_healthy(self) -> bool:
+        with contextlib.suppress(httpx2.TransportError):
+            return httpx2.get(f"{self.url}/healthz", trust_env=False).status_code == 200
+        return False
+
+    def workers(self) -> list[int]:
+        pid = self.process.pid
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        return [
+            int(e) for e in children if b"spawn_main" in Path(f"/proc/{e}/cmdline").read_bytes()
+        ]
+
+    def close(self) -> None:
+        self.process.terminate()
+        self.process.wait(60)
+
+    def _pause(self) -> None:
+        if self.process.poll() is not None:
+            raise RuntimeError(f"The server ended: {self.log.read_text()}")
+        time.sleep(0.1)

@@ -1,0 +1,73 @@
+"""Export and import through a team server, which takes and gives whole files."""
+
+import os
+import shutil
+import tempfile
+import zipfile
+from pathlib import Path
+from typing import IO, Any
+
+from exchange import exporting, folders
+from exchange.formats import memfw, vault
+from exchange.items import Options, Report
+from memories.errors import InvalidError
+from memories.store import Caller, Remote
+
+BOOKKEEPING = ("*.json", "*.jsonl", "*.yaml", "events/*", "stores/*", ".archives/*", ".log/**/*")
+
+
+def download(
+    store: Remote, caller: Caller, target: Path | IO[bytes], wanted: dict[str, Any]
+) -> int:
+    """Returns how many memories came. The target is touched only once they all have."""
+    lines = wanted["format"] == "jsonl"
+    if isinstance(target, Path) and lines:
+        exporting.refuse_overwriting(target)
+    elif isinstance(target, Path) and not folders.is_vacant(target):
+        raise InvalidError(f"{target} holds files, and a server's export needs a new folder.")
+
+    with tempfile.TemporaryDirectory() as scratch, Path(scratch, "export").open("w+b") as file:
+        store.download(caller, file, wanted)
+        file.seek(0)
+        if isinstance(target, Path) and not lines:
+            root = folders.unzip(Path(file.name), Path(os.path.realpath(scratch)))
+            shutil.copytree(root, target, dirs_exist_ok=True)
+            return sum(name not in {"index.md", "log.md"} for name in folders.walk(root))
+        count = sum(line.startswith(b'{"type":"memory"') for line in file)
+        file.seek(0)
+        if isinstance(target, Path):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with open(os.open(target, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as copy:
+                shutil.copyfileobj(file, copy)
+        else:
+            shutil.copyfileobj(file, target)
+        return count
+
+
+def upload(store: Remote, caller: Caller, source: Path | IO[bytes], options: Options) -> Report:
+    wanted = {
+        "tag": list(options.tags),
+        "mode": options.mode,
+        "mode_ref": options.mode_ref,
+        "dry_run": options.dry_run,
+    }
+    with tempfile.TemporaryDirectory() as scratch:
+        path = source if isinstance(source, Path) and source.is_file() else Path(scratch, "piped")
+        if isinstance(source, Path) and source.is_dir():
+            _zip(Path(os.path.realpath(source)), path)
+        elif path is not source:
+            with source.open("rb") if isinstance(source, Path) else source as stream:
+                path.write_bytes(stream.read())
+        reply = store.upload(caller, path, wanted)
+    return Report(**{name: reply[name] for name in Report.__annotations__})
+
+
+def _zip(root: Path, target: Path) -> None:
+    """Only what an import reads, since the folder may be a whole repository."""
+    paths = {root / name for name in folders.walk(root)}
+    if (root / vault.MARKER).exists() or memfw.is_vault(root):
+        paths |= {each for pattern in BOOKKEEPING for each in root.glob(pattern)}
+        paths |= {*root.joinpath(memfw.CANDIDATES).glob("*.md")}
+    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+        for path in sorted(each for each in paths if each.is_file() and not each.is_symlink()):
+            archive.write(path, Path(root.name, path.relative_to(root)))

@@ -1,0 +1,35 @@
+"""MCP over Streamable HTTP. It keeps no state, so that any worker can answer any request."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+import mcp_types as types
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.server.transport_security import TransportSecuritySettings
+
+from mcp_bridge import toolbox
+from mcp_bridge.server import Context, offering, result_of
+from mcp_bridge.tools import TOOLS, Json
+
+VISIT = "mii_memory.mcp"
+"""Where the web server puts the store and the caller, in a request's ASGI scope."""
+
+
+def manager(
+    on_thread: Callable[[Callable[[], Json]], Awaitable[Json]],
+) -> StreamableHTTPSessionManager:
+    async def call_tool(
+        context: Context, call: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        visit = context.request.scope[VISIT]  # type: ignore[union-attr]
+        return await result_of(
+            on_thread(partial(toolbox.run, call.name, call.arguments, lambda: visit))
+        )
+
+    return StreamableHTTPSessionManager(
+        offering(TOOLS, on_call_tool=call_tool),
+        json_response=True,
+        stateless=True,
+        # The web server's own guards have seen the Host and the Origin.
+        security_settings=TransportSecuritySettings(enable_dns_rebinding_protection=False),
+    )

@@ -1,0 +1,35 @@
+"""The far end of a call to a team server, which has the files that the server must not touch."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from memories.models import Workspace
+from memories.records import Question
+from memories.workspaces import Place, team_name
+
+
+@dataclass
+class Client:
+    answers: Mapping[Question, Sequence[str] | None] | None = None
+    """None if it cannot be asked, as over plain HTTP."""
+    open: dict[Question, None] = field(default_factory=dict)
+    """While there are any, the call is undone, and the client is to repeat it with the answers."""
+
+    def ask(self, question: Question) -> Sequence[str] | None:
+        if self.answers is None:
+            return None
+        if question not in self.answers:
+            self.open[question] = None
+        return self.answers.get(question)
+
+    def place(self, reference: str) -> Place:
+        """For a reference that may be a folder of the client's."""
+        named = self.ask(Question(Question.WORKSPACE, reference))
+        return team_place(named[0] if named else reference)
+
+
+def team_place(reference: str) -> Place:
+    name = team_name(reference)
+    clones = Workspace.objects.exclude(remotes=[]).values_list("reference", "remotes")
+    aliases = (each for each, remotes in clones if name in map(str.lower, remotes))
+    return Place(name, aliases=tuple(aliases))

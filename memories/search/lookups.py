@@ -1,0 +1,126 @@
+"""The part of the index that is the database's own: FTS5, or GIN and pgvector's HNSW."""
+
+import json
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memories.database import execute, execute_many, is_postgres
+
+Ids = NDArray[np.intp]
+Entry = tuple[int, str]
+"""A passage's id and its terms."""
+
+
+def current() -> "Sqlite | Postgres":
+    return Postgres() if is_postgres() else Sqlite()
+
+
+class Sqlite:
+    graph_from = float("inf")
+
+    def holding(self, terms: Sequence[str], prefix: str = "") -> Ids:
+        """In order, the passages with any of `terms`, or with one that starts with `prefix`."""
+        quoted = ['"{}"'.format(term.replace('"', '""')) for term in terms]
+        [(listed,)] = execute(
+            "SELECT group_concat(rowid) FROM memories_keywords WHERE memories_keywords MATCH ?",
+            " OR ".join([*quoted, f'"{prefix}"*'] if prefix else quoted),
+        )
+        return np.fromstring(listed or "", np.intp, sep=",")
+
+    def add(self, entries: Sequence[Entry]) -> None:
+        execute_many("INSERT INTO memories_keywords (rowid, terms) VALUES (?, ?)", entries)
+
+    def drop(self, entries: Sequence[Entry]) -> None:
+        execute_many(
+            "INSERT INTO memories_keywords (memories_keywords, rowid, terms)"
+            " VALUES ('delete', ?, ?)",
+            entries,
+        )
+
+    def compact(self) -> None:
+        """Until it is optimised, FTS5 keeps the terms of deleted rows."""
+        execute("INSERT INTO memories_keywords (memories_keywords) VALUES ('optimize')")
+
+    def rebuild(self) -> None:
+        execute("INSERT INTO memories_keywords (memories_keywords) VALUES ('rebuild')")
+
+    def add_vectors(self, vectors: Sequence[tuple[int, bytes]]) -> None:
+        """There is no graph: every search scans."""
+
+    def drop_vectors(self, dimensions: int) -> None:
+        """There is no graph: every search scans."""
+
+    def nearest(self, vector: NDArray[np.float32], count: int) -> Ids:
+        return np.zeros(0, np.intp)
+
+
+class Postgres:
+    graph_from: float = 500_000
+    """With fewer passages to choose from, scanning their signs is faster than the graph."""
+    _TERMS = "array_to_tsvector(array_remove(string_to_array({}, ' '), ''))"
+
+    def holding(self, terms: Sequence[str], prefix: str = "") -> Ids:
+        quoted = ["'{}'".format(term.replace("\\", "\\\\").replace("'", "''")) for term in terms]
+        [(listed,)] = execute(
+            "SELECT string_agg(passage::text, ',') FROM memories_keywords"
+            " WHERE terms @@ ?::tsquery",
+            " | ".join([*quoted, f"'{prefix}':*"] if prefix else quoted),
+        )
+        return np.sort(np.fromstring(listed or "", np.intp, sep=","))
+
+    def add(self, entries: Sequence[Entry]) -> None:
+        execute_many(
+            f"INSERT INTO memories_keywords VALUES (?, {self._TERMS.format('?')})", entries
+        )
+
+    def drop(self, entries: Sequence[Entry]) -> None:
+        for table in ("memories_keywords", "memories_signs") if entries else ():
+            execute(
+                f"DELETE FROM {table} WHERE passage IN (SELECT value FROM json_each(?))",
+                json.dumps([passage for passage, _ in entries]),
+            )
+
+    def compact(self) -> None:
+        """VACUUM does that, after the transaction."""
+
+    def rebuild(self) -> None:
+        execute("DELETE FROM memories_keywords")
+        execute(
+            f"INSERT INTO memories_keywords SELECT id, {self._TERMS.format('terms')}"
+            " FROM memories_passage WHERE document IS NOT NULL"
+        )
+
+    def add_vectors(self, vectors: Sequence[tuple[int, bytes]]) -> None:
+        execute_many(
+            "INSERT INTO memories_signs VALUES (?, ?::varbit) ON CONFLICT DO NOTHING",
+            [(passage, _signs(np.frombuffer(each, np.int8))) for passage, each in vectors],
+        )
+
+    def drop_vectors(self, dimensions: int) -> None:
+        """The graph is over one length of vectors, which is that of the next model."""
+        execute("DELETE FROM memories_signs")
+        execute(f"ALTER TABLE memories_signs ALTER signs TYPE bit({dimensions:d})")
+        execute(
+            "CREATE INDEX IF NOT EXISTS memories_signs_graph"
+            " ON memories_signs USING hnsw (signs bit_hamming_ops)"
+        )
+
+    def nearest(self, vector: NDArray[np.float32], count: int) -> Ids:
+        """About the `count` passages whose signs agree most, whoever may see them."""
+        execute(
+            "SELECT set_config('hnsw.ef_search', ?, true),"
+            " set_config('hnsw.iterative_scan', 'relaxed_order', true)",
+            str(min(count, 1000)),
+        )
+        found = execute(
+            "SELECT passage FROM memories_signs ORDER BY signs <~> ?::varbit LIMIT ?",
+            _signs(vector),
+            count,
+        )
+        return np.sort(np.array(found, np.intp).ravel())
+
+
+def _signs(vector: NDArray[np.int8] | NDArray[np.float32]) -> str:
+    return str(((vector > 0).astype(np.uint8) + ord("0")).tobytes().decode())

@@ -1,0 +1,84 @@
+import argparse
+import os
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.db import connection
+
+from memories import database
+from memories.cli.arguments import whole_number
+from memories.cli.base import Parser, StoreCommand
+from memories.errors import InvalidError
+from memories.store import agents_are_reviewed, open_database
+from miimemory.management.commands.explorer import port_number
+from teams import members, throttle
+
+GRACE_SECONDS = 20
+
+
+def worker_count(text: str) -> int:
+    if not 1 <= (number := whole_number(text)) <= 64:
+        raise argparse.ArgumentTypeError("must be from 1 to 64")
+    return number
+
+
+class Command(StoreCommand):
+    help = "Serve a team: the explorer, the API and MCP over HTTP, to members only."
+    examples = """
+        serve
+        serve --db postgres://mii@localhost/memory --host 0.0.0.0 --workers 4
+    """
+
+    def add_options(self, parser: Parser) -> None:
+        add = parser.add_argument
+        add("--host", default="127.0.0.1", help="the address to listen on; 127.0.0.1 by default")
+        add("--port", type=port_number, default=4117, help="4117 by default; 0 takes a free one")
+        add("--workers", type=worker_count, default=2, help="processes; 2 by default")
+
+    def run(self, options: argparse.Namespace) -> None:
+        import uvicorn
+        from uvicorn.supervisors import Multiprocess
+
+        from miimemory.web import launch, worker
+
+        throttle.request_limit()
+        agents_are_reviewed()
+        public = _public_host()
+        listener = launch.listen(options.host, options.port, lambda: True)
+        open_database(self.caller)
+        if not members.exist():
+            self.notify(["Nobody can get in yet; run `mii-memory member add NAME --role admin`."])
+        os.environ["MII_MEMORY_DB"] = str(database.path() or settings.STORE)
+        os.environ[worker.HOSTS] = public or launch.hosts_of(listener)
+        connection.close()
+
+        config = uvicorn.Config(
+            "miimemory.web.worker:application",
+            factory=True,
+            workers=options.workers,
+            lifespan="on",
+            log_level="warning",
+            access_log=False,
+            server_header=False,
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=GRACE_SECONDS,
+            timeout_worker_healthcheck=60,
+        )
+        workers = Multiprocess(config, [listener])
+        self.stderr.write(
+            f"mii-memory serve listening on {launch.address_of(listener)}\n"
+            f"  Store:  {database.backend().name()}\n  Stop:   Ctrl-C",
+            style_func=str,
+        )
+        workers.run()
+        self.failed = any(each.exitcode == 3 for each in workers.processes)
+
+
+def _public_host() -> str:
+    if not settings.PUBLIC_URL:
+        return ""
+    parts = urlsplit(settings.PUBLIC_URL.lower())
+    if parts.scheme not in {"http", "https"} or not parts.hostname or parts.path.strip("/"):
+        raise InvalidError("MII_MEMORY_URL must be an address such as https://memory.example.com.")
+    host: str = parts.hostname
+    return f"[{host}]" if ":" in host else host

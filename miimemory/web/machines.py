@@ -1,0 +1,60 @@
+"""The routes of a team server that programs call: mii-memory's own client, and MCP's."""
+
+import json
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_POST
+
+from memories.codec import decode, encode
+from memories.database import explained
+from memories.errors import InvalidError, NotFoundError, StoreError
+from memories.store import Caller
+from memories.web.visits import caller_of, store_of
+from miimemory.web import errors
+from teams import admission, calls, wire
+
+ONLY_SERVE = "This is the explorer; a team server is started with `mii-memory serve`."
+
+
+class ForMcp(HttpResponse):
+    """No reply, but word to the ASGI app that the request is let in, and is the SDK's to answer."""
+
+    def __init__(self, request: HttpRequest) -> None:
+        super().__init__()
+        self.request, self.asked = request, request.body
+        self.visit = store_of(request), admission.as_agent(_member(request))
+
+
+@csrf_exempt
+@require_POST
+def mcp(request: HttpRequest) -> HttpResponse:
+    if not settings.TEAM_SERVER:
+        raise NotFoundError(ONLY_SERVE)
+    return ForMcp(request)
+
+
+@csrf_exempt
+@require_POST
+def rpc(request: HttpRequest, operation: str) -> HttpResponse:
+    try:
+        call = decode(wire.Call, json.loads(request.body), "call")
+    except (ValueError, RecursionError):
+        raise InvalidError("The body must be a JSON object, in UTF-8.") from None
+    caller = calls.caller_of(_member(request), call)
+    try:
+        with explained():
+            result = calls.perform(store_of(request), caller, operation, call)
+        response: HttpResponse = JsonResponse({"result": result})
+    except StoreError as error:
+        response = errors.store_error(request, error)
+    if caller.client and caller.client.open:
+        return JsonResponse({"questions": encode([*caller.client.open])}, status=wire.QUESTIONS)
+    return response
+
+
+def _member(request: HttpRequest) -> Caller:
+    if not (caller := caller_of(request)).client:
+        raise NotFoundError(ONLY_SERVE)
+    return caller

@@ -1,0 +1,56 @@
+"""Who a request is from in a store with members, and signing in to one."""
+
+from django.http import HttpRequest, HttpResponse
+
+from memories.errors import UnknownCallerError
+from memories.web.visits import Visit
+from miimemory.local import LocalStore
+from teams import admission
+
+COOKIE = "mii-memory-login"
+
+
+def visit(request: HttpRequest, workspace: str, session: str, *, cookies: bool) -> Visit:
+    secret = secret_of(request, cookies=cookies)
+    token = admission.admit(secret, _address(request))
+    caller = admission.caller_for(token, workspace, session)
+    return Visit(caller, LocalStore(), token.member.name, lambda: bool(admission.find(secret)))
+
+
+def secret_of(request: HttpRequest, *, cookies: bool) -> str:
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() == "bearer" and token.strip():
+        return token.strip()
+    if not scheme and cookies and (login := request.COOKIES.get(_cookie(request))):
+        return login
+    raise UnknownCallerError("This server needs a login or a token.")
+
+
+def sign_in(request: HttpRequest, response: HttpResponse) -> HttpResponse:
+    given = request.POST.get
+    password = given("password") or given("token", "")
+    response.set_cookie(
+        _cookie(request),
+        admission.sign_in(given("name", ""), password, _address(request)),
+        max_age=admission.LOGIN_LASTS,
+        secure=request.is_secure(),
+        httponly=True,
+        samesite="Lax",
+    )
+    return response
+
+
+def sign_out(request: HttpRequest, response: HttpResponse) -> HttpResponse:
+    admission.sign_out(request.COOKIES.get(_cookie(request), ""))
+    response.delete_cookie(_cookie(request))
+    return response
+
+
+def _cookie(request: HttpRequest) -> str:
+    """Browsers keep one set of cookies for all the ports of a host."""
+    port = request.get_host().rpartition("]")[2].partition(":")[2]
+    return f"{COOKIE}-{port}" if port else COOKIE
+
+
+def _address(request: HttpRequest) -> str:
+    return str(request.META.get("REMOTE_ADDR", ""))

@@ -1,0 +1,67 @@
+"""Making a request happen once. Its reply is kept in the transaction that makes its change."""
+
+import hashlib
+from collections.abc import Callable
+from datetime import timedelta
+
+from django.db import connection, transaction
+from django.http import HttpRequest, HttpResponse
+
+from memories import database, times
+from memories.errors import ConflictError
+from memories.models import Reply
+from memories.web.visits import KEY, caller_of
+from miimemory.web import errors
+from miimemory.web.guards import SAFE_METHODS
+
+KEPT_FOR = timedelta(hours=1)
+
+
+def applies(request: HttpRequest) -> bool:
+    changes = errors.is_api(request) and request.method not in SAFE_METHODS and KEY in request.META
+    keyed = "Idempotency-Key" in request.headers and request.path != "/mcp"
+    return changes and (keyed or request.path.startswith("/rpc/"))
+
+
+def once(request: HttpRequest, view: Callable[[], HttpResponse]) -> HttpResponse:
+    """A reply that is not a success undoes what the view did."""
+    caller, given = caller_of(request), request.headers.get("Idempotency-Key")
+    key = _digest(caller.member, caller.confined and caller.session_parent, given) if given else ""
+    upload = request.content_type == "multipart/form-data"
+    asked = _digest(request.method, request.get_full_path(), upload or request.body)
+    if earlier := _earlier(key):
+        return _again(earlier, asked)
+
+    with database.as_one() as held:
+        response = view()
+        if response.status_code < 400 and not (earlier := _earlier(key)):
+            if key and held.wrote:
+                _keep(Reply(key, asked, response.status_code, response.content, times.now()))
+        elif connection.in_atomic_block:
+            transaction.set_rollback(True)
+    # A first attempt that was still running may have got there meanwhile.
+    if earlier := earlier or (response.status_code >= 400 and _earlier(key)) or None:
+        return _again(earlier, asked)
+    return response
+
+
+def _earlier(key: str) -> Reply | None:
+    return Reply.objects.filter(key=key).first() if key else None
+
+
+def _again(reply: Reply, asked: str) -> HttpResponse:
+    if reply.request != asked:
+        raise ConflictError("That Idempotency-Key was used for another request; make a new one.")
+    if reply.body is None:
+        raise ConflictError("That request was carried out, but a purge has erased its reply.")
+    return HttpResponse(bytes(reply.body), "application/json", reply.status)
+
+
+def _keep(reply: Reply) -> None:
+    with database.writing():
+        Reply.objects.filter(created_at__lt=reply.created_at - KEPT_FOR).delete()
+        Reply.objects.bulk_create([reply], ignore_conflicts=True)
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()

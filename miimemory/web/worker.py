@@ -1,0 +1,121 @@
+"""One of the processes of a team server. It is imported before Django is set up."""
+
+import asyncio
+import gc
+import logging
+import multiprocessing
+import multiprocessing.connection
+import os
+import signal
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+import django
+
+PATIENCE_SECONDS = 10
+"""After waiting this long for the model, requests go on by keyword."""
+HOSTS = "MII_MEMORY_WORKER_HOSTS"
+"""How `serve` tells its workers which hosts they answer to."""
+
+
+def application() -> Any:
+    django.setup()
+    from django.conf import settings
+    from django.db import close_old_connections
+
+    from memories import model
+    from miimemory.web import asgi, launch, live
+
+    model.provider().patience = PATIENCE_SECONDS
+    model.provider().start()
+    _end_with_parent()
+    settings.TEAM_SERVER = True
+    settings.ALLOWED_HOSTS = [*settings.ALLOWED_HOSTS, *os.environ[HOSTS].split()]
+    settings.SECRET_KEY = _outside_the_loop(_open)
+    launch.prepare_logs()
+    lines = logging.StreamHandler()
+    lines.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%dT%H:%M:%SZ"))
+    asgi.requests.addHandler(lines)
+    asgi.requests.setLevel(logging.INFO)
+    close_old_connections()
+
+    handler = asgi.Handler()
+    files = asgi.with_files(handler)
+    threading.Thread(target=live.watch, daemon=True).start()
+
+    async def app(scope: Any, receive: Any, send: Any) -> None:
+        if scope["type"] != "lifespan":
+            await files(scope, receive, send)
+            return
+        await receive()
+        _before_stopping(live.close_all)
+        async with handler.mcp.run():
+            gc.freeze()
+            await send({"type": "lifespan.startup.complete"})
+            await receive()
+        await handler.on_thread(_close)
+        await send({"type": "lifespan.shutdown.complete"})
+
+    return app
+
+
+def _open() -> str:
+    """The secret key. A worker that starts while the database is away waits for it."""
+    from django.db import connection
+
+    from memories.database import explained
+    from memories.errors import StoreError
+    from memories.store import person_at
+    from miimemory.opening import open_database
+    from miimemory.web.asgi import THREADS
+    from teams.members import secret_key
+
+    while True:
+        try:
+            with explained():
+                open_database(person_at(Path.cwd()), pooled=THREADS + 1)
+                return secret_key()
+        except StoreError as error:
+            logging.getLogger(__name__).warning("error: %s", error)
+            time.sleep(1)
+        finally:
+            connection.close()
+
+
+def _close() -> None:
+    import contextlib
+
+    from memories import database
+    from memories.errors import StoreError
+
+    with contextlib.suppress(StoreError), database.explained():
+        database.backend().checkpoint()
+
+
+def _outside_the_loop(work: Any) -> Any:
+    """Django refuses a query on a thread that runs an event loop."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(work).result()
+
+
+def _before_stopping(work: Any) -> None:
+    """uvicorn waits for open responses, and an event stream has no end of its own."""
+    loop = asyncio.get_running_loop()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        own: Any = signal.getsignal(number)
+        signal.signal(
+            number, lambda *given, own=own: (own(*given), loop.call_soon_threadsafe(work))
+        )
+
+
+def _end_with_parent() -> None:
+    def wait() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    threading.Thread(target=wait, daemon=True).start()

@@ -1,0 +1,31 @@
+"""The server's end of `wire`."""
+
+from dataclasses import replace
+from typing import Any
+
+from memories import limits
+from memories.clients import Client
+from memories.codec import decode, encode
+from memories.errors import InvalidError, NotFoundError
+from memories.store import Caller, Store
+from teams import admission, wire
+
+
+def caller_of(caller: Caller, call: wire.Call) -> Caller:
+    if call.agent:
+        caller = admission.as_agent(caller, reviewed=call.reviewed)
+    if parent := limits.checked("session parent", call.session_parent, limits.REFERENCE_BYTES):
+        caller = replace(caller, session_parent=caller.session_for(parent))
+    answers = {each.question: each.found for each in call.answers}
+    caller = replace(caller, read_only=caller.read_only or call.read_only, client=Client(answers))
+    return admission.at_commit(caller, call.commit)
+
+
+def perform(store: Store, caller: Caller, operation: str, call: wire.Call) -> Any:
+    if operation not in wire.OPERATIONS:
+        raise NotFoundError("The server does not know this operation; upgrade it.")
+    kinds, _ = wire.signature(operation)
+    if call.arguments.keys() != kinds.keys():
+        raise InvalidError("The server is of another release; upgrade the older of the two.")
+    arguments = [decode(kind, call.arguments[name], name) for name, kind in kinds.items()]
+    return encode(getattr(store, operation)(caller, *arguments))

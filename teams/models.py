@@ -1,0 +1,74 @@
+from django.contrib.auth.base_user import AbstractBaseUser
+from django.db import models
+from django.utils import timezone
+
+from memories.records import Choice
+
+
+class Role(Choice):
+    READER = "reader"
+    WRITER = "writer"
+    ADMIN = "admin"
+
+
+class Member(AbstractBaseUser):
+    """One who is removed keeps the row, and so the name on their memories."""
+
+    name = models.CharField(max_length=150, unique=True)
+    role = models.CharField(max_length=16, choices=Role.choices)
+    owner = models.CharField(
+        max_length=150, unique=True, blank=True, help_text="The name, or empty for the first admin."
+    )
+    is_active = models.BooleanField(default=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    USERNAME_FIELD = "name"
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Token(models.Model):
+    """A secret, of which only the hash is kept. A browser's login is one too."""
+
+    member = models.ForeignKey(Member, models.CASCADE, related_name="tokens")
+    digest = models.CharField(max_length=64, unique=True)
+    agent = models.BooleanField(default=False)
+    read_only = models.BooleanField(default=False)
+    workspace = models.TextField(blank=True, default="")
+    created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField(null=True, blank=True)
+    revoked_at = models.DateTimeField(null=True, blank=True)
+    last_used_at = models.DateTimeField(null=True, blank=True)
+    login = models.BooleanField(default=False)
+    parent = models.ForeignKey(
+        "self", models.CASCADE, null=True, help_text="The token that a login was made with."
+    )
+
+    def __str__(self) -> str:
+        return f"Token {self.id}"
+
+    @property
+    def state(self) -> str:
+        if self.revoked_at or not self.member.is_active:
+            return "revoked"
+        return "expired" if self.expires_at and self.expires_at <= timezone.now() else "active"
+
+
+class Failure(models.Model):
+    """A login that failed. In the database, so that all workers count together."""
+
+    key = models.CharField(max_length=64, db_index=True)
+    at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class Secret(models.Model):
+    """Django's SECRET_KEY, the same on every host. It signs only the notes on a page."""
+
+    value = models.TextField()
+
+    def __str__(self) -> str:
+        return "The secret key"

@@ -1,0 +1,205 @@
+"""A team server's store, for the CLI and the MCP server on a member's machine."""
+
+import contextlib
+import ipaddress
+import json
+import time
+import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+from urllib.parse import quote, urlsplit
+
+import httpx2
+
+from memories import errors
+from memories.codec import decode, encode
+from memories.disk import Disk
+from memories.errors import InvalidError, StoreError
+from memories.records import Question, Writer
+from memories.reports import Status
+from memories.store import Caller
+from teams import wire
+
+SECONDS = 20
+"""For a call with all its retries."""
+LONG_SECONDS = 600
+LONG_OPERATIONS = {"verify", "plan", "apply_plan", "undo_plan", "purge"}
+ATTEMPTS = 4
+MOST_ROUNDS = 8
+
+_ERRORS: dict[int, type[StoreError]] = {
+    400: InvalidError,
+    401: errors.UnknownCallerError,
+    403: errors.ForbiddenError,
+    404: errors.NotFoundError,
+    409: errors.ConflictError,
+    413: errors.TooLargeError,
+}
+
+
+class RemoteStore:
+    """It has each method of `Store`, by `__getattr__`."""
+
+    def __init__(self, url: str, token: str, *, plain_http: bool = False) -> None:
+        self.url, local = checked_address(url, plain_http=plain_http)
+        if not (token and token.isascii() and token.isprintable()):
+            raise StoreError(f"{self.url} needs a token; put one in MII_MEMORY_TOKEN.")
+        self.seconds: float = SECONDS
+        # A proxy would carry the token of a plain request off this machine. Loading the
+        # certificates takes longer than a call, and plain HTTP has no use for them.
+        secure = self.url.startswith("https:")
+        self._http = httpx2.Client(
+            headers={"Authorization": f"Bearer {token}"}, trust_env=not local, verify=secure
+        )
+
+    def __getattr__(self, operation: str) -> Callable[..., Any]:
+        if operation not in wire.OPERATIONS:
+            raise AttributeError(operation)
+        return partial(self._call, operation)
+
+    def catch_up(self) -> bool:
+        return False
+
+    def status(self, caller: Caller) -> Status:
+        found: Status = self._call("status", caller)
+        return replace(found, store=self.url, chosen="a team server")
+
+    def download(self, caller: Caller, file: IO[bytes], wanted: Mapping[str, Any]) -> None:
+        request = self._transfer("GET", "export", caller, wanted)
+        with self._reaching(), contextlib.closing(self._http.send(request, stream=True)) as reply:
+            if reply.status_code != 200:
+                reply.read()
+                self._read(reply)
+            file.writelines(reply.iter_bytes())
+
+    def upload(self, caller: Caller, path: Path, wanted: Mapping[str, Any]) -> dict[str, Any]:
+        with path.open("rb") as file, self._reaching():
+            request = self._transfer("POST", "import", caller, wanted, files={"file": file})
+            return self._read(self._http.send(request))
+
+    def _transfer(
+        self, method: str, route: str, caller: Caller, wanted: Mapping[str, Any], **options: Any
+    ) -> httpx2.Request:
+        given = {name: value for name, value in wanted.items() if value}
+        if given.get("mode") == "session":
+            given["mode_ref"] = caller.session_for(given.get("mode_ref"))
+        elif "mode_ref" in given:
+            given["mode_ref"] = caller.workspace_for(given["mode_ref"]).for_team()
+        return self._http.build_request(
+            method,
+            f"{self.url}/api/{route}",
+            params=given,
+            headers=_place(caller),
+            timeout=httpx2.Timeout(LONG_SECONDS, connect=SECONDS),
+            **options,
+        )
+
+    def _call(self, operation: str, caller: Caller, *arguments: object) -> Any:
+        kinds, result = wire.signature(operation)
+        call = wire.Call(
+            dict(zip(kinds, map(encode, arguments), strict=True)),
+            caller.kind == Writer.AGENT,
+            caller.reviewed,
+            caller.read_only,
+            caller.session_parent,
+            caller.workspace.head(),
+        )
+        headers = {"Idempotency-Key": str(uuid.uuid4()), **_place(caller)}
+        seconds = LONG_SECONDS if operation in LONG_OPERATIONS else self.seconds
+        deadline, disk = time.monotonic() + seconds, Disk(caller)
+        for _ in range(MOST_ROUNDS):
+            with self._reaching():
+                reply = self._read(self._post(operation, call, headers, deadline))
+            if "questions" not in reply:
+                return decode(result, reply.get("result"), "server's reply", strict=False)
+            asked = decode(Sequence[Question], reply["questions"], "server's reply", strict=False)
+            answers = (wire.Answer(each, disk.ask(each)) for each in asked)
+            call = replace(call, answers=[*call.answers, *answers])
+        raise StoreError(f"The server {self.url} keeps asking about files; try again.")
+
+    def _post(
+        self, operation: str, call: wire.Call, headers: dict[str, str], deadline: float
+    ) -> httpx2.Response:
+        """The Idempotency-Key makes it safe to send again whatever became of the last attempt."""
+        content, attempt = json.dumps(encode(call)), 0
+        while True:
+            attempt, left = attempt + 1, max(deadline - time.monotonic(), 0.1)
+            pause, failure = 0.1 * 3**attempt / 2, None
+            try:
+                reply = self._http.post(
+                    f"{self.url}/rpc/{operation}",
+                    content=content,
+                    headers={"Content-Type": "application/json", **headers},
+                    timeout=httpx2.Timeout(max(left / 2, min(left, 5)), connect=min(left, 5)),
+                )
+            except httpx2.TransportError as error:
+                failure = error
+            else:
+                if reply.status_code not in {429, 502, 503, 504}:
+                    return reply
+                wait = reply.headers.get("Retry-After", "")
+                pause = int(wait) if wait.isascii() and wait.isdigit() else pause
+            if attempt == ATTEMPTS or time.monotonic() + pause >= deadline:
+                if failure:
+                    raise failure
+                return reply
+            time.sleep(pause)
+
+    def _read(self, reply: httpx2.Response) -> dict[str, Any]:
+        body = None
+        with contextlib.suppress(ValueError):
+            body = reply.json()
+        if isinstance(body, dict) and isinstance(body.get("error"), str):
+            raise _ERRORS.get(reply.status_code, StoreError)(body["error"])
+        if isinstance(body, dict) and reply.status_code in {200, wire.QUESTIONS}:
+            return body
+        raise StoreError(
+            f"{self.url} answered with status {reply.status_code}, and not as a team server;"
+            " check its address and that it is running."
+        )
+
+    @contextlib.contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
+            raise StoreError(
+                f"The server {self.url} cannot be reached ({error or 'timed out'});"
+                " check its address and that it is running."
+            ) from error
+        except httpx2.HTTPError as error:
+            raise StoreError(
+                f"The server {self.url} did not answer in time, or broke off;"
+                " a change may have been made, so look before you repeat it."
+            ) from error
+
+
+def checked_address(url: str, *, plain_http: bool) -> tuple[str, bool]:
+    """The server's address, and whether it is on this machine."""
+    try:
+        parts = urlsplit(url.strip())
+        whole = parts.scheme in {"http", "https"} and parts.hostname and parts.port != 0
+        httpx2.URL(url.strip())
+    except (ValueError, httpx2.InvalidURL):
+        whole = False
+    if not whole or parts.username or parts.query or parts.fragment:
+        raise InvalidError("The server must be an address such as https://memory.example.com.")
+    local = parts.hostname == "localhost"
+    with contextlib.suppress(ValueError):
+        local = ipaddress.ip_address(parts.hostname or "").is_loopback
+    if parts.scheme == "http" and not (local or plain_http):
+        raise InvalidError(
+            f"The token would go to {parts.hostname} unencrypted; use https, or set"
+            " MII_MEMORY_ALLOW_HTTP=1 if you trust the network."
+        )
+    return parts.geturl().rstrip("/"), local
+
+
+def _place(caller: Caller) -> dict[str, str]:
+    return {
+        "X-Mii-Workspace": quote(caller.workspace.for_team()),
+        "X-Mii-Session": quote(caller.session_for(None)),
+    }

@@ -1,0 +1,107 @@
+"""Making, listing and revoking tokens."""
+
+import hashlib
+import secrets
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.db.models import QuerySet
+
+from memories import times
+from memories.codec import encode
+from memories.database import writing
+from memories.errors import ForbiddenError, InvalidError, NotFoundError
+from memories.models import Ledger
+from memories.store import Caller
+from teams import members
+from teams.models import Token
+
+PREFIX = "mii_"
+
+
+@dataclass(frozen=True)
+class Terms:
+    agent: bool = False
+    read_only: bool = False
+    workspace: str | None = None
+    expires: str | None = None
+
+
+def create(caller: Caller, name: str, terms: Terms) -> tuple[Token, str]:
+    """The token, and its secret, which cannot be had again."""
+    _require_unrestricted(caller)
+    if caller.client and members.spelled(name) != members.own(caller).name:
+        caller.require_admin("make a token for another member")
+    if terms.workspace is not None and not terms.workspace.strip():
+        raise InvalidError("The workspace is empty; give a git remote, a folder or a name.")
+    place = caller.workspace_for(terms.workspace).for_team() if terms.workspace else ""
+    token = Token(
+        agent=terms.agent,
+        read_only=terms.read_only,
+        workspace=place,
+        expires_at=None if terms.expires is None else _expiry(terms.expires),
+    )
+    with writing():
+        token.member = members.named(name)
+        return token, issue(token)
+
+
+def issue(token: Token) -> str:
+    secret = f"{PREFIX}{secrets.token_hex(24)}"
+    token.digest = digest(secret)
+    token.save()
+    return secret
+
+
+def listed(caller: Caller, name: str | None = None) -> list[Token]:
+    tokens = _managed(caller).select_related("member").order_by("id")
+    return list(tokens.filter(member__name=members.spelled(name)) if name else tokens)
+
+
+def revoke(caller: Caller, which: str) -> list[Token]:
+    """By its id or its secret, or all of a member's by their name."""
+    which, tokens = which.strip(), _managed(caller)
+    if which.isascii() and which.isdigit() and len(which) < 16:
+        tokens = tokens.filter(id=int(which))
+    elif which.startswith(PREFIX):
+        tokens = tokens.filter(digest=digest(which))
+    else:
+        tokens = tokens.filter(member__name=members.spelled(which))
+    with writing():
+        tokens.filter(revoked_at=None).update(revoked_at=times.now())
+        Ledger.advance()
+    if revoked := list(tokens.select_related("member").order_by("id")):
+        return revoked
+    raise NotFoundError("There is no such token; see `token list`.")
+
+
+def digest(secret: str) -> str:
+    """A fast hash will do for 192 random bits."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def as_json(token: Token) -> dict[str, Any]:
+    names = ("state", "agent", "read_only", "created_at", "expires_at", "last_used_at")
+    described = {name: encode(getattr(token, name)) for name in names}
+    return {"id": token.id, "member": token.member.name, "workspace": token.workspace or None} | (
+        described
+    )
+
+
+def _managed(caller: Caller) -> QuerySet[Token]:
+    _require_unrestricted(caller)
+    tokens = Token.objects.filter(login=False)
+    return tokens if caller.admin else tokens.filter(member__owner=caller.member)
+
+
+def _require_unrestricted(caller: Caller) -> None:
+    if not caller.unrestricted:
+        raise ForbiddenError("A restricted token cannot manage tokens; sign in with another.")
+
+
+def _expiry(text: str) -> datetime:
+    now = times.now()
+    if (end := times.after_duration(now, text) or times.parse_instant(text)) and end > now:
+        return end
+    raise InvalidError("The expiry must be a duration such as 90d, or a date that is to come.")
