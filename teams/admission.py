@@ -33,7 +33,8 @@ def find(secret: str) -> Token | None:
 
 def admit(secret: str, address: str) -> Token:
     if not (token := find(secret)):
-        throttle.count_stranger(address)
+        if not Token.objects.filter(digest=tokens.digest(secret)).exists():
+            throttle.count_stranger(address)
         raise UnknownCallerError(WRONG_TOKEN)
     throttle.count_request(token.id)
     now = times.now()

@@ -53,14 +53,14 @@ def unpack(held: Mapping[str, Any]) -> None:
         return
     if Member.objects.exists():
         raise InvalidError("The export brings its own members; import it into a store with none.")
+    tokens = []
     for moved in decode(tuple[MovedMember, ...], held.get("members"), "team"):
         role = Role.parse("role", moved.role)
         member = Member.objects.create(**_shared(moved, MovedMember) | {"role": role})
-        Token.objects.bulk_create(
-            Token(member=member, **_shared(each, MovedToken)) for each in moved.tokens
-        )
+        tokens += [Token(member=member, **_shared(each, MovedToken)) for each in moved.tokens]
         if not member.owner:
             Ledger.objects.update(founder=member.name)
+    Token.objects.bulk_create(sorted(tokens, key=lambda each: each.created_at))
 
 
 def _shared(row: object, kind: Any) -> dict[str, Any]:

@@ -115,7 +115,7 @@ def here(kind, tmp_path, empty_store, model_folder, django_db_blocker, request, 
         else:
             monkeypatch.setenv("MII_MEMORY_DB", url := cluster.url("served" if server else "own"))
             database.open_url(url)
-            empty_postgres()
+            empty_postgres(keep_members=bool(server))
 
     cluster = kind != "sqlite" and request.getfixturevalue("postgres")
     server = kind == "remote" and request.getfixturevalue("team_server")

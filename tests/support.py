@@ -42,7 +42,7 @@ def tree(folder):
     return {each.relative_to(folder).as_posix(): each.read_bytes() for each in files}
 
 
-def empty_postgres():
+def empty_postgres(*, keep_members):
     """Far quicker than a new database, and a server's connections to it last."""
     tables = database.execute(
         "SELECT tablename FROM pg_tables WHERE tablename ~ '^(memories|alerts|exchange)_'"
@@ -51,6 +51,9 @@ def empty_postgres():
     with database.writing():
         for (table,) in tables:
             database.execute(f"DELETE FROM {table}")
+        if not keep_members:
+            database.execute("TRUNCATE teams_member, teams_token, teams_failure RESTART IDENTITY")
+            Ledger.objects.update(founder="")
         database.execute("SELECT setval('memories_plan_id_seq', 1, false)")
         Ledger.objects.update(uuid=uuid.uuid4(), head=GENESIS, events=0, sequence=0)
         IndexState(id=1, generation=secrets.randbits(62)).save()

@@ -55,7 +55,6 @@ def undo(caller: Caller, plan_id: int) -> PlanReport:
 
 
 def _in_state(caller: Caller, plan_id: int, state: str) -> Plan:
-    caller.require_admin("carry out retention")
     saved = planning.find(caller, plan_id)
     if saved.state != state:
         done = "not applied" if saved.state == Plan.PLANNED else f"{saved.state} already"

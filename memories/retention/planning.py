@@ -72,6 +72,7 @@ def recent(caller: Caller, count: int) -> list[PlanReport]:
 
 
 def find(caller: Caller, plan_id: int) -> Plan:
+    caller.require_admin("use retention plans")
     if abs(plan_id) < limits.LARGEST_INTEGER:
         for saved in Plan.objects.visible_to(caller).filter(id=plan_id):
             return saved

@@ -13,6 +13,11 @@ class Site(AdminSite):
     index_title = "Admin"
     enable_nav_sidebar = False
 
+    def register(self, model_or_iterable: Any, admin_class: Any = None, **options: Any) -> None:
+        """Django's own users and groups are not in use: members are on the Team page."""
+        if not (admin_class and admin_class.__module__.startswith("django.")):
+            super().register(model_or_iterable, admin_class, **options)
+
     def has_permission(self, request: HttpRequest) -> bool:
         """`Access` has let the request in, and each table checks what it may change."""
         return True

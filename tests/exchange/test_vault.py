@@ -63,9 +63,9 @@ def steps(run):
 
 
 @settings(max_examples=30)
-@pytest.mark.parametrize("kind", ["jsonl", "vault"])
+@pytest.mark.parametrize("form", ["jsonl", "vault"])
 @given(texts=st.lists(AWKWARD, min_size=3, max_size=5), extra=EXTRA)
-def test_a_store_comes_back_whole(here, kind, texts, extra):
+def test_a_store_comes_back_whole(here, form, texts, extra):
     def found():
         reader = replace(here.caller, read_only=True)
         hits = (here.store.search(reader, Query(text)).hits for text in texts)
@@ -88,7 +88,7 @@ def test_a_store_comes_back_whole(here, kind, texts, extra):
     here.store.set_alert(here.caller, "s", "Look")
     here.search("superseding")
     before, lines = found(), read_lines(here.export())
-    source = here.vault() if kind == "vault" else here.export()
+    source = here.vault() if form == "vault" else here.export()
     files = tree(here.folder / "vault")
 
     here.start_again()
@@ -96,7 +96,7 @@ def test_a_store_comes_back_whole(here, kind, texts, extra):
     assert not report.problems
     assert (read_lines(here.export("again.jsonl")), found()) == (lines, before)
     assert_sound()
-    if kind == "vault":
+    if form == "vault":
         assert (steps(here.sync()), tree(source)) == ([], files)
 
 

@@ -181,6 +181,7 @@ def test_the_graph_finds_candidates_and_a_filter_that_hides_them_falls_back(here
     monkeypatch.setattr(lookups.Postgres, "graph_from", 0)
     scans = "SELECT pg_stat_get_xact_numscans('memories_signs_graph'::regclass)"
     with database.reading():
+        database.execute("SET LOCAL enable_seqscan = off")  # which a table this small would get
         here.move(read_only=True)
         assert here.ids("puppies making noise")[0] == wanted + 1
         assert here.ids("the cat sleeps")[0] == wanted
