@@ -4,8 +4,6 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 
-from django.db import connection
-
 from memories import database, indexing, rows, times
 from memories.models import Ledger, Memory
 from memories.records import Hit, Record, State
@@ -51,7 +49,7 @@ def spend_limited(caller: Caller, hits: Sequence[Hit]) -> Sequence[Hit]:
 
 def spend(gains: Sequence[tuple[Record, float]]) -> None:
     """One use of each, and so much `positive_score`. Call it under the write lock."""
-    used_at = connection.ops.adapt_datetimefield_value(times.now())
+    used_at = database.stored(times.now())
     database.execute_many(
         "UPDATE memories_memory SET usage_count = usage_count + 1,"
         " positive_score = positive_score + ?, last_used_at = ? WHERE id = ?",

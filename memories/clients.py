@@ -1,9 +1,10 @@
 """The far end of a call to a team server, which has the files that the server must not touch."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from memories.models import Workspace
+from memories.database import execute
 from memories.records import Question
 from memories.workspaces import Place, team_name
 
@@ -30,6 +31,6 @@ class Client:
 
 def team_place(reference: str) -> Place:
     name = team_name(reference)
-    clones = Workspace.objects.exclude(remotes=[]).values_list("reference", "remotes")
-    aliases = (each for each, remotes in clones if name in map(str.lower, remotes))
+    clones = execute("SELECT reference, remotes FROM memories_workspace WHERE remotes != '[]'")
+    aliases = (each for each, remotes in clones if name in map(str.lower, json.loads(remotes)))
     return Place(name, aliases=tuple(aliases))

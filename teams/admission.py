@@ -8,7 +8,7 @@ from pathlib import Path
 
 from memories import times
 from memories.clients import Client, team_place
-from memories.database import writing
+from memories.database import execute, stored, writing
 from memories.errors import ForbiddenError, InvalidError, UnknownCallerError
 from memories.models import Ledger
 from memories.records import Writer
@@ -21,13 +21,30 @@ LOGIN_LASTS = timedelta(days=14)
 USE_NOTED_EVERY = timedelta(minutes=1)
 WRONG_TOKEN = "The token is wrong, revoked or expired; make another with `token create`."
 
+# Every request runs this, and through the ORM it took longer than the model does.
+_FIND = """
+    SELECT t.id, t.agent, t.read_only, t.workspace, +t.last_used_at,
+        m.id, m.name, m.role, m.owner
+    FROM teams_token given
+    JOIN teams_token t ON t.id = coalesce(given.parent_id, given.id)
+    JOIN teams_member m ON m.id = t.member_id
+    WHERE given.digest = ? AND m.is_active AND t.revoked_at IS NULL
+        AND coalesce(given.expires_at > ?, TRUE) AND coalesce(t.expires_at > ?, TRUE)
+"""
+
 
 def find(secret: str) -> Token | None:
     """The token that sets the terms, if it holds. For a login, that is the one it was made with."""
-    found = Token.objects.select_related("member", "parent__member")
-    for token in found.filter(digest=tokens.digest(secret)):
-        if token.state == (token.parent or token).state == "active":
-            return token.parent or token
+    for row in execute(_FIND, tokens.digest(secret), stored(times.now()), stored(times.now())):
+        number, agent, read_only, workspace, used_at, member, name, role, owner = row
+        return Token(
+            id=number,
+            member=Member(id=member, name=name, role=role, owner=owner),
+            agent=agent,
+            read_only=read_only,
+            workspace=workspace,
+            last_used_at=used_at and times.parse_instant(used_at),
+        )
     return None
 
 
@@ -83,7 +100,7 @@ def sign_in(name: str, password: str, address: str) -> str:
         name = members.spelled(name)
     with throttle.attempt(name, address):
         parent = find(password.strip()) if password.strip().startswith(tokens.PREFIX) else None
-        if parent and parent.login:
+        if parent and not Token.objects.filter(digest=tokens.digest(password.strip()), login=False):
             raise UnknownCallerError(WRONG_TOKEN)
         member = parent.member if parent else _by_password(name, password)
     now = times.now()

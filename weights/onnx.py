@@ -30,12 +30,12 @@ WORD_STARTS = ("\u2581", "\u0120")
 
 
 class OnnxEncoder(Encoder):
-    def __init__(self, files: ModelFiles) -> None:
+    def __init__(self, files: ModelFiles, threads: int = 2) -> None:
         self._files = files
         self._truncation = Truncation(max_length=files.max_tokens)
         with ThreadPoolExecutor(1) as pool, _explained(files, "loaded"):
             tokenizer = pool.submit(_load_tokenizer, files.vocabulary)
-            self._session = _open_session(files, threads=min(_cores(), 2))
+            self._session = _open_session(files, threads=min(_cores(), threads))
             self._tokenizer = tokenizer.result()
 
         self._special = {n for n, each in self._tokenizer.added_tokens.items() if each.special}

@@ -24,6 +24,8 @@ class Provider:
         self.switched_off = source.lower() == "none"
         self.patience: float | None = None
         """Seconds from the start of a load after which `get` stops waiting for it."""
+        self.threads = 2
+        """For one text. A server, which has many at once, gets through more with one."""
         self._encoder: Encoder | None = None
         self._problem = ""
         self._loader: threading.Thread | None = None
@@ -87,4 +89,4 @@ class Provider:
 
         runtime()
         self.imported.set()
-        return OnnxEncoder(files)
+        return OnnxEncoder(files, self.threads)

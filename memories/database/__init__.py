@@ -8,6 +8,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -150,6 +151,11 @@ def execute(sql: str, *parameters: Any) -> list[tuple[Any, ...]]:
 
 def execute_many(sql: str, rows: Iterable[Sequence[Any]]) -> None:
     backend().execute_many(sql, rows)
+
+
+def stored(instant: datetime) -> Any:
+    """As a parameter of plain SQL."""
+    return connection.ops.adapt_datetimefield_value(instant)
 
 
 def batches(size: int, sql: str, *parameters: Any) -> Iterator[list[tuple[Any, ...]]]:

@@ -155,13 +155,15 @@ def checkpoint() -> None:
 
 
 def execute(sql: str, parameters: Sequence[Any] = ()) -> Rows:
-    with connection.wrap_database_errors, _cursor() as cursor:
-        cursor.execute(_respelled(sql), parameters)
-        return cursor.fetchall() if cursor.description else []
+    with connection.wrap_database_errors:
+        cursor = _shared_cursor().execute(_respelled(sql), parameters)
+        return cursor.fetchall() if cursor.rownumber is not None else []
 
 
 def execute_many(sql: str, rows: Iterable[Sequence[Any]]) -> None:
-    if listed := list(rows):
+    if len(listed := list(rows)) == 1:
+        execute(sql, listed[0])
+    elif listed:
         with connection.wrap_database_errors, _cursor() as cursor:
             cursor.executemany(_respelled(sql), listed)
 
@@ -219,6 +221,15 @@ class _JsonText(Dumper):
 
     def dump(self, obj: Jsonb) -> bytes:
         return json.dumps(obj.obj).encode()
+
+
+def _shared_cursor() -> psycopg.RawCursor[Any]:
+    """One for each connection, since setting one up takes as long as a statement."""
+    raw: Any = _raw()
+    if not hasattr(raw, "plain_cursor"):
+        raw.plain_cursor = _cursor()
+    cursor: psycopg.RawCursor[Any] = raw.plain_cursor
+    return cursor
 
 
 def _cursor() -> psycopg.RawCursor[Any]:

@@ -3,18 +3,24 @@
 import hashlib
 from collections.abc import Callable
 from datetime import timedelta
+from typing import NamedTuple
 
 from django.db import connection, transaction
 from django.http import HttpRequest, HttpResponse
 
 from memories import database, times
 from memories.errors import ConflictError
-from memories.models import Reply
 from memories.web.visits import KEY, caller_of
 from miimemory.web import errors
 from miimemory.web.guards import SAFE_METHODS
 
 KEPT_FOR = timedelta(hours=1)
+
+
+class Kept(NamedTuple):
+    request: str
+    status: int
+    body: bytes | None
 
 
 def applies(request: HttpRequest) -> bool:
@@ -36,7 +42,7 @@ def once(request: HttpRequest, view: Callable[[], HttpResponse]) -> HttpResponse
         response = view()
         if response.status_code < 400 and not (earlier := _earlier(key)):
             if key and held.wrote:
-                _keep(Reply(key, asked, response.status_code, response.content, times.now()))
+                _keep(key, Kept(asked, response.status_code, response.content))
         elif connection.in_atomic_block:
             transaction.set_rollback(True)
     # A first attempt that was still running may have got there meanwhile.
@@ -45,11 +51,12 @@ def once(request: HttpRequest, view: Callable[[], HttpResponse]) -> HttpResponse
     return response
 
 
-def _earlier(key: str) -> Reply | None:
-    return Reply.objects.filter(key=key).first() if key else None
+def _earlier(key: str) -> Kept | None:
+    query = "SELECT request, status, body FROM memories_reply WHERE key = ?"
+    return next((Kept(*row) for row in database.execute(query, key)), None) if key else None
 
 
-def _again(reply: Reply, asked: str) -> HttpResponse:
+def _again(reply: Kept, asked: str) -> HttpResponse:
     if reply.request != asked:
         raise ConflictError("That Idempotency-Key was used for another request; make a new one.")
     if reply.body is None:
@@ -57,10 +64,17 @@ def _again(reply: Reply, asked: str) -> HttpResponse:
     return HttpResponse(bytes(reply.body), "application/json", reply.status)
 
 
-def _keep(reply: Reply) -> None:
+def _keep(key: str, reply: Kept) -> None:
+    now, oldest = (database.stored(times.now() - age) for age in (timedelta(), KEPT_FOR))
     with database.writing():
-        Reply.objects.filter(created_at__lt=reply.created_at - KEPT_FOR).delete()
-        Reply.objects.bulk_create([reply], ignore_conflicts=True)
+        database.execute("DELETE FROM memories_reply WHERE created_at < ?", oldest)
+        database.execute(
+            "INSERT INTO memories_reply (key, request, status, body, created_at)"
+            " VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+            key,
+            *reply,
+            now,
+        )
 
 
 def _digest(*parts: object) -> str:

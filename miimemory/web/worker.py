@@ -7,6 +7,7 @@ import multiprocessing
 import multiprocessing.connection
 import os
 import signal
+import sys
 import threading
 import time
 from pathlib import Path
@@ -28,9 +29,11 @@ def application() -> Any:
     from memories import model
     from miimemory.web import asgi, launch, live
 
-    model.provider().patience = PATIENCE_SECONDS
+    model.provider().patience, model.provider().threads = PATIENCE_SECONDS, 1
     model.provider().start()
     _end_with_parent()
+    # The thread with the write lock needs the interpreter after each statement, while all wait.
+    sys.setswitchinterval(0.0005)
     settings.TEAM_SERVER = True
     settings.ALLOWED_HOSTS = [*settings.ALLOWED_HOSTS, *os.environ[HOSTS].split()]
     settings.SECRET_KEY = _outside_the_loop(_open)
