@@ -1,15 +1,16 @@
 """What an incoming memory comes to in this store: a new one, a change, or nothing."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 from uuid import uuid5
 
-from exchange.items import Incoming, Options
+from exchange.items import Incoming, Item, Options
 from exchange.models import Origin
 from memories import drafts, history
-from memories.models import Event, Memory
-from memories.records import Body, State, Visibility, Writer
+from memories.models import Event, Memory, Workspace
+from memories.records import Body, Mode, State, Visibility, Writer
 from memories.store import Caller
 
 
@@ -39,6 +40,33 @@ def placed(caller: Caller, incoming: Incoming, options: Options) -> Incoming:
     if caller.reviewed and body.state == State.LIVE:
         body = replace(body, state=State.CANDIDATE)
     return incoming if body is incoming.body else replace(incoming, body=body, origin=origin)
+
+
+def under_team_names(items: Iterable[Item]) -> Iterator[Item]:
+    """For a member's import: workspaces go by their remotes, and their records are left out.
+
+    Those records decide which workspaces are one, which no member may do for the others.
+    """
+    names: dict[str, str] = {}
+
+    def moved(file: Any) -> Any:
+        return replace(file, workspace=names.get(file.workspace, file.workspace))
+
+    for item in items:
+        if isinstance(item, Workspace):
+            names |= {item.reference: remote.lower() for remote in item.remotes[:1]}
+        elif isinstance(item, Incoming) and names:
+            body = item.body
+            reference = names.get(body.mode_ref or "") if body.mode == Mode.WORKSPACE else None
+            body = replace(
+                body,
+                mode_ref=reference or body.mode_ref,
+                files=tuple(map(moved, body.files)),
+                expiration=body.expiration and moved(body.expiration),
+            )
+            yield replace(item, body=body)
+        else:
+            yield item
 
 
 def sort_out(caller: Caller, incoming: Sequence[Incoming]) -> tuple[list[Incoming], list[Incoming]]:

@@ -7,7 +7,7 @@ from itertools import chain, pairwise
 
 from alerts.models import Alert
 from exchange.items import Incoming, Item, Notice, Options, Problem, Report, batches
-from exchange.matching import placed, sort_out
+from exchange.matching import placed, sort_out, under_team_names
 from exchange.models import Origin, Receipt
 from memories import database, indexing
 from memories.credentials import find_credential
@@ -30,6 +30,7 @@ def merge(
 ) -> Report:
     """Each batch is a transaction, so a merge that was interrupted can simply be run again."""
     report, tried = Report(), set[object]()
+    items = under_team_names(items) if caller.client else items
     # Two, so that the cores stay busy while one batch's vectors are being packed.
     with ThreadPoolExecutor(2) as threads:
         pool = threads if embed and not options.dry_run else None

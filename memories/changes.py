@@ -115,10 +115,22 @@ def revise(
 
 
 def change(
-    caller: Caller, memory: Memory, action: str, body: Body, prepared: Vectors | None = None
+    caller: Caller,
+    memory: Memory,
+    action: str,
+    body: Body,
+    prepared: Vectors | None = None,
+    actor: tuple[str, str] | None = None,
 ) -> None:
-    if body != memory.body:
-        apply(caller, [Change(action, body, memory)], prepared)
+    changes = [Change(action, body, memory, actor=actor)] if body != memory.body else []
+    if memory.body.shared > body.shared:
+        # A proposal to change a memory holds a copy of its text.
+        copies = Memory.objects.whole().filter(
+            proposal__target=str(memory.uuid), owner=memory.owner
+        )
+        changes += [Change(action, replace(e.body, visibility=body.visibility), e) for e in copies]
+    if changes:
+        apply(caller, changes, prepared)
 
 
 def renew(caller: Caller, memory: Memory, repeat: Body) -> None:

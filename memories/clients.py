@@ -32,5 +32,5 @@ class Client:
 def team_place(reference: str) -> Place:
     name = team_name(reference)
     clones = execute("SELECT reference, remotes FROM memories_workspace WHERE remotes != '[]'")
-    aliases = (each for each, remotes in clones if name in map(str.lower, json.loads(remotes)))
+    aliases = (each for each, remotes in clones if json.loads(remotes)[0].lower() == name)
     return Place(name, aliases=tuple(aliases))

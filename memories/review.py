@@ -18,7 +18,7 @@ from memories import (
     times,
 )
 from memories.errors import ConflictError, InvalidError
-from memories.models import Memory
+from memories.models import Event, Memory
 from memories.records import UNPUBLISHED, Body, Draft, Hit, Mode, Proposal, Record, Saved, State
 from memories.reports import Pending
 from memories.resemblance import Wording
@@ -87,7 +87,9 @@ def accept(caller: Caller, memory_id: int, draft: Draft) -> Saved:
             changes.change(caller, memory, "accept", applied, prepared)
         if target or result is memory:
             changes.count(result, result.body, outcome, now)
-            changes.change(caller, result, proposal.action or "accept", outcome, prepared)
+            others = Event.objects.filter(memory=seen.uuid, version=1).exclude(actor=caller.member)
+            actor = others.values_list("actor", "actor_kind").first() if target else None
+            changes.change(caller, result, proposal.action or "accept", outcome, prepared, actor)
         else:
             changes.renew(caller, result, live)
         for old_id in {replaced.id if replaced else None, draft.supersedes}:

@@ -24,9 +24,9 @@ _SELECT = """
         +m.anchored, m.written_by, m.owner, m.visibility, m.extra,
         +m.last_used_at, m.written_at_commit, m.files, m.commits, m.verdict, m.proposal,
         (SELECT founder FROM memories_ledger),
-        CASE WHEN m.version > 1 AND m.visibility = 'team' THEN (
+        CASE WHEN (m.version > 1 OR m.proposal IS NOT NULL) AND m.visibility = 'team' THEN (
             SELECT actor FROM memories_event
-            WHERE memory = m.uuid AND action IN ('edit', 'import', 'sync')
+            WHERE memory = m.uuid AND action IN ('edit', 'propose', 'import', 'sync')
             ORDER BY version DESC LIMIT 1
         ) END,
         e.condition, e.value, +e.starts_at, +e.ends_at, e.max_uses, e.path,

@@ -30,6 +30,8 @@ class Change:
     """When the change was first made, if that was in another store."""
     likeness: int | None = None
     """That of the body, if it has been worked out already."""
+    actor: tuple[str, str] | None = None
+    """The member and kind to log, where the caller only lets another's change through."""
 
 
 def apply(
@@ -183,7 +185,7 @@ def _append_events(caller: Caller, changes: Sequence[Change], now: datetime) -> 
     [(head, count)] = database.execute("SELECT head, events FROM memories_ledger")
     events = []
     for change in changes:
-        memory = change.memory
+        memory, (actor, kind) = change.memory, change.actor or (caller.member, caller.kind)
         event = Event(
             number=count + 1,
             at=now,
@@ -192,8 +194,8 @@ def _append_events(caller: Caller, changes: Sequence[Change], now: datetime) -> 
             version=memory.version,
             version_hash=memory.salt
             and history.version_hash(history.to_json(change.body), memory.salt),
-            actor=caller.member,
-            actor_kind=caller.kind,
+            actor=actor,
+            actor_kind=kind,
         )
         event.hash = history.event_hash(event, head)
         head, count = event.hash, event.number

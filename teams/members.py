@@ -8,11 +8,12 @@ from typing import Any
 from django.contrib.auth import password_validation as rules
 from django.core.exceptions import ValidationError
 
+from alerts.models import Alert
 from memories import limits, times
 from memories.codec import encode
 from memories.database import writing
 from memories.errors import ForbiddenError, InvalidError, NotFoundError
-from memories.models import Ledger
+from memories.models import Ledger, Memory
 from memories.store import Caller
 from teams.models import Member, Role, Secret
 
@@ -32,13 +33,12 @@ def add(caller: Caller, name: str, role: str, password: str | None = None) -> Me
     hashed = None if password is None else _hashed(Member(name=name), password)
     with writing():
         if not (member := Member.objects.filter(name=name).first()):
-            first = role == Role.ADMIN and not Ledger.first_admin()
-            member = Member(name=name, owner="" if first else name)
+            member = Member(name=name, owner=name)
             member.set_unusable_password()
-            if first:
-                Ledger.objects.update(founder=name)
         elif role != Role.ADMIN:
             _refuse_own(caller, member)
+        if not Ledger.first_admin():
+            _found(member, role)
         member.role, member.is_active = role, True
         _save(member, hashed)
     return member
@@ -94,6 +94,19 @@ def secret_key() -> str:
         return Secret.objects.get_or_create(id=1, defaults={"value": secrets.token_hex(32)})[
             0
         ].value
+
+
+def _found(member: Member, role: str) -> None:
+    """The first admin takes over what the store held before it had members."""
+    owners = {*Memory.objects.values_list("owner", flat=True).distinct()}
+    wrote = member.name in owners or Alert.objects.filter(owner=member.name).exists()
+    if role == Role.ADMIN and not wrote:
+        member.owner = ""
+        Ledger.objects.update(founder=member.name)
+    elif "" in owners:
+        raise InvalidError(
+            "This store's memories go to its first admin; add their owner first, with --role admin."
+        )
 
 
 def _refuse_own(caller: Caller, member: Member) -> None:

@@ -49,7 +49,7 @@ def holdings(caller: Caller, part: Part) -> Iterator[dict[str, Any]]:
         **({"team": team} if team else {}),
     }
     memories = part.of(caller)
-    for workspace in memories.workspaces().order_by("id"):
+    for workspace in () if caller.client else memories.workspaces().order_by("id"):
         yield {"type": "workspace", **_columns(workspace, "reference", "paths", "remotes")}
     versions = Prefetch("versions", Version.objects.order_by("number"))
     for memory in memories.whole().prefetch_related(versions).order_by("id").iterator(500):

@@ -183,7 +183,12 @@ def explanation(error: BaseException) -> StoreError:
     cause = error.__cause__ if isinstance(error.__cause__, psycopg.Error) else error
     state = getattr(cause, "sqlstate", None) or "08"
     said = str(cause).partition("\n")[0].rpartition("failed: ")[2].removeprefix("FATAL:").strip()
-    if state.startswith(("22", "54")):
+    if state.startswith("54"):
+        return InvalidError(
+            "The name of a session, workspace or tag is over the 2,600 bytes that PostgreSQL"
+            " can index; shorten it."
+        )
+    if state.startswith("22"):
         return InvalidError("A value is too long or too large for PostgreSQL; shorten it.")
     step = _NEXT_STEPS.get(state, "failed ({}); try again")
     if state.startswith(("08", "57")):

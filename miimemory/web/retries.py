@@ -34,7 +34,8 @@ def once(request: HttpRequest, view: Callable[[], HttpResponse]) -> HttpResponse
     caller, given = caller_of(request), request.headers.get("Idempotency-Key")
     key = _digest(caller.member, caller.confined and caller.session_parent, given) if given else ""
     upload = request.content_type == "multipart/form-data"
-    asked = _digest(request.method, request.get_full_path(), upload or request.body)
+    place = caller.workspace.reference, caller.session
+    asked = _digest(request.method, request.get_full_path(), place, upload or request.body)
     if earlier := _earlier(key):
         return _again(earlier, asked)
 

@@ -102,6 +102,8 @@ def test_a_repeated_key_gives_the_first_reply_and_changes_nothing(team):
     assert at_once("/api/alerts", "a", content="Once") == '{"id": 1}'
     assert at_once("/api/alerts/take", "b").count("Once") == 1
     assert "another request" in at_once("/api/alerts", "a", content="Other")
+    elsewhere = team.http(token, **{"Idempotency-Key": "a", "X-Mii-Session": "other"})
+    assert elsewhere.post("/api/alerts", json={"content": "Once"}).status_code == 409
     made = team.become("ben").set("Read me once", expires=("usage", "1"))
     assert "Read me" in at_once("/api/memories/search", "c", query="read")
     team.here.purge(made)

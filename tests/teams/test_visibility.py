@@ -53,7 +53,9 @@ def test_a_private_memory_leaves_no_trace_for_others(team):
 
 def test_a_personal_stores_memories_are_the_first_admins_and_private_until_shared(here):
     old = here.set("From before the team", mode="workspace", mode_ref="shop")
-    for name, role in (("ben", "writer"), ("ana", "admin"), ("dee", "admin")):
+    with pytest.raises(InvalidError, match="first admin"):
+        members.add(here.caller, "ben", "writer")
+    for name, role in (("ana", "admin"), ("dee", "admin")):
         members.add(here.caller, name, role)
     assert here.show(old).author == "ana"
     with pytest.raises(NotFoundError):
@@ -76,6 +78,29 @@ def test_others_may_edit_a_shared_memory_under_their_name_but_not_hide_or_purge_
     with pytest.raises(InvalidError, match="visibility team"):
         ben.set("We never deploy", supersedes=made)
     assert ben.ids() == [made]
+
+
+def test_a_proposed_edit_names_its_proposer_and_is_hidden_with_its_memory(team):
+    made = team.become("ana").set("Redis is on 6380", mode="workspace")
+    proposed = team.become("ben", agent=True).edit(made, content="It is on 9999", propose=True)
+    assert proposed.edited_by == team.become("ana").accept(proposed.id).edited_by == "ben"
+    team.here.edit(made, visibility="private")
+    with pytest.raises(NotFoundError):
+        team.become("cy").show(proposed.id)
+
+
+def test_a_members_import_goes_by_remotes_and_joins_no_workspaces(team):
+    team.become("ana").set("Salaries", mode="workspace", mode_ref="payroll")
+    team.become("ben").set("Mine", mode="workspace", mode_ref="/home/ben/shop")
+    header, *rest = map(json.loads, download(team.here).splitlines())
+    places = [
+        {"type": "workspace", "reference": each, "remotes": ["git.test/Shop", "git.test/up"]}
+        for each in ("payroll", "/home/ben/shop")
+    ]
+    new = rest[1] | {"uuid": "0" * 32}
+    team.here.load(write_lines(team.here.folder / "in.jsonl", [header, *places, new]))
+    assert team.here.ids(mode="workspace", reference="git.test/shop") == [3]
+    assert team.here.ids(mode="workspace", reference="git.test/up") == []
 
 
 def test_a_token_for_one_workspace_has_nothing_else(team):

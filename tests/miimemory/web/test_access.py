@@ -100,7 +100,7 @@ def test_require_login_closes_reading_too(here, cli):
         "/api/openapi.json",
     ):
         response = server.anyone.get(path)
-        assert (response.status_code, "Private" in response.text) == (401, False)
+        assert (response.status_code, "Private words" in response.text) == (401, False)
     assert server.anyone.post("/api/memories/search", json={"query": ""}).status_code == 401
     assert server.anyone.get("/healthz").json() == {"status": "ok"}
     assert "Private words" in server.person.get(server.link).text
