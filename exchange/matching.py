@@ -54,7 +54,7 @@ def under_team_names(items: Iterable[Item]) -> Iterator[Item]:
 
     for item in items:
         if isinstance(item, Workspace):
-            names |= {item.reference: remote.lower() for remote in item.remotes[:1]}
+            names[item.reference] = item.remotes[0].lower() if item.remotes else item.reference
         elif isinstance(item, Incoming) and names:
             body = item.body
             reference = names.get(body.mode_ref or "") if body.mode == Mode.WORKSPACE else None

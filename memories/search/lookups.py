@@ -57,7 +57,7 @@ class Sqlite:
 
 
 class Postgres:
-    graph_from: float = 500_000
+    graph_from: float = 750_000
     """With fewer passages to choose from, scanning their signs is faster than the graph."""
     _TERMS = "array_to_tsvector(array_remove(string_to_array({}, ' '), ''))"
 
