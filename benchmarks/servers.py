@@ -60,7 +60,7 @@ class Server:
     def close(self) -> None:
         self._process.communicate()
 
-    def _call(self, tool: str, **arguments: Any) -> str:
+    def call(self, tool: str, **arguments: Any) -> str:
         result = self._request("tools/call", name=tool, arguments=arguments)
         if result.get("isError"):
             raise SystemExit(f"{tool} failed: {result}")
@@ -90,13 +90,13 @@ class Ours(Server):
         super().__init__(command, variables, folder or Path(store).parent)
 
     def search(self, query: str) -> None:
-        if notice := json.loads(self._call("memory_get", query=query, **self._filters)).get(
+        if notice := json.loads(self.call("memory_get", query=query, **self._filters)).get(
             "notice"
         ):
             raise SystemExit(notice)
 
     def store(self, text: str) -> None:
-        self._call("memory_set", content=text, tags=[TAG], mode="workspace")
+        self.call("memory_set", content=text, tags=[TAG], mode="workspace")
 
 
 class MemoryService(Server):
@@ -118,8 +118,8 @@ class MemoryService(Server):
         super().__init__([str(home / "bin/memory"), "server"], env, store.parent)
 
     def search(self, query: str) -> None:
-        if not (reply := self._call("memory_search", query=query, limit=10)).startswith("Found 10"):
+        if not (reply := self.call("memory_search", query=query, limit=10)).startswith("Found 10"):
             raise SystemExit(f"mcp-memory-service answered: {reply[:200]}")
 
     def store(self, text: str) -> None:
-        self._call("memory_store", content=text, metadata={"tags": [TAG]})
+        self.call("memory_store", content=text, metadata={"tags": [TAG]})

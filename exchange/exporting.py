@@ -8,10 +8,10 @@ import zipfile
 from pathlib import Path
 from typing import IO
 
-from exchange import folders, frontmatter
+from exchange import folders
 from exchange.formats import jsonl, okf, vault
 from exchange.items import Part, Progress
-from memories import database
+from memories import database, frontmatter
 from memories.errors import InvalidError
 from memories.store import Caller
 

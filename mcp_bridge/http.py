@@ -1,7 +1,6 @@
 """MCP over Streamable HTTP. It keeps no state, so that any worker can answer any request."""
 
 from collections.abc import Awaitable, Callable
-from functools import partial
 
 import mcp_types as types
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -9,7 +8,7 @@ from mcp.server.transport_security import TransportSecuritySettings
 
 from mcp_bridge import toolbox
 from mcp_bridge.server import Context, offering, result_of
-from mcp_bridge.tools import TOOLS, Json
+from mcp_bridge.tools import INSTRUCTIONS, TOOLS, Json
 
 VISIT = "mii_memory.mcp"
 """Where the web server puts the store and the caller, in a request's ASGI scope."""
@@ -22,12 +21,14 @@ def manager(
         context: Context, call: types.CallToolRequestParams
     ) -> types.CallToolResult:
         visit = context.request.scope[VISIT]  # type: ignore[union-attr]
-        return await result_of(
-            on_thread(partial(toolbox.run, call.name, call.arguments, lambda: visit))
-        )
+
+        def run() -> Json:
+            return toolbox.perform(toolbox.work_of(TOOLS, call.name, call.arguments), lambda: visit)
+
+        return await result_of(on_thread(run))
 
     return StreamableHTTPSessionManager(
-        offering(TOOLS, on_call_tool=call_tool),
+        offering(TOOLS, INSTRUCTIONS, on_call_tool=call_tool),
         json_response=True,
         stateless=True,
         # The web server's own guards have seen the Host and the Origin.

@@ -11,9 +11,9 @@ from mcp.shared.exceptions import MCPError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import ValidationError
 
-from mcp_bridge import arguments
-from mcp_bridge.toolbox import Toolbox
-from mcp_bridge.tools import INSTRUCTIONS, TOOLS, Json, Tool
+from mcp_bridge import arguments, project_tools, resources
+from mcp_bridge.toolbox import TOOLS, Toolbox
+from mcp_bridge.tools import INSTRUCTIONS, Json, Tool
 from memories.errors import StoreError
 from memories.shapes import compact
 
@@ -59,7 +59,7 @@ async def result_of(running: Awaitable[Json]) -> types.CallToolResult:
     )
 
 
-def offering(tools: Mapping[str, Tool], **handlers: Any) -> Server[Any]:
+def offering(tools: Mapping[str, Tool], instructions: str, **handlers: Any) -> Server[Any]:
     async def list_tools(context: Context, _: object) -> types.ListToolsResult:
         return types.ListToolsResult(
             tools=[
@@ -78,7 +78,7 @@ def offering(tools: Mapping[str, Tool], **handlers: Any) -> Server[Any]:
     server: Server[Any] = Server(
         "mii-memory",
         version=settings.VERSION,
-        instructions=INSTRUCTIONS,
+        instructions=instructions,
         on_list_tools=list_tools,
         **handlers,
     )
@@ -88,7 +88,12 @@ def offering(tools: Mapping[str, Tool], **handlers: Any) -> Server[Any]:
 
 def build_server(toolbox: Toolbox) -> Server[Any]:
     handlers = Handlers(toolbox)
-    server = offering(TOOLS, on_call_tool=handlers.call_tool)
+    server = offering(
+        TOOLS,
+        INSTRUCTIONS + project_tools.INSTRUCTIONS,
+        on_call_tool=handlers.call_tool,
+        **resources.handlers(toolbox),
+    )
     server.add_notification_handler(
         "notifications/roots/list_changed", types.NotificationParams, handlers.roots_changed
     )

@@ -19,8 +19,8 @@ from mcp_types.version import OLDEST_SUPPORTED_VERSION
 from pydantic import ValidationError
 
 from mcp_bridge.server import build_server
-from mcp_bridge.toolbox import Toolbox
-from mcp_bridge.tools import TOOLS, Json
+from mcp_bridge.toolbox import TOOLS, Toolbox
+from mcp_bridge.tools import Json
 from memories import limits
 from memories.calls import unwrapped
 from memories.errors import InvalidError, StoreError

@@ -3,15 +3,15 @@
 import asyncio
 import logging
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from django.conf import settings
 from django.db import close_old_connections, connections
 
-from mcp_bridge import arguments
-from mcp_bridge.tools import TOOLS, Json
+from mcp_bridge import arguments, project_tools, tools
+from mcp_bridge.tools import Json, Tool
 from memories.database import explained
 from memories.errors import InvalidError, StoreError
 from memories.store import Caller, Store, agent_at, open_store
@@ -20,21 +20,30 @@ from memories.workspaces import as_path
 logger = logging.getLogger(__name__)
 
 
-def run(name: str, given: object, opened: Callable[[], tuple[Store, Caller]]) -> Json:
-    """The tool's result. Every failure is a StoreError."""
-    if name not in TOOLS:
-        raise InvalidError(f"There is no tool {name[:60]!r}; use one of {', '.join(TOOLS)}.")
+TOOLS = tools.TOOLS | project_tools.TOOLS
+
+Work = Callable[[Store, Caller], Json]
+
+
+def work_of(offered: Mapping[str, Tool], name: str, given: object) -> Work:
+    if name not in offered:
+        raise InvalidError(f"There is no tool {name[:60]!r}; use one of {', '.join(offered)}.")
+    values = arguments.read(offered[name].arguments, given)
+    return lambda store, caller: offered[name].run(store, caller, values)
+
+
+def perform(work: Work, opened: Callable[[], tuple[Store, Caller]]) -> Json:
+    """Every failure is a StoreError."""
     try:
         with explained():
-            values = arguments.read(TOOLS[name].arguments, given)
-            return TOOLS[name].run(*opened(), values)
+            return work(*opened())
     except StoreError:
         close_old_connections()
         raise
     except Exception as error:  # one bad call must not end the conversation's server
-        logger.exception("%s failed", name)
+        logger.exception("A tool failed")
         raise StoreError(
-            f"{name} failed unexpectedly ({type(error).__name__}); see the server's log."
+            f"The tool failed unexpectedly ({type(error).__name__}); see the server's log."
         ) from error
 
 
@@ -47,7 +56,7 @@ class Toolbox:
         self._store: Store | None = None
         self._worker = ThreadPoolExecutor(1)
         self._upkeep_due = False
-        self._closing = False
+        self._analysing = self._closing = False
 
     def use_roots(self, roots: list[str]) -> None:
         """Work in the client's root that the server was started in, or else in its first."""
@@ -60,14 +69,18 @@ class Toolbox:
         self._root, self._caller = next(around, roots[0] if roots else None), None
 
     async def call(self, name: str, given: object) -> Json:
-        return await asyncio.wrap_future(self._worker.submit(self._call, name, given))
+        self._analysing |= name in project_tools.TOOLS
+        return await self.run(work_of(TOOLS, name, given))
+
+    async def run(self, work: Work) -> Json:
+        return await asyncio.wrap_future(self._worker.submit(self._run, work))
 
     def close(self) -> None:
         self._closing = True
         self._worker.submit(connections.close_all).result()
 
-    def _call(self, name: str, given: object) -> Json:
-        result = run(name, given, self._open)
+    def _run(self, work: Work) -> Json:
+        result = perform(work, self._open)
         if "notice" in result and not self._upkeep_due:
             self._upkeep_due = True
             self._worker.submit(self._keep_up)
@@ -80,8 +93,11 @@ class Toolbox:
         return self._store, caller
 
     def _keep_up(self) -> None:
-        """Make missing vectors in short turns, between the client's calls."""
+        """Go on with missing vectors and an analysis in short turns, between the client's calls."""
         self._upkeep_due = False
-        if self._store and not self._closing and self._store.catch_up():
+        if self._closing:
+            return
+        store, caller = self._open()
+        if store.catch_up() or (self._analysing and project_tools.keep_up(caller)):
             self._upkeep_due = True
             self._worker.submit(self._keep_up)

@@ -47,6 +47,13 @@ def spend_limited(caller: Caller, hits: Sequence[Hit]) -> Sequence[Hit]:
     return hits
 
 
+def claim(caller: Caller, ids: Sequence[int]) -> list[int]:
+    """As `spend_limited`, by id. Returns those that were still to be had."""
+    live = Memory.objects.visible_to(caller).live(times.now()).filter(id__in=ids[:1000])
+    hits = [Hit(each) for each in rows.records(live.values_list("id", flat=True)).values()]
+    return [hit.record.id for hit in spend_limited(caller, hits)]
+
+
 def spend(gains: Sequence[tuple[Record, float]]) -> None:
     """One use of each, and so much `positive_score`. Call it under the write lock."""
     used_at = database.stored(times.now())

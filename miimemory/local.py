@@ -13,7 +13,19 @@ from memories.reports import Budget, Entry, Pending, PlanReport, Revision, Statu
 from memories.store import Caller
 
 if TYPE_CHECKING:
-    from memories import actions, changes, context, indexing, log, reading, recall, review, tags
+    from memories import (
+        actions,
+        changes,
+        claims,
+        context,
+        coverage,
+        indexing,
+        log,
+        reading,
+        recall,
+        review,
+        tags,
+    )
     from memories.retention import applying, planning
     from miimemory import status
 else:
@@ -24,6 +36,7 @@ else:
     actions, changes, context, indexing, log, reading, recall, review, tags = _when_used(
         "memories", "actions changes context indexing log reading recall review tags"
     )
+    claims, coverage = _when_used("memories", "claims coverage")
     applying, planning = _when_used("memories.retention", "applying planning")
     [status] = _when_used("miimemory", "status")
 
@@ -52,6 +65,12 @@ class LocalStore:
 
     def context(self, caller: Caller, max_characters: int) -> Found:
         return context.resident(caller, max_characters)
+
+    def covering(self, caller: Caller, paths: Sequence[str]) -> Sequence[Record]:
+        return coverage.covering(caller, paths)
+
+    def claim(self, caller: Caller, ids: Sequence[int]) -> Sequence[int]:
+        return claims.claim(caller, ids)
 
     def tags(self, caller: Caller, scope: Scope, text: str | None) -> TagCounts:
         return tags.counted(caller, scope, text)

@@ -16,7 +16,7 @@ GLOBAL_OPTIONS = {
 COMMANDS = (
     "set", "get", "list-tags", "memory", "context", "review", "log", "retention", "alert",
     "alerts", "mcp", "explorer", "import", "export", "sync", "okf", "backup", "status", "reindex",
-    "serve", "member", "token",
+    "project", "notes", "serve", "member", "token",
 )  # fmt: skip
 WEB_COMMANDS = {"explorer", "serve"}
 

@@ -23,6 +23,11 @@ def open_store(caller: Caller) -> Store:
     return LocalStore()
 
 
+def name_of(caller: Caller) -> str:
+    """What tells this store from others, without opening it."""
+    return str(settings.SERVER.rstrip("/") or locate(caller).target)
+
+
 def open_database(caller: Caller, *, pooled: int = 0) -> None:
     if settings.SERVER and not settings.STORE:
         raise StoreError(

@@ -31,8 +31,9 @@ RATE_LIMIT = _variable("MII_MEMORY_RATE_LIMIT")
 
 STORE_OPENER = "miimemory.opening.open_store"
 DATABASE_OPENER = "miimemory.opening.open_database"
+STORE_NAMER = "miimemory.opening.name_of"
 
-INSTALLED_APPS = ["miimemory", "mcp_bridge", "exchange", "teams", "alerts", "memories"]
+INSTALLED_APPS = ["miimemory", "mcp_bridge", "knowledge", "exchange", "teams", "alerts", "memories"]
 
 # `memories.database` replaces this, once it is known which store the caller means.
 DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:"}}

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from django.core.management import get_commands, load_command_class
 
-from mcp_bridge.tools import TOOLS
+from mcp_bridge.toolbox import TOOLS
 from memories.search.ranking import WEIGHTS
 from miimemory.explorer.charts import PARTS
 from miimemory.main import COMMANDS, GLOBAL_OPTIONS

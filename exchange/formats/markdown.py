@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 from uuid import UUID, uuid5
 
-from exchange import folders, frontmatter
+from exchange import folders
 from exchange.formats import note, plain
 from exchange.items import Incoming, Item, Notice, Problem
 from exchange.values import Values, storable
-from memories import drafts, limits
+from memories import drafts, frontmatter, limits
 from memories.errors import InvalidError
 from memories.models import Memory
 from memories.records import Body, Mode

@@ -8,11 +8,11 @@ from functools import lru_cache
 from pathlib import Path
 from uuid import UUID, uuid5
 
-from exchange import folders, frontmatter
+from exchange import folders
 from exchange.formats import markdown, memfw_archives, memfw_log
 from exchange.items import Incoming, Item, Notice, Problem
 from exchange.values import Values, needed, storable
-from memories import limits, textfiles, times
+from memories import frontmatter, limits, textfiles, times
 from memories.errors import InvalidError
 from memories.models import Memory
 from memories.records import Body, Condition, Expiry, Kind, State, Verdict, Writer

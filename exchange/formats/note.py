@@ -8,10 +8,9 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from exchange import frontmatter
 from exchange.formats import typed
 from exchange.values import Values, spelling
-from memories import drafts, expirations, files, history, limits
+from memories import drafts, expirations, files, frontmatter, history, limits
 from memories.calls import as_list, unwrapped
 from memories.codec import encode
 from memories.errors import InvalidError

@@ -14,11 +14,11 @@ from uuid import UUID, uuid5
 
 from django.conf import settings
 
-from exchange import folders, frontmatter
+from exchange import folders
 from exchange.formats import typed, vault
 from exchange.items import Incoming, Item, Part
 from exchange.values import Values, needed, storable
-from memories import history, limits
+from memories import frontmatter, history, limits
 from memories.calls import as_list, as_text, unwrapped
 from memories.errors import InvalidError
 from memories.models import Memory

@@ -9,8 +9,9 @@ from typing import Any
 
 from markdown_it import MarkdownIt
 
-from exchange import folders, frontmatter
+from exchange import folders
 from exchange.formats import okf
+from memories import frontmatter
 from memories.calls import as_list, as_text
 from memories.errors import InvalidError
 

@@ -83,7 +83,7 @@ def add_propose_option(parser: Parser) -> None:
 def draft_from(options: argparse.Namespace) -> Draft:
     condition, value = options.expiration_condition or (None, None)
     return Draft(
-        content=_standard_input() if options.content == "-" else options.content,
+        content=standard_input() if options.content == "-" else options.content,
         tags=options.tag,
         mode=options.mode,
         mode_ref=options.mode_ref,
@@ -118,7 +118,7 @@ def notices_of(saved: Saved) -> list[str]:
     return [*saved.notices, *similar]
 
 
-def _standard_input() -> str:
+def standard_input() -> str:
     data = sys.stdin.buffer.read(limits.REQUEST_BYTES + 1)
     if len(data) > limits.REQUEST_BYTES:
         raise limits.too_large("content", limits.CONTENT_BYTES)

@@ -95,6 +95,32 @@ def borrowed(copy: Path, original: Path) -> Iterator[None]:
 
 
 @contextlib.contextmanager
+def aside(file: Path) -> Iterator[None]:
+    """Let this thread's models use a file of derived data for a while, which is made if need be."""
+    from django.db.backends.sqlite3.base import DatabaseWrapper
+
+    own, opened = connections["default"], vars(_thread).setdefault("aside", {})
+    other, inode = opened.get(file, (None, None))
+    try:
+        if other and file.exists() and file.stat().st_ino == inode:
+            connections["default"] = other
+        else:
+            if other:
+                other.close()
+            other = DatabaseWrapper({**own.settings_dict, **sqlite.configuration(file)})
+            connections["default"] = other
+            sqlite.prepare(file, back_up=False)
+            opened[file] = other, file.stat().st_ino
+        yield
+    except (DatabaseError, sqlite3.Error) as error:
+        raise StoreError(
+            f"The index {file} cannot be used ({error}); delete it, and analyse again."
+        ) from error
+    finally:
+        connections["default"] = own
+
+
+@contextlib.contextmanager
 def writing(*, durable: bool = True, alone: bool = False) -> Iterator[None]:
     """A transaction that holds the write lock from its start.
 

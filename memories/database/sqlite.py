@@ -134,7 +134,7 @@ def _code(error: BaseException) -> int:
     return int(getattr(error.__cause__ or error, "sqlite_errorcode", 0)) & 0xFF
 
 
-def prepare(file: Path) -> None:
+def prepare(file: Path, *, back_up: bool = True) -> None:
     if not file.exists():
         file.parent.mkdir(parents=True, exist_ok=True)
         os.close(os.open(file, os.O_CREAT | os.O_WRONLY, 0o600))
@@ -147,7 +147,7 @@ def prepare(file: Path) -> None:
         file.chmod(0o600)
     _switch_to_wal()
     if due:
-        _migrate(file, back_up=True)
+        _migrate(file, back_up=back_up)
 
 
 def _migrations_are_due(file: Path) -> bool:

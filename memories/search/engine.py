@@ -7,12 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from memories.database import reading
+from memories.database import backend, reading
 from memories.search import candidates, ranking
 from memories.search.catalog import Catalog
 from memories.search.documents import Request
 from memories.search.models import IndexState
 from weights.encoder import Embedding, Floats
+
+KEPT_CATALOGS = 8
 
 
 @dataclass(frozen=True)
@@ -91,20 +93,22 @@ class Engine:
 
 
 _lock = threading.Lock()
-_catalog: Catalog | None = None
+_catalogs: dict[str, Catalog] = {}
+"""By the name of their database, and the last used last."""
 
 
 @contextlib.contextmanager
 def current() -> Iterator[Engine]:
     """The index as it is now, inside a read transaction that sees the same moment."""
-    global _catalog  # noqa: PLW0603 (one copy a process, like Django's connection)
     with _lock, reading():
         state = IndexState.current()
         # If catching up fails halfway, the next search starts afresh.
-        catalog, _catalog = _catalog, None
+        catalog = _catalogs.pop(name := backend().name(), None)
         if catalog and catalog.can_follow(state):
             catalog.catch_up(state)
         else:
             catalog = Catalog(state)
-        _catalog = catalog
+        _catalogs[name] = catalog
+        if len(_catalogs) > KEPT_CATALOGS:
+            del _catalogs[next(iter(_catalogs))]
         yield Engine(state, catalog)

@@ -47,7 +47,12 @@ def put(documents: Sequence[Document], vectors: Vectors | None) -> None:
     _finish(state, gone=known)
 
 
+def drop(document_ids: Sequence[int]) -> None:
+    _finish(IndexState.current(), gone=_stored(document_ids))
+
+
 def remove(document_ids: Sequence[int]) -> None:
+    """As `drop`, leaving no trace."""
     _finish(IndexState.current(), gone=_stored(document_ids), pack=True)
     lookups.current().compact()
 

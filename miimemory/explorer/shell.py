@@ -20,6 +20,7 @@ SECTIONS: dict[str, tuple[str, ...]] = {
     "Memories": ("/", "/memories/"),
     "Review": ("/review",),
     "Overview": tuple(address for _, address in STORE_TABS),
+    "Project": ("/project",),
     "Tags": ("/tags",),
     "Alerts": ("/alerts",),
     "Team": ("/team",),
@@ -35,7 +36,7 @@ def context(request: HttpRequest) -> dict[str, Any]:
         "sections": [
             (label, addresses[0], any(_within(request, each) for each in addresses))
             for label, addresses in SECTIONS.items()
-            if label != "Team" or (visit and visit.name)
+            if label != ("Project" if visit and visit.name else "Team")
         ],
         "store_tabs": [(label, each, _within(request, each)) for label, each in STORE_TABS],
         "waiting": lambda: visit and totals(visit.caller).states[State.CANDIDATE],

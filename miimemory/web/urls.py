@@ -2,7 +2,7 @@ from django.contrib import admin
 from django.urls import path
 from django.views.generic import RedirectView
 
-from miimemory.explorer import browse, memory, pages, team, transfer, upkeep
+from miimemory.explorer import browse, memory, pages, project, team, transfer, upkeep
 from miimemory.web import access, api, errors, machines
 
 urlpatterns = [
@@ -23,6 +23,7 @@ urlpatterns = [
     path("transfer", transfer.transfer, name="transfer"),
     path("tags", pages.tag_list, name="tags"),
     path("alerts", pages.alert_list, name="alerts"),
+    path("project", project.page, name="project"),
     path("team", team.page, name="team"),
     path("sign-in", access.sign_in, name="sign-in"),
     path("sign-out", access.sign_out, name="sign-out"),

@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from exchange import frontmatter
+from memories import frontmatter
 from memories.errors import InvalidError
 from memories.models import Ledger, Memory
 from tests.support import DATABASES, repository, write_lines

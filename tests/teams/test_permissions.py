@@ -56,7 +56,7 @@ WALK = [
     *reads(MEMBERS, "/api/memories?state=all", "/api/memories/{id}", "/api/memories/{id}/history"),
     *reads(MEMBERS, "/api/memories/{id}/related", "/api/context", "/api/review", "/api/log"),
     *reads(MEMBERS, "/api/tags", "/api/alerts", "/api/status", "/api/export", "/api/events"),
-    *reads(set(), "/api/", "/admin/nothing", "/admin/auth/user/"),
+    *reads(set(), "/api/", "/project", "/admin/nothing", "/admin/auth/user/"),
     *reads(set(), *(f"/admin/memories/{each}/add/" for each in ("tag", "expiration", "event"))),
     *reads(set(), "/admin/memories/event/1/delete/"),
     *reads(MEMBERS - {"agent"}, "/team"),
@@ -119,6 +119,7 @@ WALK = [
     *rpc(MEMBERS, False, show=ID, revisions=ID, search={"query": {"text": "island"}}, status={}),
     *rpc(MEMBERS, False, context={"max_characters": 9999}, tags={"scope": {}, "text": None}),
     *rpc(MEMBERS, False, pending={"limit": 9, "offset": 0}, events={"after": 0, "limit": 999}),
+    *rpc(MEMBERS, False, covering={"paths": ["island.py"]}, claim={"ids": [1]}),
     *rpc(ADMIN, False, verify={"head": None}, show_plan={"plan_id": "{plan}"}),
     *rpc(
         WRITERS, True, save={"draft": NEW}, edit=ID | {"draft": NEW}, act=ID | {"action": "forget"}
@@ -179,7 +180,9 @@ class Things:
     def memory(self, name, n, visibility):
         here, tag = self.here, f"{HIDDEN}{n}" if visibility == "private" else f"tag{n}"
         fields = {"mode": "workspace", "visibility": visibility, "expires": ("time", "1d")}
-        made = here.set(f"An island: {tag}", tag, "a", propose=name == "candidate", **fields)
+        made = here.set(
+            f"An island, in island.py: {tag}", tag, "a", propose=name == "candidate", **fields
+        )
         if name in {"forgotten", "anchor"}:
             here.act(made, {"forgotten": "forget"}.get(name, name))
         found = {"tag": tag, "tag_id": Tag.objects.get(name=tag).id}

@@ -1,0 +1,62 @@
+"""What has changed in a project since a commit."""
+
+import difflib
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from knowledge import git, reading
+from knowledge.snapshot import Snapshot
+
+_COMMENT = re.compile(r"\s*(?:#|//|/\*|\* |\*/|<!--)")
+
+
+@dataclass(frozen=True)
+class Change:
+    path: str
+    before: str | None
+    after: str | None
+
+    @cached_property
+    def size(self) -> int:
+        """The lines that were added or removed."""
+        old, new = ((each or "").splitlines() for each in (self.before, self.after))
+        return sum(e[0] in "+-" for e in list(difflib.unified_diff(old, new, n=0))[2:])
+
+    @property
+    def is_cosmetic(self) -> bool:
+        """Only spacing or comments, or a line or two of a document."""
+        if self.before is None or self.after is None:
+            return False
+        if reading.is_markdown(self.path):
+            return self.size <= 4
+        old, new = (
+            "".join("".join(line.split()) for line in each.split("\n") if not _COMMENT.match(line))
+            for each in (self.before, self.after)
+        )
+        return old == new
+
+
+def changed_paths(project: Snapshot, revision: str) -> dict[str, str] | None:
+    """Each with its hash at the revision, if it had one. None without git, or that revision."""
+    if (tree := git.tree(project.source.root, revision)) is None:
+        return None
+    now = project.digests
+    read = (each for each in sorted({*tree, *now}) if now.get(each) != "")
+    gone = {each for each in tree.keys() - now.keys() if not (project.source.root / each).exists()}
+    return {e: tree.get(e, "") for e in read if e in gone or (e in now and now[e] != tree.get(e))}
+
+
+def changes(project: Snapshot, revision: str, among: list[str]) -> list[Change] | None:
+    if (paths := changed_paths(project, revision)) is None:
+        return None
+    wanted = [e for e in paths if not among or any(f"{e}/".startswith(f"{a}/") for a in among)]
+    old = [each for each in wanted if paths[each]]
+    blobs = dict(zip(old, git.blobs(project.source.root, [paths[e] for e in old]), strict=True))
+    found = []
+    for path in wanted:
+        before = reading.from_bytes(path, blobs[path]) if path in blobs else None
+        after = project.read(path) if path in project.lines else None
+        if not (before and (before.skipped or before.text == after)):
+            found.append(Change(path, before.text if before else None, after))
+    return found

@@ -1,0 +1,95 @@
+"""A file's text, or why it is left out."""
+
+import hashlib
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from memories import textfiles
+from memories.credentials import find_credential
+
+LARGEST = 1024 * 1024
+MARKDOWN = (".md", ".markdown", ".mdx")
+
+_SECRET = re.compile(
+    r"(?:^|/)(?:\.env[^/]*|[^/]*\.env|\.(?:npmrc|netrc|pypirc|pgpass|htpasswd|git-credentials)"
+    r"|id_(?:rsa|dsa|ecdsa|ed25519)|(?:credentials|secrets?)(?:\.(?:json|ya?ml|toml|txt|ini))?"
+    r"|[^/]*\.(?:pem|key|p12|pfx|jks|keystore|tfvars|tfstate))$|(?:^|/)\.(?:ssh|aws|secrets)/",
+    re.IGNORECASE,
+)
+_GENERATED = re.compile(
+    r"(?:^|/)(?:vendor|third_party|dist|\.next|\.yarn|\.mii-memory\.db[^/]*$)(?:/|$)"
+    r"|[.-]min\.(?:js|css)$|(?:\.lock|-lock\.(?:json|yaml)|go\.sum|\.map|\.snap|\.svg|\.pb\.go|_pb2\.py)$"
+)
+_SAYS_GENERATED = re.compile(
+    r"^\W+.*(?:@generated|generated\b.*\bdo not (?:edit|modify)|do not edit\b.*\bgenerated"
+    r"|this file (?:is|was) (?:auto-?|automatically )generated)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_TEST = re.compile(
+    r"(?:^|/)(?:tests?|specs?|__tests__|e2e|cypress|testdata)/|(?:^|/)(?:test_[^/]*|tests?\.py)$"
+    r"|(?:[._-](?:test|spec)|Tests?)\.\w+$"
+)
+
+
+@dataclass(frozen=True)
+class Content:
+    text: str = ""
+    digest: str = ""
+    skipped: str = ""
+
+
+def is_test(path: str) -> bool:
+    return bool(_TEST.search(path))
+
+
+def is_markdown(path: str) -> bool:
+    return path.lower().endswith(MARKDOWN)
+
+
+def read(root: Path, path: str) -> Content:
+    """A link that stays within `root` is skipped too, since its target is read anyway."""
+    file = root / path
+    if reason := _by_name(path):
+        return Content(skipped=reason)
+    if os.path.realpath(file) != str(file):
+        return Content(skipped="link")
+    try:
+        if not file.is_file():
+            return Content(skipped="not a file")
+        with file.open("rb") as opened:
+            return from_bytes(path, opened.read(LARGEST + 1))
+    except OSError:
+        return Content(skipped="unreadable")
+
+
+def from_bytes(path: str, data: bytes) -> Content:
+    if reason := _by_name(path) or ("too large" if len(data) > LARGEST else ""):
+        return Content(skipped=reason)
+    text = textfiles.decode(data)
+    if "\0" in text or len(re.findall("[\x01-\x08\ud800-\udfff]", text[:2000])) > 200:
+        return Content(skipped="binary")
+    if not text.isascii():
+        text = re.sub("[\ud800-\udfff]", "\ufffd", text)
+    minified = len(text) > 5000 and len(text) > 300 * (text.count("\n") + 1)
+    if not is_markdown(path) and (minified or _SAYS_GENERATED.search(text[:400])):
+        return Content(skipped="generated")
+    if re.search("PRIVATE KEY(?: BLOCK)?-----\\s+(?:[\\w+/]{40}|Proc-Type)", text):
+        return Content(skipped="secret")
+    if find_credential(text=text):
+        text = "\n".join(map(_blanked, text.split("\n")))
+    blob = hashlib.sha1(b"blob %d\0%s" % (len(data), data), usedforsecurity=False)
+    return Content(text, blob.hexdigest())
+
+
+def _blanked(line: str) -> str:
+    """If it can be, so that it still parses."""
+    if not find_credential(line=line):
+        return line
+    quoted = re.sub(r"""(["'`])(?:\\.|(?!\1).){12,}+\1""", r"\1[a credential]\1", line)
+    return "[a credential]" if find_credential(line=quoted) else quoted
+
+
+def _by_name(path: str) -> str:
+    return "secret" if _SECRET.search(path) else "generated" if _GENERATED.search(path) else ""

@@ -1,0 +1,47 @@
+"""Signs in a file that a change to it needs more care than most."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from knowledge.reading import is_markdown, is_test
+from knowledge.sections import DATA
+
+SIGNS = {
+    "security": (
+        r"(?i:\b(?:bcrypt|argon2|pbkdf2|hmac|jwt|oauth2?|csrf\w*|\w*(?:en|de)crypt\w*|authenticate\w*"
+        r"|(?:check|set|make|hash|verify)_?password|password_?(?:hash|digest)|verify_?(?:token|signature))\b)"
+        r"|shell=True|\b(?:eval|os\.system|pickle\.loads|exec\.Command|mark_safe)\("
+        r"|dangerouslySetInnerHTML|\.html_safe\b|\bunsafe \{"
+    ),
+    "concurrency": (
+        r"\b(?:threading\.\w+|multiprocessing|Thread(?:PoolExecutor|\.new)|R?Lock\(\)|Semaphore|(?:RW)?Mutex"
+        r"|RwLock|WaitGroup|go func|synchronized|Atomic[A-Z]\w+|asyncio\.(?:gather|create_task)"
+        r"|select_for_update|FOR UPDATE|with_lock|(?:thread|tokio)::spawn|new Worker)(?!\w)"
+    ),
+    "performance": (
+        r"\b(?:lru_cache|cache_page|cache\.(?:get|set|fetch)|bulk_(?:create|update)|prefetch_related"
+        r"|find_each|find_in_batches|eager_load|sync\.Pool|CREATE INDEX|add_index)\b"
+    ),
+}
+_COMPILED = {kind: re.compile(pattern) for kind, pattern in SIGNS.items()}
+_COMMENT = re.compile(r"\s*(?:#|//|/?\*)")
+
+
+class Sign(NamedTuple):
+    kind: str
+    line: int
+    evidence: str
+
+
+def signs(path: str, text: str) -> Iterator[Sign]:
+    """The first of each kind, outside comments. Tests, documents and data have none."""
+    if is_test(path) or is_markdown(path) or path.lower().endswith((*DATA, ".txt", ".rst")):
+        return
+    for kind, pattern in _COMPILED.items():
+        for found in pattern.finditer(text):
+            start = text.rfind("\n", 0, found.start()) + 1
+            line = text[start : found.end() + 60].partition("\n")[0]
+            if not _COMMENT.match(line):
+                yield Sign(kind, text.count("\n", 0, start) + 1, line.strip()[-100:])
+                break
