@@ -9,12 +9,12 @@ from knowledge.catalogs import CATALOGS
 from knowledge.catalogs.code import tests_of
 from knowledge.diffs import Change
 from knowledge.languages import name_of
-from knowledge.places import within
 from knowledge.reading import is_markdown, is_test
 from knowledge.replies import Json
 from knowledge.snapshot import Snapshot
 from memories import bearing, coverage, limits
 from memories.errors import InvalidError
+from memories.places import root_of, within
 from memories.records import Draft, Mode
 from memories.store import Caller, Store
 
@@ -44,7 +44,9 @@ def assess(
     paths = named if changes is None else [each.path for each in changes]
     real = [each for each in changes or () if not each.is_cosmetic]
 
-    lines = [] if changes and not real else durable.lines(store, caller, text)
+    unread = [each for each in named if project.digests.get(each) == ""]
+    paths = list(dict.fromkeys([*paths, *unread]))
+    lines = [] if changes and not (real or unread) else durable.lines(store, caller, text)
     moved = list(_moved(project, real)) if real else []
     stale = (
         [e for e in store.covering(caller, paths[: coverage.MOST_PATHS]) if e.stale]
@@ -56,7 +58,7 @@ def assess(
         proposal["id"] = _propose(store, caller, proposal, [e for e in paths if e in project.lines])
     names = [name for each in moved for key in ("removed", "added") for name in each.get(key, ())]
     reply = {
-        "trivial": not (real or lines or (changes is None and named)),
+        "trivial": not (real or unread or lines or (changes is None and named)),
         "files": paths[:12],
         "catalogs": [{k: v[:4] if isinstance(v, list) else v for k, v in e.items()} for e in moved],
         "stale": [bearing.brief(each) for each in stale if each.uses_left is None],
@@ -77,7 +79,7 @@ def _named(caller: Caller, typed: Sequence[str]) -> list[str]:
 
 def _propose(store: Store, caller: Caller, proposal: Json, paths: list[str]) -> int:
     mentioned = [each for each in paths if posixpath.basename(each) in proposal["content"]]
-    root = sources.root_of(caller)
+    root = root_of(caller)
     draft = Draft(
         proposal["content"],
         [proposal["kind"]],

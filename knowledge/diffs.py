@@ -8,7 +8,10 @@ from functools import cached_property
 from knowledge import git, reading
 from knowledge.snapshot import Snapshot
 
-_COMMENT = re.compile(r"\s*(?:#|//|/\*|\* |\*/|<!--)")
+_HASH_COMMENT = re.compile(r"\s*#(?!!)")
+_SLASH_COMMENT = re.compile(r"\s*(?://(?!go:)|/\*|\* |\*/|<!--)")
+_INDENTED = (".py", ".pyi", ".yml", ".yaml", "Makefile")
+_WITH_HASHES = (*_INDENTED, ".rb", ".sh", ".toml", "Dockerfile")
 
 
 @dataclass(frozen=True)
@@ -30,11 +33,14 @@ class Change:
             return False
         if reading.is_markdown(self.path):
             return self.size <= 4
-        old, new = (
-            "".join("".join(line.split()) for line in each.split("\n") if not _COMMENT.match(line))
-            for each in (self.before, self.after)
-        )
-        return old == new
+        return self._substance(self.before) == self._substance(self.after)
+
+    def _substance(self, text: str) -> str:
+        comment = _HASH_COMMENT if self.path.endswith(_WITH_HASHES) else _SLASH_COMMENT
+        lines = [each for each in text.split("\n") if each.strip() and not comment.match(each)]
+        if self.path.endswith(_INDENTED):
+            lines = [f"<{len(each) - len(each.lstrip())}>{each}" for each in lines]
+        return "".join("".join(lines).split())
 
 
 def changed_paths(project: Snapshot, revision: str) -> dict[str, str] | None:

@@ -9,8 +9,6 @@ from memories.resemblance import Wording
 from memories.store import Caller, Store
 
 MOST = 5
-RECALLED = "recalled-notes"
-"""The tag around what was injected into a conversation, which is no news."""
 CUES = {
     Kind.DECISION: r"\b(?:decided|decision:|chose|agreed|settled on|going with|switched (?:from|to)"
     r"|(?:use[sd]?|using|keep) .*\b(?:instead of|rather than|because))",
@@ -21,12 +19,12 @@ CUES = {
 _PASSING = re.compile(
     r"\b(?:i'll|i will|let me|let's|maybe|might|for now|todo|never mind|typo|must have|must be a)\b"
 )
-_SKIPPED = rf"(?s)<{RECALLED}\b.*?(?:</{RECALLED}>|\Z)|```.*?(?:```|\Z)|(?m:^\s*\{{\"[^\n]*)"
+_SKIPPED = r"(?s)```.*?(?:```|\Z)|(?m:^\s*(?:\{\"|- \[(?:memory \d|alert,))[^\n]*)"
 
 
 def lines(store: Store, caller: Caller, text: str) -> list[tuple[str, str]]:
     """Each with its kind. What a memory says already is left out."""
-    found: dict[str, str] = {}
+    found, text = dict[str, str](), bearing.without_recalled(text)
     for sentence in re.split(r"(?<=[.!?])\s+(?=[A-Z])|\n", re.sub(_SKIPPED, "", text))[:5000]:
         line = re.sub(r"(?i)^\W*(?:\d+\.|(?:user|assistant|human):)?\s*", "", sentence).strip()
         if len(line.split()) < 5 or len(line) > 400 or line.endswith(("?", ":")):

@@ -1,18 +1,19 @@
 """Whether an edit may go ahead. It never loads the model."""
 
-import os
+import fnmatch
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 from knowledge import analysis, graph, modes, operations, replies, risks, sources
 from knowledge.catalogs.code import tests_of
-from knowledge.places import within
 from knowledge.reading import is_test
 from knowledge.replies import Json, listed
 from knowledge.snapshot import Snapshot
 from memories import bearing, coverage, limits
 from memories.calls import as_list, unwrapped
 from memories.errors import InvalidError
+from memories.places import within
 from memories.records import Kind, Record
 from memories.shapes import summary
 from memories.store import Caller, Store
@@ -40,7 +41,7 @@ def check(
         return _reply(
             "PASS", [(f"The mode {mode} edits nothing, so the gate is skipped.", "Go on.")]
         )
-    if not (typed := [each for each in file_paths if each.strip()]):
+    if not (typed := [each for given in file_paths for each in given.split(", ") if each.strip()]):
         raise InvalidError("The file_paths are empty; name the files that you will edit.")
     source = sources.project(caller)
     if not (origin := source.origin()) or not origin.complete:
@@ -67,14 +68,18 @@ def check(
 
 
 def _expanded(project: Snapshot, paths: list[str]) -> list[str]:
-    """A folder stands for its files."""
-    folders = tuple(
-        f"{e}/".removeprefix("./") for e in paths if os.path.isdir(project.source.root / e)
-    )
-    inner = (each for each in project.digests if each.startswith(folders))
-    return list(
-        dict.fromkeys([*(e for e in paths if f"{e}/".removeprefix("./") not in folders), *inner])
-    )
+    """A folder stands for its files, also those that git ignores, and so does a pattern."""
+    root, found = project.source.root, list[str]()
+    for path in paths:
+        if (root / path).is_dir():
+            inner = [e for e in project.digests if e.startswith(f"{path}/".removeprefix("./"))]
+            ignored = (
+                e.relative_to(root).as_posix() for e in (root / path).rglob("*") if e.is_file()
+            )
+            found += inner or islice(ignored, coverage.MOST_PATHS)
+        else:
+            found += (fnmatch.filter(project.digests, path) if "*" in path else []) or [path]
+    return list(dict.fromkeys(found))
 
 
 def _failures(
@@ -128,8 +133,8 @@ def _given_radius(text: str) -> tuple[list[str], int, str]:
     value, tool = unwrapped(text), "the caller's tool"
     if isinstance(value, dict):
         tool = summary(str(value.get("source") or value.get("tool") or tool), 60)
-        items = list(value.values())
-        value = next((each for kind in (list, int) for each in items if type(each) is kind), None)
+        keys = ("files", "dependants", "dependents", "affected", "impacted", "count")
+        value = next((value[key] for key in keys if key in value), None)
     if type(value) is int and 0 <= value < limits.LARGEST_INTEGER:
         return [], value, tool
     if not isinstance(value, list | str):

@@ -14,13 +14,24 @@ MARKDOWN = (".md", ".markdown", ".mdx")
 
 _SECRET = re.compile(
     r"(?:^|/)(?:\.env[^/]*|[^/]*\.env|\.(?:npmrc|netrc|pypirc|pgpass|htpasswd|git-credentials)"
-    r"|id_(?:rsa|dsa|ecdsa|ed25519)|(?:credentials|secrets?)(?:\.(?:json|ya?ml|toml|txt|ini))?"
+    r"|id_(?:rsa|dsa|ecdsa|ed25519)|(?:credentials|secrets?)(?:[\w.-]*\.(?:json|ya?ml|toml|txt|ini))?"
+    r"|secrets?/[^.]*(?:\.(?:json|ya?ml|txt))?"
     r"|[^/]*\.(?:pem|key|p12|pfx|jks|keystore|tfvars|tfstate))$|(?:^|/)\.(?:ssh|aws|secrets)/",
     re.IGNORECASE,
 )
 _GENERATED = re.compile(
     r"(?:^|/)(?:vendor|third_party|dist|\.next|\.yarn|\.mii-memory\.db[^/]*$)(?:/|$)"
     r"|[.-]min\.(?:js|css)$|(?:\.lock|-lock\.(?:json|yaml)|go\.sum|\.map|\.snap|\.svg|\.pb\.go|_pb2\.py)$"
+)
+_HOLDS_SECRETS = re.compile(
+    r"PRIVATE KEY(?: BLOCK)?-----\s+(?:[\w+/]{40}|Proc-Type)|^kind: Secret$", re.MULTILINE
+)
+# Blanking a harmless value costs little here, so this is wider than what a memory is refused for.
+_SECRET_VALUE = re.compile(
+    r"""((?:passw(?:or)?d|secret|token|api_?key|"auth)\w{0,20}"""
+    r"""(?:["']?[ \t]*[:=>]+|["'],)[ \t]*["']?)"""
+    r"""(?=[^\s"'<]{0,60}\d)[\w/+!@#%^&*=-]{8,}(?=["'<]|[ \t]*$)""",
+    re.IGNORECASE | re.MULTILINE,
 )
 _SAYS_GENERATED = re.compile(
     r"^\W+.*(?:@generated|generated\b.*\bdo not (?:edit|modify)|do not edit\b.*\bgenerated"
@@ -75,10 +86,11 @@ def from_bytes(path: str, data: bytes) -> Content:
     minified = len(text) > 5000 and len(text) > 300 * (text.count("\n") + 1)
     if not is_markdown(path) and (minified or _SAYS_GENERATED.search(text[:400])):
         return Content(skipped="generated")
-    if re.search("PRIVATE KEY(?: BLOCK)?-----\\s+(?:[\\w+/]{40}|Proc-Type)", text):
+    if _HOLDS_SECRETS.search(text):
         return Content(skipped="secret")
     if find_credential(text=text):
         text = "\n".join(map(_blanked, text.split("\n")))
+    text = _SECRET_VALUE.sub(r"\1credential", text)
     blob = hashlib.sha1(b"blob %d\0%s" % (len(data), data), usedforsecurity=False)
     return Content(text, blob.hexdigest())
 

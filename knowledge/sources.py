@@ -8,15 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from django.conf import settings
-from django.utils.module_loading import import_string
 from platformdirs import user_state_path
 
 from knowledge.models import Origin
 from memories import database
 from memories.errors import StoreError
-from memories.store import Caller
-from memories.workspaces import place_of
+from memories.places import root_of
+from memories.store import Caller, store_name
 
 ANALYSE = "call analyze_project, or run `mii-memory project analyze`"
 
@@ -59,12 +57,6 @@ class Source:
             Path(f"{self.file}{suffix}").unlink(missing_ok=True)
 
 
-def root_of(caller: Caller) -> Path:
-    if caller.client:
-        raise StoreError("Project knowledge stays on the machine with the files; ask there.")
-    return caller.workspace.root or place_of(caller.folder).root or caller.folder
-
-
 def project(caller: Caller) -> Source:
     return _source(caller, "project", root_of(caller))
 
@@ -84,8 +76,7 @@ def _source(caller: Caller, kind: str, root: Path) -> Source:
 
 
 def _folder(caller: Caller) -> Path:
-    store = import_string(settings.STORE_NAMER)(caller)
-    return user_state_path("mii-memory") / "knowledge" / _key(store)
+    return user_state_path("mii-memory") / "knowledge" / _key(store_name(caller))
 
 
 def _key(name: object) -> str:

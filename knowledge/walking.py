@@ -4,6 +4,7 @@ import contextlib
 import os
 import posixpath
 import time
+from collections import deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -24,6 +25,7 @@ NEVER = {
 }
 UNSETTLED = "unsettled"
 """The stamp of what changed so lately that a second change could leave the same times."""
+MOST_UNLISTED = 300
 TICK_NS = 20_000_000
 
 
@@ -54,17 +56,17 @@ def folders(root: Path, files: Iterable[str]) -> set[str]:
     for name in files:
         while (name := posixpath.dirname(name)) not in found:
             found.add(name)
-    waiting = [(each, True) for each in found]
-    while waiting:
-        folder, known = waiting.pop()
-        with contextlib.suppress(OSError), os.scandir(root / folder) as listing:
-            entries = list(listing)
-            inner = [e.name for e in entries if e.is_dir(follow_symlinks=False)]
-            # One that has files, though none is listed, is ignored by git.
-            for name in inner if known or len(inner) == len(entries) else ():
-                if name not in NEVER and (path := posixpath.join(folder, name)) not in found:
-                    found.add(path)
-                    waiting.append((path, False))
+    # Nearest first, and only so many, since those with no listed file may be a large ignored tree.
+    waiting, most = deque(sorted(found)), len(found) + MOST_UNLISTED
+    while waiting and len(found) < most:
+        folder = waiting.popleft()
+        with contextlib.suppress(OSError), os.scandir(root / folder) as entries:
+            inner = (
+                e.name for e in entries if e.is_dir(follow_symlinks=False) and e.name not in NEVER
+            )
+            new = {posixpath.join(folder, name) for name in inner} - found
+            found |= new
+            waiting += new
     return found
 
 

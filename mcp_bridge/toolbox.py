@@ -2,15 +2,18 @@
 
 import asyncio
 import logging
+import time
 import uuid
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 from django.conf import settings
 from django.db import close_old_connections, connections
 
 from mcp_bridge import arguments, project_tools, tools
+from mcp_bridge.hooks import conversations
 from mcp_bridge.tools import Json, Tool
 from memories.database import explained
 from memories.errors import InvalidError, StoreError
@@ -51,6 +54,7 @@ class Toolbox:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._session = settings.SESSION or settings.CLIENT_SESSION or str(uuid.uuid4())
+        self._started = time.time()
         self._root: str | None = None
         self._caller: Caller | None = None
         self._store: Store | None = None
@@ -90,6 +94,14 @@ class Toolbox:
         """This late, because the client's root may decide which store it is."""
         self._caller = caller = self._caller or agent_at(self._folder, self._root, self._session)
         self._store = self._store or open_store(caller)
+        if not settings.SESSION:
+            session = conversations.followed(
+                caller.workspace.reference,
+                self._session,
+                made_up=not settings.CLIENT_SESSION,
+                started=self._started,
+            )
+            caller = replace(caller, session=session)
         return self._store, caller
 
     def _keep_up(self) -> None:

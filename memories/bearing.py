@@ -1,5 +1,6 @@
 """The memories that clearly bear on a text, for replies that nobody asked a question for."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -12,15 +13,22 @@ from memories.store import Caller, Store
 OWN_PARTS = ("meaning", "tokens", "keywords", "literals")
 """Those of a score that say how well the memory itself matches."""
 FOR_A_TASK = 0.3
+UNASKED = 0.45
+RECALLED = "recalled-notes"
+"""The tag around what a hook puts into a conversation."""
 LONGEST = 300
 
 
 def on(store: Store, caller: Caller, text: str, least: float, limit: int) -> Found:
     """It spends nothing. `given` does that, for those that make it into the reply."""
-    asked = limits.checked("text", text)[: limits.QUERY_BYTES // 8]
+    asked = text[: limits.QUERY_BYTES // 8].encode(errors="replace").decode()
     query = Query(asked, scope=Scope(here=True), limit=limit, explain=True)
     found = store.search(replace(caller, read_only=True), query)
     return replace(found, hits=[hit for hit in found.hits if match(hit) >= least])
+
+
+def without_recalled(text: str) -> str:
+    return re.sub(rf"(?s)<{RECALLED}\b.*?(?:</{RECALLED}>|\Z)", "", text)
 
 
 def match(hit: Hit) -> float:

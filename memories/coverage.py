@@ -4,8 +4,8 @@ import json
 import posixpath
 import re
 from collections.abc import Sequence
-from functools import reduce
-from operator import or_
+from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from django.db.models import Q
 
@@ -14,6 +14,9 @@ from memories.errors import InvalidError
 from memories.models import Memory
 from memories.records import Body, Draft, Expiry, Kind, Mode, NamedFile, Record, Scope
 from memories.store import Caller, Store
+
+if TYPE_CHECKING:
+    import pathspec
 
 TAG = "protected"
 MOST_PATHS = 1000
@@ -25,10 +28,10 @@ def covering(caller: Caller, paths: Sequence[str]) -> list[Record]:
     if len(paths) > MOST_PATHS:
         raise InvalidError(f"There are more paths than the limit of {MOST_PATHS:,}; give fewer.")
     now = times.now()
-    names = (Q(content__contains=posixpath.basename(each)) for each in paths[:MOST_MENTIONED])
-    likely = reduce(
-        or_, names, Q(files__isnull=False) | Q(anchored=True) | Q(expiration__path__gt="")
-    )
+    likely = Q(files__isnull=False) | Q(anchored=True) | Q(expiration__path__gt="")
+    names = {posixpath.basename(each) for each in paths}
+    for name in names if len(names) <= MOST_MENTIONED else (".", "/"):
+        likely |= Q(content__contains=name)
     here = Memory.objects.visible_to(caller).within(caller, Scope(here=True)).live(now)
     with database.reading():
         records = rows.records(here.filter(likely).values_list("id", flat=True))
@@ -58,9 +61,12 @@ def covered(body: Body, paths: Sequence[str], workspaces: Sequence[str] | None =
 
 def protect(store: Store, caller: Caller, glob: str, reason: str) -> Record:
     caller.require_person("protect a path")
-    glob = limits.required("glob", glob, limits.TITLE_BYTES).removeprefix("./")
-    if caller.workspace.root:
-        glob = glob.replace(f"{caller.workspace.root}/", "/", 1)
+    glob = limits.required("glob", glob, limits.TITLE_BYTES)
+    if root := caller.workspace.root:
+        typed_here = "/" in glob.rstrip("/") and (caller.folder / glob.partition("/")[0]).exists()
+        if typed_here and not glob.startswith("/") and caller.folder.is_relative_to(root):
+            glob = posixpath.normpath(caller.folder.relative_to(root) / glob)
+        glob = glob.replace(f"{root}/", "/", 1)
     if (
         not glob.isprintable()
         or glob[:1] in "!#"
@@ -88,12 +94,21 @@ def protects(body: Body, path: str) -> bool:
 
 def _matches(glob: str, path: str) -> bool | None:
     """In any letter case, as some disks go. None for a pattern that is not valid."""
-    import pathspec
-
     try:
-        return pathspec.GitIgnoreSpec.from_lines([glob.lower()]).match_file(path.lower())
+        return _pattern(glob.lower()).match_file(path.lower())
     except (ValueError, re.error):
         return None
+
+
+@lru_cache(maxsize=256)
+def _pattern(glob: str) -> "pathspec.GitIgnoreSpec":
+    """With one `{a,b}` written out, and with `[id]` also as it stands."""
+    import pathspec
+
+    head, *choice = re.split(r"\{([^{}]*,[^{}]*)\}", glob, maxsplit=1)
+    globs = [f"{head}{each}{choice[1]}" for each in choice[0].split(",")] if choice else [head]
+    literal = (re.sub(r"(?<!\\)[\[\]]", r"\\\g<0>", each) for each in globs)
+    return pathspec.GitIgnoreSpec.from_lines([*globs, *literal])
 
 
 def _mentions(body: Body, path: str) -> bool:

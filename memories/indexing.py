@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 
 from memories import model, shelves
-from memories.database import writing
+from memories.database import reading, writing
 from memories.errors import StoreError
 from memories.models import IndexState, Memory, Passage
 from memories.records import Body, Mode, State, searched_text
@@ -73,6 +73,18 @@ def catch_up() -> bool:
     with model.optional([]):
         return model.provider().ready and fill(model.encoder(), seconds=0) > 0
     return False
+
+
+def fault() -> str | None:
+    """How the index differs from the memories, if it does."""
+    with reading():
+        ids = Memory.objects.values("id")
+        indexed = Passage.objects.exclude(document=None)
+        if ids.exclude(id__in=indexed.values("document")).exists():
+            return "Some memories are not in the search index."
+        if indexed.exclude(document__in=ids).exists():
+            return "The search index holds memories that are gone."
+    return None if lookups.current().is_whole() else "The keyword index is damaged."
 
 
 def reindex(progress: Progress) -> int:

@@ -130,6 +130,9 @@ class Store(Protocol):
 class Remote(Protocol):
     """What a team server's store offers besides, since its database is out of reach."""
 
+    seconds: float
+    """How long a call may take."""
+
     def download(self, caller: Caller, file: IO[bytes], wanted: Mapping[str, Any]) -> None: ...
     def upload(self, caller: Caller, path: Path, wanted: Mapping[str, Any]) -> dict[str, Any]: ...
 
@@ -138,6 +141,11 @@ def open_store(caller: Caller) -> Store:
     """The store that the project picks for this caller, ready for use."""
     store: Store = import_string(settings.STORE_OPENER)(caller)
     return store
+
+
+def store_name(caller: Caller) -> str:
+    """The path or URL of that store, which is not opened."""
+    return str(import_string(settings.STORE_NAMER)(caller))
 
 
 def open_database(caller: Caller) -> None:

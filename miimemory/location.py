@@ -1,4 +1,4 @@
-"""Which database is the store."""
+"""Which store is meant: a file, a PostgreSQL database or a team server."""
 
 import logging
 import os
@@ -10,29 +10,45 @@ from django.conf import settings
 from memories.database import URL_SCHEMES
 from memories.errors import StoreError
 from memories.store import Caller
+from miimemory import saved
 
 FILE_NAME = ".mii-memory.db"
 
 
 @dataclass(frozen=True)
+class Server:
+    url: str
+
+    def __str__(self) -> str:
+        return self.url.rstrip("/")
+
+    def token(self) -> str:
+        own = saved.read()
+        return settings.TOKEN or (own.token if str(Server(own.server)) == str(self) else "")
+
+
+@dataclass(frozen=True)
 class Location:
-    target: Path | str
-    """A file, or the URL of a PostgreSQL database."""
+    target: Path | str | Server
+    """A text is the URL of a PostgreSQL database."""
     reason: str
 
 
-def locate(caller: Caller) -> Location:
-    here = Path.cwd()
+def locate(caller: Caller, *, database: bool = False) -> Location:
+    """With `database`, one that is named wins over a server that is."""
+    if settings.SERVER and not (database and settings.STORE):
+        return Location(Server(settings.SERVER), "named by --server or MII_MEMORY_SERVER")
     if settings.STORE:
         return Location(named(settings.STORE), "named by --db or MII_MEMORY_DB")
 
-    place = caller.workspace
-    roots = [place.root, Path(place.reference)] if place.root else []
-    for folder in (here, *roots):
-        if os.path.lexists(path := folder / FILE_NAME) and not _tracked(path):
-            return Location(
-                path, "in the current folder" if folder == here else "at the workspace's root"
-            )
+    here, place = Path.cwd(), caller.workspace
+    if path := own_store(caller):
+        beside = path.parent == here
+        return Location(path, "in the current folder" if beside else "at the workspace's root")
+    if (own := saved.read()).server or own.store:
+        target = Server(own.server) if own.server else named(own.store, saved.path().parent)
+        return Location(target, f"recorded in {saved.path()}")
+    roots = [place.root] if place.root else []
     if os.path.lexists(here / FILE_NAME):
         raise StoreError(
             f"{here / FILE_NAME} is tracked by git, so someone else may have written it;"
@@ -48,14 +64,22 @@ def locate(caller: Caller) -> Location:
     return Location(here / FILE_NAME, "in the current folder")
 
 
-def named(text: str) -> Path | str:
+def own_store(caller: Caller) -> Path | None:
+    """The project's own, unless git tracks it."""
+    place = caller.workspace
+    folders = [Path.cwd(), *([place.root, Path(place.reference)] if place.root else [])]
+    paths = (each / FILE_NAME for each in dict.fromkeys(folders))
+    return next((each for each in paths if os.path.lexists(each) and not _tracked(each)), None)
+
+
+def named(text: str, folder: Path | None = None) -> Path | str:
     if text.startswith(URL_SCHEMES):
         return text
     if "://" in text:
         raise StoreError(
             "The store must be a SQLite file or a postgres:// URL; a team server takes --server."
         )
-    return Path.cwd() / os.path.expanduser(text)
+    return (folder or Path.cwd()) / os.path.expanduser(text)
 
 
 def _tracked(path: Path) -> bool:

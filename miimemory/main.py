@@ -14,9 +14,9 @@ GLOBAL_OPTIONS = {
     "--workspace": "MII_MEMORY_WORKSPACE",
 }
 COMMANDS = (
-    "set", "get", "list-tags", "memory", "context", "review", "log", "retention", "alert",
-    "alerts", "mcp", "explorer", "import", "export", "sync", "okf", "backup", "status", "reindex",
-    "project", "notes", "serve", "member", "token",
+    "setup", "doctor", "set", "get", "list-tags", "memory", "context", "review", "log", "retention",
+    "alert", "alerts", "project", "notes", "explorer", "import", "export", "sync", "okf", "backup",
+    "status", "reindex", "serve", "member", "token", "mcp", "hook", "completion",
 )  # fmt: skip
 WEB_COMMANDS = {"explorer", "serve"}
 
@@ -24,6 +24,7 @@ HELP = """\
 mii-memory: memory for coding agents.
 
 examples:
+  mii-memory setup --claude
   mii-memory set "Deploys go out from main, on Tuesdays" -t deploy
   mii-memory get "when do we release?" --pretty
   mii-memory get --help
@@ -32,7 +33,7 @@ commands:
 {commands}
 
 options, before or after the command:
-  --db PATH          the store: a file or a postgres:// URL; by default .mii-memory.db
+  --db PATH          the store: a file or a postgres:// URL; by default the one that setup recorded
   --server URL       use a team server's store, with the token in MII_MEMORY_TOKEN
   --embeddings PATH  a model's folder, ONNX file or URL, or none for keywords only
   --workspace REF    a folder or a name; by default the current repository or folder
@@ -153,4 +154,5 @@ def _use_utf8() -> None:
 
 def _wrong_usage(message: str) -> NoReturn:
     print(f"error: {message}; see `mii-memory --help`.", file=sys.stderr)
-    sys.exit(2)
+    # A client takes 2 from a hook for a refusal.
+    sys.exit(0 if "hook" in sys.argv[1:4] else 2)

@@ -34,7 +34,7 @@ def status(caller: Caller) -> Status:
     return Status(
         version=settings.VERSION,
         store="the team's" if caller.client else database.backend().name(),
-        chosen="a team server" if caller.client else locate(caller).reason,
+        chosen="a team server" if caller.client else locate(caller, database=True).reason,
         uuid=str(ledger.uuid),
         size_bytes=database.backend().size(),
         workspace=caller.workspace.reference,

@@ -44,7 +44,17 @@ def clean_environment(monkeypatch, settings, tmp_path_factory):
         if name.startswith(("MII_MEMORY_", "MCP_SESSION", "CLAUDE_", "GIT_DIR", "GIT_INDEX")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / "state"))
-    for name in ("STORE", "EMBEDDINGS", "WORKSPACE", "SESSION", "SESSION_PARENT", "MCP_SESSION"):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.getbasetemp() / "config"))
+    for name in (
+        "SERVER",
+        "TOKEN",
+        "STORE",
+        "EMBEDDINGS",
+        "WORKSPACE",
+        "SESSION",
+        "SESSION_PARENT",
+        "MCP_SESSION",
+    ):
         setattr(settings, name, "")
 
 

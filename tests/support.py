@@ -18,8 +18,8 @@ from exchange import syncing
 from exchange.exporting import to_lines
 from exchange.importing import import_from
 from exchange.items import Options, Part
-from memories import database, log
-from memories.models import IndexState, Ledger, Memory, Passage
+from memories import database, indexing, log
+from memories.models import IndexState, Ledger
 from memories.models.history import GENESIS
 from memories.records import Draft, Query, Scope, Writer
 from memories.reports import Budget
@@ -277,19 +277,6 @@ def repository(folder):
 
 def assert_sound():
     """The file is whole, the chain links up, and rows, events and indexes agree."""
-    if database.is_postgres():
-        assert not database.execute(
-            "SELECT 1 FROM (SELECT * FROM memories_passage WHERE document IS NOT NULL) p"
-            " FULL JOIN memories_keywords k ON k.passage = p.id"
-            " FULL JOIN memories_signs s ON s.passage = p.id"
-            " WHERE p.id IS NULL OR k.passage IS NULL OR (s.passage IS NULL) != (vector IS NULL)"
-        )
-    else:
-        assert database.execute("PRAGMA integrity_check") == [("ok",)]
-        database.execute(
-            "INSERT INTO memories_keywords (memories_keywords, rank) VALUES ('integrity-check', 1)"
-        )
+    assert database.is_postgres() or database.execute("PRAGMA integrity_check") == [("ok",)]
+    assert indexing.fault() is None
     assert log.verify(person_at(Path.cwd()), None).fault is None
-    memories = list(Memory.objects.all())
-    indexed = set(Passage.objects.exclude(document=None).values_list("document", flat=True))
-    assert indexed == {each.id for each in memories}

@@ -61,6 +61,8 @@ def modules(project: Snapshot) -> dict[str, str]:
             if sizes[module] > LARGEST_SHARE * len(code) and "/" in path[len(module) + 1 :]
         }
         if not deeper:
+            # In Go a folder is a package, whatever lies around it.
+            found |= {each: posixpath.dirname(each) for each in code if each.endswith(".go")}
             return {path: module or "." for path, module in found.items()}
         found |= deeper
 
@@ -81,7 +83,7 @@ def architecture(project: Snapshot) -> Rows:
 
     for cycle in dict.fromkeys(tuple(sorted(each)) for each in cycles.values() if each):
         place = next(at for other, at in places[cycle[0]].items() if other in cycle)
-        yield row(", ".join(cycle), *place, kind="cycle")
+        yield row(", ".join(cycle), *place, kind="cycle", modules=list(cycle[:40]))
     sizes = Counter(module_of.values())
     for module, size in sizes.most_common():
         face = next(path for path, each in module_of.items() if each == module)

@@ -125,6 +125,9 @@ class StoreCommand(BaseCommand):
         except KeyboardInterrupt:
             status = 130
         connections.close_all()
+        self.exit(status)
+
+    def exit(self, status: int) -> NoReturn:
         sys.stdout.flush()
         sys.stderr.flush()
         # A normal exit would wait for, or crash in, a thread that is loading the model.

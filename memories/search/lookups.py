@@ -1,6 +1,7 @@
 """The part of the index that is the database's own: FTS5, or GIN and pgvector's HNSW."""
 
 import json
+import sqlite3
 from collections.abc import Sequence
 
 import numpy as np
@@ -46,6 +47,18 @@ class Sqlite:
     def rebuild(self) -> None:
         execute("INSERT INTO memories_keywords (memories_keywords) VALUES ('rebuild')")
 
+    def is_whole(self) -> bool:
+        try:
+            execute(
+                "INSERT INTO memories_keywords (memories_keywords, rank)"
+                " VALUES ('integrity-check', 1)"
+            )
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_CORRUPT:
+                raise
+            return False
+        return True
+
     def add_vectors(self, vectors: Sequence[tuple[int, bytes]]) -> None:
         """There is no graph: every search scans."""
 
@@ -90,6 +103,14 @@ class Postgres:
         execute(
             f"INSERT INTO memories_keywords SELECT id, {self._TERMS.format('terms')}"
             " FROM memories_passage WHERE document IS NOT NULL"
+        )
+
+    def is_whole(self) -> bool:
+        return not execute(
+            "SELECT 1 FROM (SELECT * FROM memories_passage WHERE document IS NOT NULL) p"
+            " FULL JOIN memories_keywords k ON k.passage = p.id"
+            " FULL JOIN memories_signs s ON s.passage = p.id"
+            " WHERE p.id IS NULL OR k.passage IS NULL OR (s.passage IS NULL) != (vector IS NULL)"
         )
 
     def add_vectors(self, vectors: Sequence[tuple[int, bytes]]) -> None:

@@ -1,4 +1,3 @@
-import json
 import shlex
 from collections.abc import Collection
 from datetime import datetime
@@ -58,11 +57,6 @@ def excerpt(hit: Hit, terms: Collection[str] = ()) -> SafeString:
         "" if whole(text) else " … " for whole in (content.startswith, content.endswith)
     )
     return mark_safe(f"{before}{marked}{after}".strip())
-
-
-@register.filter
-def as_json(value: object) -> str:
-    return json.dumps(str(value), ensure_ascii=False)
 
 
 @register.filter

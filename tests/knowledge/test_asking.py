@@ -126,6 +126,16 @@ def test_the_gate_fails(project):
     assert "another repository" in gate(project, "a.py")[1]
 
 
+def test_a_protected_path_is_one_however_it_is_written(shop):
+    shop.write({"web/[id]/page.tsx": "1", ".gitignore": "data/", "data/prod.db": "1", "a.sql": "1"})
+    shop.here.move(shop.root / "billing")
+    for glob in ("web/[id]/page.tsx", "data/**", "*.{sql,prisma}", "./mail.py"):
+        shop(coverage.protect, glob, "No")
+    for path in ("web/[id]/page.tsx", "data", "data/new/x", "a.sql", "mail.py", "*.py", "x, a.sql"):
+        assert "A person protected" in gate(shop, path)[1], path
+    assert gate(shop, "totals.py")[0] == "PASS"
+
+
 def test_the_gate_warns(shop):
     here = shop.here
     here.set("The totals are old", files=[TOTALS])

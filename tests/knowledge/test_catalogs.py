@@ -58,7 +58,7 @@ ROUTES = {
             "app.js": """
                 const express = require('express'), app = express()
                 const users = require('./users')
-                app.use('/users', auth, users)
+                app.use('/users', auth(), users)
                 // app.get('/gone', h)
                 app.route('/a').get(h).post(h)
                 client.get('/not-a-route', h)
@@ -111,10 +111,11 @@ ROUTES = {
                 import "net/http"
                 func main() {
                     mux.HandleFunc("GET /a/{id}", h)
+                    cache.Get("/not-a-route", &out)
                     v1 := r.Group("/v1")
                     v1.POST("/b", h)
                     r.HandleFunc("/c", h).Methods(http.MethodPut)
-                    r.Route("/d", func(r chi.Router) { r.Get("/e", h) })
+                    r.Route("/d", func(r chi.Router) { r.With(auth).Get("/e", h) })
                 }
             """
         },

@@ -5,6 +5,7 @@ from knowledge.replies import Json
 from memories import coverage
 from memories.cli.arguments import standard_input, whole_number
 from memories.cli.base import Parser, StoreCommand
+from memories.places import root_of
 from memories.shapes import memory_json
 
 ACTIONS = {
@@ -119,4 +120,9 @@ class Command(StoreCommand):
         return assess(self.store, self.caller, text, options.file, options.apply_updates)
 
     def protect(self, options: Namespace) -> Json:
-        return memory_json(coverage.protect(self.store, self.caller, options.glob, options.reason))
+        from knowledge import walking
+
+        rule = coverage.protect(self.store, self.caller, options.glob, options.reason)
+        if not any(coverage.protects(rule.body, e) for e in walking.paths(root_of(self.caller))):
+            self.notify(["No file of this project matches that yet."])
+        return memory_json(rule)

@@ -60,7 +60,7 @@ class Command(StoreCommand):
 
     def _has_members(self) -> bool:
         """Without making a store where there is none."""
-        target = locate(self.caller).target
+        target = locate(self.caller, database=True).target
         if isinstance(target, Path) and not target.exists():
             return False
         open_database(self.caller)

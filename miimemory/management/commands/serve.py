@@ -10,6 +10,7 @@ from memories.cli.arguments import whole_number
 from memories.cli.base import Parser, StoreCommand
 from memories.errors import InvalidError
 from memories.store import agents_are_reviewed, open_database
+from miimemory.location import locate
 from miimemory.management.commands.explorer import port_number
 from teams import members, throttle
 
@@ -48,7 +49,7 @@ class Command(StoreCommand):
         open_database(self.caller)
         if not members.exist():
             self.notify(["Nobody can get in yet; run `mii-memory member add NAME --role admin`."])
-        os.environ["MII_MEMORY_DB"] = str(database.path() or settings.STORE)
+        os.environ["MII_MEMORY_DB"] = str(locate(self.caller, database=True).target)
         os.environ[worker.HOSTS] = public or launch.hosts_of(listener)
         connection.close()
 

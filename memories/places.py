@@ -3,21 +3,26 @@
 import os
 from pathlib import Path
 
-from knowledge.sources import root_of
 from memories import limits
+from memories.errors import StoreError
 from memories.store import Caller
+from memories.workspaces import place_of
+
+
+def root_of(caller: Caller) -> Path:
+    if caller.client:
+        raise StoreError("Project knowledge stays on the machine with the files; ask there.")
+    return caller.workspace.root or place_of(caller.folder).root or caller.folder
 
 
 def within(caller: Caller, typed: str) -> list[str]:
     """The path from the root and, for a link, that of its target. Empty if it leads outside."""
     text = limits.checked("path", typed, limits.REFERENCE_BYTES).strip().replace("\\", "/")
     root = root_of(caller)
-    # Replies give paths from the root, so one that is not found from here may be such a path.
-    start = caller.folder if caller.folder.is_relative_to(root) else root
-    if not os.path.lexists(start / text) and os.path.lexists((root / text).parent):
-        start = (
-            root if os.path.lexists(root / text) or not (start / text).parent.exists() else start
-        )
+    # Replies give paths from the root, so the start is the one from which more of it exists.
+    own = caller.folder if caller.folder.is_relative_to(root) else root
+    ways = [] if text.startswith(".") else [Path(text), *Path(text).parents]
+    start = max((own, root), key=lambda each: sum(os.path.lexists(each / way) for way in ways))
     path = start / os.path.expanduser(text)
     spelled, real = Path(os.path.normpath(path)), Path(os.path.realpath(path))
     if not real.is_relative_to(root):

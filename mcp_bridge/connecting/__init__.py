@@ -1,0 +1,1 @@
+"""Putting the MCP server, the hooks and a skill into each client's config, and taking them out."""

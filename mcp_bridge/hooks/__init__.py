@@ -1,0 +1,1 @@
+"""What a client's hooks run, so that recall happens without asking."""

@@ -1,0 +1,82 @@
+"""What each hook recalls."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from mcp_bridge.hooks import conversations, notes
+from memories import bearing, coverage, places
+from memories.records import Record
+from memories.shapes import summary
+from memories.store import Caller, Store
+
+CONTEXT_CHARACTERS = 4000
+ALERT_CHARACTERS = 3500
+"""Together under the 2,500 tokens that Codex takes, which is the least of the clients."""
+FOR_A_PROMPT, FOR_AN_EDIT = 4, 5
+LONGEST = 400
+
+
+@dataclass
+class Recall:
+    """It fills up as it goes, so that a hook that runs out of time can give what it has."""
+
+    store: Store
+    caller: Caller
+    conversation: str
+    lines: list[str] = field(default_factory=list)
+    denial: str = ""
+
+    def at_start(self, source: str) -> None:
+        if source in {"compact", "clear"}:
+            conversations.note_given(self.conversation, set())
+        found = self.store.context(replace(self.caller, read_only=True), CONTEXT_CHARACTERS)
+        records = [hit.record for hit in found.hits]
+        fit = notes.fitting([notes.of_memory(each) for each in records], CONTEXT_CHARACTERS)
+        self._give([(each, None) for each in records[:fit]], fit)
+        conversations.prune()
+
+    def alerts(self, sessions: list[str]) -> None:
+        """Those that do not fit are put back."""
+        alerts = [
+            each for session in sessions for each in self.store.take_alerts(self.caller, session)
+        ]
+        lines = [notes.of_alert(each) for each in alerts]
+        fit = notes.fitting(lines, ALERT_CHARACTERS)
+        more = [f"- More alerts wait for alerts_get: {len(alerts) - fit}."] if alerts[fit:] else []
+        self.lines[:0] = [*lines[:fit], *more]
+        for alert in alerts[fit:]:
+            self.store.set_alert(self.caller, self.caller.session, alert.content)
+
+    def on_prompt(self, prompt: str) -> None:
+        """What was given before keeps its place among the best, so that no weaker one moves up."""
+        if text := bearing.without_recalled(prompt).replace("\0", " ").strip():
+            found = bearing.on(self.store, self.caller, text, bearing.UNASKED, FOR_A_PROMPT)
+            texts = (summary(hit.passage or hit.record.body.text, LONGEST) for hit in found.hits)
+            self._give(
+                list(zip((hit.record for hit in found.hits), texts, strict=True)), FOR_A_PROMPT
+            )
+
+    def before_edit(self, folder: Path, typed: list[str], *, with_notes: bool) -> None:
+        paths = [
+            path for each in typed[:200] for path in places.within(self.caller, str(folder / each))
+        ]
+        records = self.store.covering(self.caller, paths) if paths else []
+        for record in records:
+            if held := [each for each in paths if coverage.protects(record.body, each)]:
+                self.denial = (
+                    f"A person protected {held[0]} (mii-memory, memory {record.id}):"
+                    f" {summary(record.body.content, LONGEST)}"
+                )
+                return
+        if with_notes:
+            self._give([(each, summary(each.body.text, LONGEST)) for each in records], FOR_AN_EDIT)
+
+    def _give(self, texts: list[tuple[Record, str | None]], most: int) -> None:
+        before = conversations.given(self.conversation)
+        new = {
+            record.id: (record, text) for record, text in texts[:most] if record.id not in before
+        }
+        records = bearing.given(self.store, self.caller, [record for record, _ in new.values()])
+        self.lines += [notes.of_memory(*new[each.id]) for each in records]
+        if records:
+            conversations.note_given(self.conversation, before | {each.id for each in records})

@@ -1,0 +1,135 @@
+"""What `doctor` looks at. A fault comes with its fix."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from knowledge import analysis, operations, sources
+from mcp_bridge.connecting import greeting
+from mcp_bridge.connecting.clients import CLIENTS
+from memories import database, indexing, model
+from memories.errors import StoreError
+from memories.store import Caller, Store
+from miimemory.location import Server, locate
+from miimemory.opening import open_at
+from weights import ModelError
+
+RESTORE = (
+    "Put a backup in its place, or `export` what can be read and `import` it into a new store."
+)
+
+
+@dataclass(frozen=True)
+class Result:
+    check: str
+    ok: bool
+    detail: str
+    fix: str = ""
+
+
+def results(caller: Caller) -> Iterator[Result]:
+    yield from _store(caller)
+    yield from _tried(
+        "model", _model, "Run `mii-memory reindex` once it can be fetched, or set --embeddings."
+    )
+    yield from _tried("knowledge", partial(_knowledge, caller), "Run `mii-memory project analyze`.")
+    folder, found = caller.workspace.root or caller.folder, list[Result]()
+    for name, client in CLIENTS.items():
+        for project in (folder, None):
+            again = f"mii-memory setup --{name}{' --global' * (not project)}"
+            fix = f"Correct the file if need be, and run `{again}`."
+            found += _tried(name, partial(greeting.check, client, project, folder), fix)
+    none = "No client is connected here; `mii-memory setup --claude` or the like does that."
+    yield from found or [Result("clients", True, none)]
+
+
+def _tried(name: str, check: Callable[[], str | None], fix: str) -> list[Result]:
+    try:
+        with database.explained():
+            return [Result(name, True, detail)] if (detail := check()) else []
+    except (StoreError, ModelError) as error:
+        return [Result(name, False, str(error), fix)]
+
+
+def _store(caller: Caller) -> Iterator[Result]:
+    opened: list[Store] = []
+
+    def find() -> str:
+        location = locate(caller)
+        if isinstance(target := location.target, Path) and not target.exists():
+            return f"There is none yet. The first write makes {target}, {location.reason}."
+        opened.append(open_at(caller, target))
+        name = target if isinstance(target, Server) else database.backend().name()
+        return f"{name}, {location.reason}."
+
+    yield from _tried("store", find, "Do as that says, or record another with `setup --db PATH`.")
+    for store in opened:
+        if isinstance(locate(caller).target, Server):
+            fix = "Check the address and the token, and record them with `setup --server URL`."
+            yield from _tried("server", partial(_server, store, caller), fix)
+        else:
+            yield from _tried("integrity", _integrity, RESTORE)
+            yield from _tried("log", partial(_log, store, caller), RESTORE)
+            yield from _tried(
+                "indexes", partial(_indexes, store, caller), "Run `mii-memory reindex`."
+            )
+
+
+def _server(store: Store, caller: Caller) -> str:
+    started, status = time.monotonic(), store.status(caller)
+    return (
+        f"Version {status.version} took the token, in {1000 * (time.monotonic() - started):.0f} ms."
+    )
+
+
+def _integrity() -> str:
+    if database.is_postgres():
+        return "That is left to PostgreSQL."
+    if (found := database.execute("PRAGMA integrity_check(1)")) != [("ok",)]:
+        raise StoreError(f"The file is damaged: {found[0][0]}")
+    if database.execute("PRAGMA foreign_key_check"):
+        raise StoreError("A row refers to one that is gone.")
+    return "The file is whole."
+
+
+def _log(store: Store, caller: Caller) -> str:
+    if (verification := store.verify(caller, None)).fault:
+        raise StoreError(verification.fault)
+    return f"All {verification.events:,} events verify."
+
+
+def _indexes(store: Store, caller: Caller) -> str:
+    if fault := indexing.fault():
+        raise StoreError(fault)
+    status = store.status(caller)
+    if not model.provider().switched_off and status.model and status.model_problem:
+        raise StoreError(f"Searches go by keyword: {status.model_problem}.")
+    if not model.provider().switched_off and status.awaiting_vectors:
+        raise StoreError(f"{status.awaiting_vectors:,} memories have no vectors.")
+    return "They agree with the memories."
+
+
+def _model() -> str:
+    if (provider := model.provider()).switched_off:
+        return "It is switched off, so searches go by keyword."
+    provider.identity()
+    provider.get().embed(["A trial"])
+    return f"{provider.get().name} loads and answers."
+
+
+def _knowledge(caller: Caller) -> str:
+    source = sources.project(caller)
+    if not (origin := source.origin()):
+        return "This project is not analysed; `mii-memory project analyze` does that."
+    if analysis.is_other_repository(source, origin):
+        raise StoreError("This is another repository than the one that was analysed here.")
+    if not origin.complete:
+        raise StoreError("The analysis was not finished.")
+    operations.fresh(source, [])
+    summary = analysis.summary(source)
+    changed = (now := source.origin()) and now.edition != origin.edition
+    state = "had changed, and are read now" if changed else "are up to date"
+    waiting = summary["awaiting_vectors"]
+    return f"Its {summary['files']:,} files {state}; {waiting:,} entries await vectors."

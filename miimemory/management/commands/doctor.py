@@ -1,0 +1,21 @@
+from argparse import Namespace
+
+from memories.cli.base import StoreCommand
+from memories.cli.pretty import printable
+from memories.codec import encode
+from miimemory import checks
+
+
+class Command(StoreCommand):
+    help = "Check the store, the model, the indexes and each client, and say how to fix a fault."
+    examples = "doctor --pretty"
+
+    def run(self, options: Namespace) -> None:
+        for result in checks.results(self.caller):
+            self.failed |= not result.ok
+            if self.pretty:
+                mark = "ok" if result.ok else "FAULT"
+                line = f"{mark:<6}{result.check:<12}{result.detail} {result.fix}"
+                self.stdout.write(printable(line.rstrip()))
+            else:
+                self.emit(encode(result))

@@ -1,0 +1,56 @@
+"""The user's one store: choosing it, and moving a project's own into it."""
+
+import tempfile
+from pathlib import Path
+
+from django.conf import settings
+from django.db import connection
+from platformdirs import user_data_path
+
+from exchange import exporting, transfers
+from exchange.importing import import_from
+from exchange.items import Options, Part, Report
+from memories import database
+from memories.errors import StoreError
+from memories.store import Caller, Remote
+from miimemory import saved
+from miimemory.location import FILE_NAME, Server, named
+from miimemory.opening import open_at
+from miimemory.saved import Saved
+
+
+def chosen() -> Saved:
+    """The one that is named, or recorded already, or at the home folder; or else a new one."""
+    if settings.SERVER:
+        server = Server(settings.SERVER)
+        return Saved(server=str(server), token=server.token())
+    if settings.STORE:
+        return Saved(str(named(settings.STORE)))
+    if (before := saved.read()) != Saved():
+        return before
+    at_home = Path.home() / FILE_NAME
+    return Saved(str(at_home if at_home.is_file() else user_data_path("mii-memory") / "store.db"))
+
+
+def target_of(choice: Saved) -> Path | str | Server:
+    return Server(choice.server) if choice.server else named(choice.store, saved.path().parent)
+
+
+def move_in(caller: Caller, own: Path, target: Path | str | Server) -> tuple[Report, Path]:
+    """The file is renamed afterwards, since while it is there it is the project's store."""
+    kept = own.with_name(f"{own.name}.imported")
+    if kept.exists():
+        raise StoreError(f"{kept} is in the way; move it, and run this again.")
+    with tempfile.TemporaryDirectory() as scratch:
+        open_at(caller, own)
+        exporting.to_lines(caller, lines := Path(scratch, "own.jsonl"), Part())
+        connection.close()
+        if any(Path(f"{own}{suffix}").exists() for suffix in database.SIDE_FILES[1:]):
+            raise StoreError(f"{own} is in use; close the agents here, and run this again.")
+        if isinstance(store := open_at(caller, target), Remote):
+            report = transfers.upload(store, caller, lines, Options())
+        else:
+            report = import_from(caller, lines, lambda done, total: None)
+    if report.problems:
+        raise StoreError(f"{own} stays, as it was not imported whole: {report.problems[0]}")
+    return report, own.rename(kept)
