@@ -91,7 +91,7 @@ def test_filters_combine(here, explorer, page):
 def test_create_edit_forget_and_restore(here, explorer, page):
     page.goto(explorer.link)
     assert "token" not in page.url
-    expect(page.get_by_text("mcpServers")).to_be_visible()
+    expect(page.get_by_text("setup --claude")).to_be_visible()
     page.get_by_role("link", name="New memory").click()
     page.get_by_label("Content").fill("Deploys go out\non Tuesdays")
     page.get_by_label("Tags").fill('Deploy, "a, b"')
