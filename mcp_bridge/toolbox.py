@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 import uuid
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -54,7 +53,6 @@ class Toolbox:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._session = settings.SESSION or settings.CLIENT_SESSION or str(uuid.uuid4())
-        self._started = time.time()
         self._root: str | None = None
         self._caller: Caller | None = None
         self._store: Store | None = None
@@ -96,10 +94,7 @@ class Toolbox:
         self._store = self._store or open_store(caller)
         if not settings.SESSION:
             session = conversations.followed(
-                caller.workspace.reference,
-                self._session,
-                made_up=not settings.CLIENT_SESSION,
-                started=self._started,
+                caller.workspace.reference, self._session, made_up=not settings.CLIENT_SESSION
             )
             caller = replace(caller, session=session)
         return self._store, caller

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from knowledge import analysis, operations, sources
 from mcp_bridge.connecting import greeting
-from mcp_bridge.connecting.clients import CLIENTS
+from mcp_bridge.connecting.clients import CLIENTS, Client
 from memories import database, indexing, model
 from memories.errors import StoreError
 from memories.store import Caller, Store
@@ -40,9 +40,14 @@ def results(caller: Caller) -> Iterator[Result]:
         for project in (folder, None):
             again = f"mii-memory setup --{name}{' --global' * (not project)}"
             fix = f"Correct the file if need be, and run `{again}`."
-            found += _tried(name, partial(greeting.check, client, project, folder), fix)
+            found += _tried(name, partial(_client, caller, client, project), fix)
     none = "No client is connected here; `mii-memory setup --claude` or the like does that."
     yield from found or [Result("clients", True, none)]
+
+
+def _client(caller: Caller, client: Client, project: Path | None) -> str | None:
+    folder = caller.workspace.root or caller.folder
+    return greeting.check(client, project, folder, str(locate(caller).target))
 
 
 def _tried(name: str, check: Callable[[], str | None], fix: str) -> list[Result]:
@@ -64,10 +69,10 @@ def _store(caller: Caller) -> Iterator[Result]:
         name = target if isinstance(target, Server) else database.backend().name()
         return f"{name}, {location.reason}."
 
-    yield from _tried("store", find, "Do as that says, or record another with `setup --db PATH`.")
+    yield from _tried("store", find, "Do as that says, or run `setup --CLIENT --db PATH`.")
     for store in opened:
         if isinstance(locate(caller).target, Server):
-            fix = "Check the address and the token, and record them with `setup --server URL`."
+            fix = "Check the address and the token, and run `setup --CLIENT --server URL`."
             yield from _tried("server", partial(_server, store, caller), fix)
         else:
             yield from _tried("integrity", _integrity, RESTORE)

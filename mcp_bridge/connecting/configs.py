@@ -5,16 +5,17 @@ import contextlib
 import copy
 import os
 import tempfile
+import tomllib
 from collections.abc import Callable, MutableMapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import tomlkit
-
-from mcp_bridge.connecting import jsonc
+from mcp_bridge.connecting import jsonc, tomls
 from memories import textfiles
 from memories.errors import InvalidError
+
+NAME = "mii-memory"
 
 
 @dataclass
@@ -26,6 +27,8 @@ class File:
 
     @classmethod
     def at(cls, path: Path, *, blank: bool = False) -> "File":
+        if not blank and (taken := next((e for e in path.parents if e.is_file()), None)):
+            raise InvalidError(f"{taken} is not a folder, so nothing was changed; move it away.")
         if blank or not path.exists():
             return cls(path, None, None)
         if not path.is_file():
@@ -45,7 +48,7 @@ class File:
         text = self.after or ""
         try:
             if self.path.suffix == ".toml":
-                return tomlkit.parse(text)
+                return tomllib.loads(text)
             found = jsonc.parse(text).value if text.strip() else {}
         except ValueError as error:
             raise self.refusal(str(error)) from None
@@ -66,21 +69,30 @@ class File:
         if value == old:
             return
         if self.path.suffix == ".toml":
-            text = f"{tomlkit.dumps(value).rstrip()}\n"
+            text = self._as_toml(old, value)
         else:
             text = jsonc.changed(
                 self.after if (self.after or "").strip() and self.after else "{}\n", value
             )
         self.after = text if "".join(text.split()) not in {"", "{}"} else None
 
+    def _as_toml(self, old: dict[str, Any], new: dict[str, Any]) -> str:
+        [key] = (each for each in {*old, *new} if old.get(each) != new.get(each))
+        with contextlib.suppress(ValueError, LookupError):
+            text = tomls.changed(self.after or "", key, NAME, new.get(key, {}).get(NAME))
+            if {key: {}, **tomllib.loads(text)} == {key: {}, **new}:
+                return text
+        raise InvalidError(
+            f"{self.path} does not have its servers as [{key}.NAME] tables, so nothing was"
+            " changed; write them so."
+        )
+
     def save(self, mode: int = 0o644) -> None:
         """Whole or not at all, through a link, and with its BOM, line ends and permissions."""
         if self.after is None:
             self.path.unlink(missing_ok=True)
             with contextlib.suppress(OSError):
-                for folder in (
-                    self.path.parents[:3] if "mii-memory" in str(self.path.parts[-2:]) else ()
-                ):
+                for folder in self.path.parents[:3] if NAME in str(self.path.parts[-2:]) else ():
                     folder.rmdir()
             return
         target, data = Path(os.path.realpath(self.path)), self.after.encode()

@@ -5,14 +5,13 @@ import os
 import shlex
 import shutil
 import subprocess
-from collections.abc import Iterator
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 from pathlib import Path
 from typing import Any
 
 from mcp_bridge.connecting import plans
 from mcp_bridge.connecting.clients import Client
-from mcp_bridge.connecting.configs import File
+from mcp_bridge.connecting.configs import NAME, File
 from memories.errors import StoreError
 
 SECONDS = 30
@@ -23,28 +22,42 @@ _HELLO = {
 }
 
 
-def check(client: Client, project: Path | None, folder: Path) -> str | None:
+def check(client: Client, project: Path | None, folder: Path, store: str) -> str | None:
     """What was found, or None if this config does not name us. A fault is a StoreError."""
-    file = File.at(plans.path_of(client, client.servers, project))
-    if plans.NAME not in (file.before or ""):
+    path = plans.path_of(client, client.servers, project)
+    if not path.is_file() or NAME not in ((file := File.at(path)).before or ""):
         return None
     servers = file.value().get(client.key)
-    entry = servers.get(plans.NAME) if hasattr(servers, "get") else None
+    entry = servers.get(NAME) if isinstance(servers, dict) else None
     if not isinstance(entry, dict):
         return None
     if "command" not in entry:
         return f"{file.path} names a server over HTTP, which was not tried."
+    if plans.other_store(file, entry, store):
+        raise StoreError(f"{file.path} names another store than the one that was checked.")
     given, arguments = entry["command"], entry.get("args")
     command = [
         *(given if isinstance(given, list) else [given]),
         *(arguments if isinstance(arguments, list) else []),
     ]
     tools = _greet(_trusted([str(each) for each in command], file.path, folder), file.path, folder)
-    hooks = File.at(plans.path_of(client, client.hooks or client.servers, project))
-    lines = list(_hook_lines(hooks.value()))
-    for line in lines:
-        _trusted(shlex.split(line, posix=os.name != "nt"), hooks.path, folder)
-    return f"The server in {file.path} starts and offers {tools} tools; it has {len(lines)} hooks."
+    hooks = _hooks(client, project, folder)
+    return f"The server in {file.path} starts and offers {tools} tools; {hooks}."
+
+
+def _hooks(client: Client, project: Path | None, folder: Path) -> str:
+    """Their absence is a fault only where `setup` has been, and not in a config made by hand."""
+    own = [plans.path_of(client, places, project).is_file() for places in client.files]
+    whole = all(own)
+    if client.hooks:
+        file = File.at(plans.path_of(client, client.hooks, project))
+        lines = list(plans.hook_lines(file.value()))
+        for line in filterfalse(plans.is_compound, lines):
+            _trusted(shlex.split(line, posix=os.name != "nt"), file.path, folder)
+        whole = len(lines) >= len(client.events)
+    if any(own) and not whole:
+        raise StoreError(f"{client.title} lacks hooks that `setup` had added.")
+    return "its hooks are there" if whole else "`setup` would add its hooks"
 
 
 def _trusted(command: list[str], config: Path, folder: Path) -> list[str]:
@@ -53,7 +66,7 @@ def _trusted(command: list[str], config: Path, folder: Path) -> list[str]:
     if not (program := shutil.which(os.path.expanduser(command[0] if command else ""))):
         raise StoreError(f"The program that {config} names is not there.")
     found = Path(os.path.abspath(program))
-    installed = found.stem == plans.NAME and not found.is_relative_to(folder)
+    installed = found.stem == NAME and not found.is_relative_to(folder)
     if not (installed or [str(found), *command[1:]][: len(own)] == own):
         raise StoreError(f"{config} names another program than mii-memory, which was not started.")
     return [str(found), *command[1:]]
@@ -87,11 +100,3 @@ def _greet(command: list[str], config: Path, folder: Path) -> int:
         return len(json.loads(done.stdout.splitlines()[-1])["result"]["tools"])
     except (OSError, subprocess.TimeoutExpired, ValueError, LookupError):
         raise StoreError(f"The command in {config} does not answer as an MCP server.") from None
-
-
-def _hook_lines(value: Any) -> Iterator[str]:
-    if plans.is_our_hook(value):
-        yield str(value["command"])
-    elif isinstance(value, dict | list):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _hook_lines(each)

@@ -6,19 +6,18 @@ import re
 import shlex
 import subprocess
 import sys
-from collections.abc import Iterable, MutableMapping, Sequence
+from collections.abc import Iterable, Iterator, MutableMapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
 from mcp_bridge.connecting import texts
 from mcp_bridge.connecting.clients import CLIENTS, Client, Places
-from mcp_bridge.connecting.configs import File
+from mcp_bridge.connecting.configs import NAME, File
 from memories.errors import InvalidError
 
-NAME = "mii-memory"
 FOLDER_VARIABLES = ("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME")
 """Some clients start a server with few variables, and it must find what the hooks find."""
 
@@ -35,6 +34,38 @@ def own_command() -> list[str]:
 
 def is_our_hook(entry: object) -> bool:
     return isinstance(entry, dict) and bool(_OUR_HOOK.search(str(entry.get("command"))))
+
+
+def hook_lines(value: Any) -> Iterator[str]:
+    if is_our_hook(value):
+        yield str(value["command"])
+    elif isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from hook_lines(each)
+
+
+def is_compound(line: str) -> bool:
+    """Whether a hook does more than run ours, which makes it the user's."""
+    return bool(re.search("[;&|\n]", re.sub("""'[^']*'|"[^"]*\"""", "", line)))
+
+
+def options_of(file: File, entry: Json) -> dict[str, str]:
+    """The global options of a server's entry, from its variables and its command."""
+    variables = {**_table(file, entry, "env"), **_table(file, entry, "environment")}
+    lists = (entry[key] for key in ("command", "args") if isinstance(entry.get(key), list))
+    words = [str(each) for each in chain(*lists)]
+    words = [part for e in words for part in (e.split("=", 1) if e.startswith("--") else [e])]
+    return {
+        **{e.replace("MII_MEMORY_", "--").lower(): str(each) for e, each in variables.items()},
+        **{each: after for each, after in pairwise(words) if each.startswith("--")},
+    }
+
+
+def other_store(file: File, entry: Json, store: str) -> bool:
+    options = options_of(file, entry)
+    named = [options[each] for each in ("--db", "--server") if each in options]
+    named += [str(entry[each]) for each in ("url", "httpUrl", "serverUrl") if each in entry]
+    return any(os.path.expanduser(each).rstrip("/") != store for each in named)
 
 
 def path_of(client: Client, places: Places, project: Path | None) -> Path:
@@ -58,12 +89,15 @@ class Plan:
         for name in names:
             client = CLIENTS[name]
             file = self._file(client, client.servers)
-            file.change(partial(self._server, client, file))
+            command = self._command(client, file)
+            file.change(partial(_server, client, file, command))
             if client.hooks:
                 file = self._file(client, client.hooks)
-                file.change(partial(self._hooks, name, file))
+                file.change(partial(_hooks, name, file, command))
             for places, text in client.files.items():
-                self._own(self._file(client, places), text)
+                file = self._file(client, places)
+                if file.before is None or texts.MARK in file.before:
+                    file.after = text.replace("COMMAND", json.dumps(command)) if command else None
         return self
 
     def _file(self, client: Client, places: Places) -> File:
@@ -74,78 +108,71 @@ class Plan:
             self.files[path] = File.at(path, blank=self.blank)
         return self.files[path]
 
-    def _own(self, file: File, text: str) -> None:
-        if file.before is None or texts.MARK in file.before:
-            file.after = text.replace("COMMAND", json.dumps(self.command)) if self.command else None
-
-    def _server(self, client: Client, file: File, config: Json) -> None:
-        servers = _table(file, config, client.key)
+    def _command(self, client: Client, file: File) -> list[str]:
+        """An entry's own workspace and model stay, and the hooks get them too."""
         if not self.command:
-            if servers.pop(NAME, None) is not None and not servers:
-                del config[client.key]
-            return
-        old, listed = _table(file, servers, NAME), client.key == "mcp"
-        self._refuse_other_store(file, old)
-        program, *arguments = [*self.command, "mcp"]
-        entry = (
-            {"command": [program, *arguments]}
-            if listed
-            else {"command": program, "args": arguments}
-        )
-        variables = {name: os.environ[name] for name in FOLDER_VARIABLES if os.environ.get(name)}
-        key = "environment" if listed else "env"
-        variables = {**_table(file, old, key), **client.entry.get("env", {}), **variables}
-        wanted = {**old, **client.entry, **entry, **({key: variables} if variables else {})}
-        if old != wanted:
-            config.setdefault(client.key, {})[NAME] = wanted
-
-    def _refuse_other_store(self, file: File, entry: Json) -> None:
-        """The agent would seem to have lost its memories."""
-        listed = [
-            each
-            for key in ("command", "args")
-            if isinstance(entry.get(key), list)
-            for each in entry[key]
+            return []
+        old = _table(file, _table(file, file.value(), client.key), NAME)
+        if other_store(file, old, self.store):
+            raise InvalidError(
+                f"Our entry in {file.path} names another store, so nothing was changed;"
+                " give `setup` the same --db or --server, or remove that entry."
+            )
+        kept = [
+            (option, value)
+            for option, value in options_of(file, old).items()
+            if option in {"--workspace", "--embeddings"} - {*self.command} and "${" not in value
         ]
-        words = [part for each in listed for part in re.split("(?<=^--db)=", str(each))]
-        named = [after for each, after in pairwise(words) if each in {"--db", "--server"}]
-        variables = _table(file, entry, "env")
-        named += [variables[e] for e in ("MII_MEMORY_DB", "MII_MEMORY_SERVER") if e in variables]
-        for store in (*named, *(entry[e] for e in ("url", "httpUrl", "serverUrl") if e in entry)):
-            if os.path.expanduser(str(store)).rstrip("/") != self.store:
-                raise InvalidError(
-                    f"Our entry in {file.path} names another store, so nothing was changed;"
-                    " give `setup` the same --db or --server, or remove that entry."
-                )
+        return [*self.command, *chain(*kept)]
 
-    def _hooks(self, name: str, file: File, config: Json) -> None:
-        client = CLIENTS[name]
-        events = _table(file, config, client.hooks_key)
-        for hook, (event, matcher) in client.events.items():
-            if not isinstance(old := events.get(event, []), list):
-                raise file.refusal(f"its {event} is not a list")
-            wanted = self._hook(name, hook, matcher) if self.command else None
-            if wanted and wanted in old:
-                continue
-            if kept := [*_without_ours(old), *filter(None, [wanted])]:
-                config.setdefault(client.hooks_key, events)[event] = kept
-            elif old:
-                del events[event]
-                if not events:
-                    del config[client.hooks_key]
-        if self.command:
-            config.update({**client.beside_hooks, **config})
-        elif config == client.beside_hooks:
-            config.clear()
 
-    def _hook(self, name: str, hook: str, matcher: str) -> dict[str, Any]:
-        client, words = CLIENTS[name], [*self.command, "hook", hook, "--client", name]
-        line = subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
-        command = {"type": "command", "command": line, "timeout": client.timeout}
-        matching = {"matcher": matcher} if matcher else {}
-        # Antigravity nests only the events that take a matcher.
-        nested = client.nested and (matcher or client.hooks_key == "hooks")
-        return {**matching, "hooks": [command]} if nested else {**command, **matching}
+def _server(client: Client, file: File, command: list[str], config: Json) -> None:
+    servers = _table(file, config, client.key)
+    if not command:
+        if servers.pop(NAME, None) is not None and not servers:
+            del config[client.key]
+        return
+    old, listed = _table(file, servers, NAME), client.key == "mcp"
+    program, *arguments = [*command, "mcp"]
+    entry = (
+        {"command": [program, *arguments]} if listed else {"command": program, "args": arguments}
+    )
+    variables = {name: os.environ[name] for name in FOLDER_VARIABLES if os.environ.get(name)}
+    key = "environment" if listed else "env"
+    variables = {**client.entry.get("env", {}), **_table(file, old, key), **variables}
+    wanted = {**old, **client.entry, **entry, **({key: variables} if variables else {})}
+    config.setdefault(client.key, {})[NAME] = wanted
+
+
+def _hooks(name: str, file: File, command: list[str], config: Json) -> None:
+    client = CLIENTS[name]
+    events = _table(file, config, client.hooks_key)
+    for hook, (event, matcher) in client.events.items():
+        if not isinstance(old := events.get(event, []), list):
+            raise file.refusal(f"its {event} is not a list")
+        wanted = _hook(name, [*command, "hook", hook], matcher) if command else None
+        if (wanted and wanted in old) or any(map(is_compound, hook_lines(old))):
+            continue
+        if kept := [*_without_ours(old), *filter(None, [wanted])]:
+            config.setdefault(client.hooks_key, events)[event] = kept
+        elif old:
+            del events[event]
+            if not events:
+                del config[client.hooks_key]
+    if command:
+        config.update({**client.beside_hooks, **config})
+    elif config == client.beside_hooks:
+        config.clear()
+
+
+def _hook(name: str, command: list[str], matcher: str) -> dict[str, Any]:
+    client, words = CLIENTS[name], [*command, "--client", name]
+    line = subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    entry = {"type": "command", "command": line, "timeout": client.timeout}
+    matching = {"matcher": matcher} if matcher else {}
+    # Antigravity nests only the events that take a matcher.
+    nested = client.nested and (matcher or client.hooks_key == "hooks")
+    return {**matching, "hooks": [entry]} if nested else {**entry, **matching}
 
 
 def _table(file: File, config: Json, key: str) -> Json:

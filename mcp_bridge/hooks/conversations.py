@@ -17,8 +17,6 @@ from typing import Any
 from platformdirs import user_state_path
 
 KEPT_SECONDS = 14 * 86_400
-START_UP_SECONDS = 10
-"""How long before its server a client may run the hook of the same start."""
 MOVES = {"clear", "resume", "fork"}
 _LAUNCHERS = {"sh", "bash", "dash", "zsh", "fish", "env", "timeout", "uv", "uvx", "pipx"}
 
@@ -31,22 +29,29 @@ def note_given(conversation: str, ids: set[int]) -> None:
     _write("given", conversation, {"ids": sorted(ids)})
 
 
-def announce(workspace: str, session: str, source: str) -> str | None:
-    """For a hook. Returns the session that this one goes on from, whose alerts are its own."""
-    last = _read("client", key := f"{_client()} {workspace}")
-    if last.get("session") == session and source not in MOVES:
-        return None
-    _write("client", key, {"session": session, "moved": source in MOVES, "at": time.time()})
-    earlier = last.get("session") if source == "clear" or last.get("made_up") else None
-    return earlier if earlier != session else None
+def announce(workspace: str, conversation: str, source: str) -> tuple[str, str | None]:
+    """For a hook: its session, and the one that it goes on from, whose alerts are its own.
+
+    A conversation that used its server before any hook ran keeps the session made up there.
+    """
+    last, moved = _read("client", key := f"{_client()} {workspace}"), source in MOVES
+    alias = f"{workspace} {conversation}"
+    if last.get("made_up") and not moved:
+        _write("alias", alias, {"session": last["session"]})
+    session = _read("alias", alias).get("session", conversation)
+    other = last.get("session") if last.get("session") != session else None
+    # Where a process holds several conversations, nothing says which of them was cleared.
+    several = bool(last.get("several") or (other and not moved))
+    if not last or other or moved or last.get("by_server"):
+        _write("client", key, {"session": session, "moved": moved, "several": several})
+    return session, other if source == "clear" and not several else None
 
 
-def followed(workspace: str, own: str, *, made_up: bool, started: float) -> str:
+def followed(workspace: str, own: str, *, made_up: bool) -> str:
     """For a server: the session that its client is in now."""
     last = _read("client", key := f"{_client()} {workspace}")
     if last and not last.get("by_server"):
-        moved = last.get("moved") and last.get("at", 0) > started - START_UP_SECONDS
-        return str(last["session"]) if made_up or moved else own
+        return str(last["session"]) if made_up or last.get("moved") else own
     if last.get("session") != own:
         _write("client", key, {"session": own, "by_server": True, "made_up": made_up})
     return own

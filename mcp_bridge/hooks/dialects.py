@@ -21,7 +21,7 @@ class Payload:
     session: str
     agent: str
     """Set inside a sub-agent, which has a context of its own."""
-    folder: str
+    folders: list[str]
     source: str
     prompt: str
     paths: list[str]
@@ -82,16 +82,19 @@ def dialect_of(client: str, given: Json) -> Dialect:
 
 
 def read(given: Json) -> Payload:
-    def first(*keys: str) -> str:
+    def texts(*keys: str) -> list[str]:
         values = (each for key in keys for each in as_list(given.get(key)))
-        return next((each for each in values if each and isinstance(each, str)), "")
+        return [each for each in values if each and isinstance(each, str)]
+
+    def first(*keys: str) -> str:
+        return next(iter(texts(*keys)), "")
 
     call = given.get("toolCall") or {"name": first("tool_name", "toolName")}
     arguments = unwrapped(call.get("args") or given.get("tool_input") or given.get("toolInput"))
     return Payload(
         session=first("session_id", "sessionId", "conversation_id", "conversationId") or "default",
         agent=first("agent_id"),
-        folder=first("cwd", "workspace_roots", "workspacePaths"),
+        folders=texts("cwd", "workspace_roots", "workspacePaths"),
         source=first("source"),
         prompt=str(given.get("prompt") or ""),
         paths=_paths(arguments) if _EDITS.search(call.get("name") or "edit") else [],

@@ -73,9 +73,8 @@ class Recall:
 
     def _give(self, texts: list[tuple[Record, str | None]], most: int) -> None:
         before = conversations.given(self.conversation)
-        new = {
-            record.id: (record, text) for record, text in texts[:most] if record.id not in before
-        }
+        unseen = [(record, text) for record, text in texts if record.id not in before]
+        new = {record.id: (record, text) for record, text in unseen[:most]}
         records = bearing.given(self.store, self.caller, [record for record, _ in new.values()])
         self.lines += [notes.of_memory(*new[each.id]) for each in records]
         if records:

@@ -54,6 +54,35 @@ def test_the_server_follows_its_client_into_a_cleared_conversation(here, cli, va
     assert "From after" in hook(cli, "session-start", source="compact", session_id="two")
 
 
+def test_what_was_stored_before_any_hook_ran_stays_in_the_conversation(here, cli):
+    agent = Server(cli.start("mcp"))
+    agent.call("memory_set", content="Zebra stripes", tags="a", mode="session")
+    agent.call("alert_set", content="From before")
+    hook(cli, "pre-edit", tool_input={"file_path": "a.py"})
+    assert "Zebra" in str(agent.call("memory_get", query="zebra"))
+    assert "From before" in hook(cli, "session-start", source="compact")
+
+
+def test_a_cleared_conversation_does_not_take_its_neighbours_alerts(here, cli):
+    here.store.set_alert(here.caller, "one", "Mine")
+    for session in ("two", "one"):
+        hook(cli, "prompt", "--embeddings=none", session_id=session)
+    assert hook(cli, "session-start", source="clear", session_id="three") == ""
+    assert "Mine" in hook(cli, "session-start", source="compact")
+
+
+@pytest.mark.parametrize("roots", [["../other", "."], ["gone"]])
+def test_a_protected_path_is_denied_whatever_the_clients_roots(home, cli, roots):
+    (cli.folder / "../other").mkdir()
+    cli("project", "protect", "db/**", "--reason", "Audited", "--embeddings=none")
+    sent = {
+        "workspacePaths": [str(cli.folder / each) for each in roots],
+        "toolCall": {"name": "write_to_file", "args": {"TargetFile": f"{cli.folder}/db/x"}},
+    }
+    [reply] = cli("hook", "pre-edit", "--client=antigravity", stdin=json.dumps(sent).encode())
+    assert reply["decision"] == "deny"
+
+
 def test_an_alert_is_cleared_only_if_it_is_given(here, cli):
     for content in ("Short", "long " * 2000):
         here.store.set_alert(here.caller, "one", content)

@@ -180,6 +180,36 @@ def test_a_config_that_cannot_be_merged_is_refused_with_nothing_changed(home, cl
     assert tree(home) == before
 
 
+@pytest.mark.parametrize(
+    "theirs",
+    ['mcp_servers.a.command = "a"\nmodel = "x"\n', "[mcp_servers.a]\n# On x\n[profiles.x]\n"],
+)
+def test_a_toml_file_keeps_its_meaning_and_its_comments(home, cli, theirs):
+    (path := cli.folder / ".codex/config.toml").parent.mkdir()
+    path.write_text(theirs)
+    cli("setup", "--codex", "--embeddings=none")
+    assert path.read_text().startswith(theirs)
+    later = '\n# On b\n[mcp_servers.b]\ncommand = "b"\n'
+    path.write_text(path.read_text().replace('command = "/', 'command = "/moved/') + later)
+    cli("setup", "--codex", "--embeddings=none")
+    assert ("moved" in path.read_text(), path.read_text().endswith(later)) == (False, True)
+    cli("setup", "--codex", "--remove")
+    assert path.read_text() == theirs + later
+
+
+def test_what_a_user_added_to_our_entries_stays_and_no_secret_is_written(home, cli):
+    entry = {"command": "mii-memory", "args": ["mcp", "--workspace=/w"]}
+    (cli.folder / ".mcp.json").write_text(json.dumps({"mcpServers": {"mii-memory": entry}}))
+    own = [{"hooks": [{"command": "./warm.sh && mii-memory hook session-start"}]}]
+    (path := cli.folder / ".claude/settings.json").parent.mkdir()
+    path.write_text(json.dumps({"hooks": {"SessionStart": own}}))
+    cli("setup", "--claude", "--embeddings=none")
+    assert "/w" in load(cli.folder / ".mcp.json")["mcpServers"]["mii-memory"]["args"]
+    assert load(path)["hooks"]["SessionStart"] == own
+    assert path.read_text().count("--workspace /w") == 2
+    assert "secret" in cli.error("setup", "--embeddings=http://me:pass@127.0.0.1/v1")
+
+
 VALUES = st.recursive(
     st.none() | st.integers(2, 4) | st.text('/*", é', max_size=3),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from("abc"), inner),
@@ -217,7 +247,7 @@ def test_a_token_is_kept_for_its_own_server_alone(home, cli, postgres, team_serv
 
 
 def test_doctor_names_each_fault_with_its_fix_and_runs_no_strangers_program(home, cli):
-    cli("setup", "--claude", "--cursor", "--db", "../s.db")
+    cli("setup", "--claude", "--cursor", "--codex", "--opencode", "--db", "../s.db")
     cli("set", "A fact", "-t", "a")
     assert all(each["ok"] for each in cli("doctor"))
     sql(home / "s.db", "UPDATE memories_memory SET content = 'Changed'")
@@ -225,11 +255,16 @@ def test_doctor_names_each_fault_with_its_fix_and_runs_no_strangers_program(home
     for name, command in ((".mcp.json", "touch"), (".cursor/mcp.json", "/gone/mii-memory")):
         entry = {"command": command, "args": ["mcp"]}
         (cli.folder / name).write_text(json.dumps({"mcpServers": {"mii-memory": entry}}))
+    (cli.folder / ".codex/hooks.json").unlink()
+    entry = {"command": ["mii-memory", "mcp"], "environment": {"MII_MEMORY_DB": "else.db"}}
+    (cli.folder / "opencode.json").write_text(json.dumps({"mcp": {"mii-memory": entry}}))
+    assert "another store" in cli.error("setup", "--opencode")
     done = cli.run("doctor")
     faults = {
         e["check"]: e["fix"] for e in map(json.loads, done.stdout.splitlines()) if not e["ok"]
     }
-    assert (done.returncode, [*faults]) == (1, ["log", "indexes", "claude", "cursor"])
+    assert done.returncode == 1
+    assert [*faults] == ["log", "indexes", "claude", "cursor", "codex", "opencode"]
     assert "reindex" in faults["indexes"]
     assert not (cli.folder / "mcp").exists()
 

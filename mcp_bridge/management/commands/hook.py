@@ -3,6 +3,7 @@ import os
 import sys
 import threading
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
 
@@ -57,9 +58,12 @@ class Command(StoreCommand):
         given = _payload()
         self.event, self.dialect = options.event, dialects.dialect_of(options.client, given)
         payload = dialects.read(given)
-        os.chdir(folder := Path(os.path.realpath(payload.folder or settings.CLIENT_PROJECT or ".")))
-        caller = _caller(folder, settings.SESSION or payload.session)
-        earlier = conversations.announce(caller.workspace.reference, caller.session, payload.source)
+        os.chdir(folder := _folder(payload))
+        caller, earlier = _caller(folder, settings.SESSION or payload.session), None
+        if not settings.SESSION:
+            workspace = caller.workspace.reference
+            session, earlier = conversations.announce(workspace, payload.session, payload.source)
+            caller = replace(caller, session=session)
         idle = payload.repeated or (self.event == EDIT and not payload.paths)
         if idle or (os.path.isabs(name := store_name(caller)) and not os.path.exists(name)):
             return
@@ -114,6 +118,14 @@ def _payload() -> dialects.Json:
     if not isinstance(given, dict):
         raise InvalidError("A hook takes its client's JSON object on standard input.")
     return given
+
+
+def _folder(payload: dialects.Payload) -> Path:
+    """Of several roots, the one with the file in it; of one that is gone, what is left."""
+    roots = [Path(os.path.realpath(e)) for e in payload.folders or [settings.CLIENT_PROJECT or "."]]
+    files = [Path(os.path.realpath(each)) for each in payload.paths if os.path.isabs(each)]
+    root = next((each for each in roots if files and files[0].is_relative_to(each)), roots[0])
+    return next(each for each in (root, *root.parents) if each.is_dir())
 
 
 def _caller(folder: Path, session: str) -> Caller:

@@ -1,3 +1,4 @@
+import re
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -13,6 +14,7 @@ from memories.errors import InvalidError
 from miimemory import saved, setting_up
 from miimemory.location import Server, own_store
 from miimemory.opening import open_at
+from miimemory.saved import Saved
 from weights import ModelError
 
 
@@ -58,7 +60,7 @@ class Command(StoreCommand):
         choice = setting_up.chosen()
         target, config = setting_up.target_of(choice), File.at(saved.path())
         plan = Plan(project, _command(), str(target)).add(options.clients)
-        if saved.read() != choice:
+        if (before := saved.read()) != choice:
             config.after = choice.as_text()
         if not options.dry_run:
             store = open_at(self.caller, target)
@@ -69,8 +71,11 @@ class Command(StoreCommand):
                 config.path.chmod(0o600)
         self._write([config], options, save=False)
         self._write(list(plan.files.values()), options)
+        if before != Saved() and str(old := setting_up.target_of(before)) != str(target):
+            name = "a PostgreSQL database" if isinstance(old, str) else old
+            self.notify([f"This store takes the place of {name}, in all of your projects."])
+        self._offer_import(target, options)
         if not options.dry_run:
-            self._offer_import(target, options)
             self._fetch_model()
             self.notify([each for name in options.clients if (each := CLIENTS[name].then)])
 
@@ -84,15 +89,17 @@ class Command(StoreCommand):
 
     def _offer_import(self, target: Path | str | Server, options: Namespace) -> None:
         own = own_store(self.caller)
-        if not own or (isinstance(target, Path) and own.samefile(target)):
+        if not own or (isinstance(target, Path) and own.resolve() == target.resolve()):
             return
-        if not options.move and sys.stdin.isatty():
+        if not (options.move or options.dry_run) and sys.stdin.isatty():
             self.stderr.write(
                 f"Import {own} into your one store? [y/N] ", style_func=str, ending=""
             )
             self.stderr.flush()
             options.move = sys.stdin.readline().strip().lower() in {"y", "yes"}
-        if options.move:
+        if options.move and options.dry_run:
+            self.emit({"file": str(own), "action": "imported", "dry_run": True})
+        elif options.move:
             report, kept = setting_up.move_in(self.caller, own, target)
             self.emit({"file": str(kept), "action": "imported", "added": report.added})
         else:
@@ -108,5 +115,10 @@ class Command(StoreCommand):
 
 def _command() -> list[str]:
     source = settings.EMBEDDINGS
+    if "://" in source and re.search("[@?]", source):
+        raise InvalidError(
+            "That --embeddings address may hold a secret, and would be written into the clients'"
+            " files; give the key in MII_MEMORY_EMBEDDINGS_KEY."
+        )
     named = str(Path(source).absolute()) if source and Path(source).exists() else source
     return [*own_command(), *(["--embeddings", named] if named else [])]
