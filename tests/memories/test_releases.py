@@ -12,7 +12,7 @@ pytestmark = DATABASES
 DATA = Path(__file__).parents[1] / "data"
 
 
-@pytest.mark.parametrize("release", ["0.2", "0.3"])
+@pytest.mark.parametrize("release", ["0.2", "0.3", "0.4"])
 @pytest.mark.parametrize("how", ["opened", "imported"])
 def test_a_released_store_comes_through_unchanged(cli, release, how):
     export = DATA / f"release-{release}.jsonl"

@@ -3,8 +3,6 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from django.conf import settings
-
 from exchange import transfers
 from exchange.importing import import_from
 from exchange.items import Options
@@ -12,7 +10,7 @@ from memories import model
 from memories.cli.arguments import MODES
 from memories.cli.base import Parser, StoreCommand
 from memories.cli.progress import progress_bar
-from memories.store import Remote
+from memories.store import Remote, store_name
 
 
 class Command(StoreCommand):
@@ -38,7 +36,7 @@ class Command(StoreCommand):
         # The model's threads need the interpreter for a moment after each text, and would idle
         # for 5 ms each time while this one parses and writes.
         sys.setswitchinterval(0.0002)
-        if not options.dry_run and not settings.SERVER:
+        if not options.dry_run and not store_name(self.caller).startswith("http"):
             model.provider().start()
         if isinstance(self.store, Remote):
             report = transfers.upload(self.store, self.caller, source, wanted)
