@@ -91,14 +91,14 @@ def test_reindex_makes_the_same_index_again(here, damage):
 def test_a_process_follows_anothers_writes_without_reloading(here, cli):
     first = here.set("Redis runs on port 6380")
     assert here.ids("redis") == [first]
-    catalog = engine._catalog
+    catalog = engine._catalogs[name := database.backend().name()]
     server = cli.server()
     second = server.call("memory_set", content="Redis keeps the sessions", tags=["a"])["id"]
     server.call("memory_update", id=first, action="forget")
     assert here.ids("redis") == [second]
     server.call("memory_update", id=second, content="The queue is in Kafka")
     assert here.ids("kafka") == [second]
-    assert engine._catalog is catalog
+    assert engine._catalogs[name] is catalog
 
 
 def test_no_writer_waits_for_the_model(here, monkeypatch):
