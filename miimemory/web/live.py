@@ -1,5 +1,6 @@
 """Live updates. Events do not cross processes, so each server watches the store itself."""
 
+import asyncio
 import itertools
 import logging
 import time
@@ -29,6 +30,8 @@ logger = logging.getLogger(__name__)
 @dataclass
 class Stream:
     visit: Visit
+    seen: object
+    """The store's sequence, from before the stream said that it was ready."""
     told: Signature | None
     """For a member, who must not learn when others change what is private to them."""
 
@@ -39,16 +42,14 @@ _channels = map(str, itertools.count())
 
 def watch() -> NoReturn:
     """Send one event for all the changes since the last look, for ever."""
-    seen, failing, polls = None, False, 0
+    failing, polls = False, 0
     while True:
         time.sleep(POLL_SECONDS)
         polls += 1
         try:
             with explained():
-                sequence = execute("SELECT sequence FROM memories_ledger")
-                if (changed := seen not in (None, sequence)) or polls % RECHECK_POLLS == 0:
-                    _tell(changed=changed)
-            seen, failing = sequence, False
+                _tell(recheck=polls % RECHECK_POLLS == 0)
+            failing = False
         except StoreError as error:
             if not failing:
                 logger.warning("notice: Live updates wait. %s", error)
@@ -62,18 +63,25 @@ def close_all() -> None:
         send_event(channel, "close", {})
 
 
-def _tell(*, changed: bool) -> None:
-    signature_of = cache(signature)
-    for channel, each in list(_streams.items()):
-        if each.visit.name and not each.visit.holds():
+def _sequence() -> object:
+    return execute("SELECT sequence FROM memories_ledger")
+
+
+def _tell(*, recheck: bool) -> None:
+    streams, signature_of = list(_streams.items()), cache(signature)
+    sequence = _sequence()
+    for channel, each in streams:
+        changed = each.seen != sequence
+        if (changed or recheck) and each.visit.name and not each.visit.holds():
             send_event(channel, "close", {})
         elif changed and (now := signature_of(each.visit.caller)) != each.told:
             send_event(channel, "update", asdict(now))
             each.told = each.told and now
+        each.seen = sequence
 
 
 def response(visit: Visit) -> StreamingHttpResponse:
-    opened = Stream(visit, signature(visit.caller) if visit.name else None)
+    opened = Stream(visit, _sequence(), signature(visit.caller) if visit.name else None)
     return StreamingHttpResponse(
         _events(opened), content_type="text/event-stream", headers={"X-Accel-Buffering": "no"}
     )
@@ -91,8 +99,9 @@ async def _events(opened: Stream) -> AsyncIterator[str]:
         async with aclosing(stream(request, listener)) as chunks:
             async for chunk in chunks:
                 if "event: stream-open" in chunk:
-                    _streams[channel] = opened
                     yield "retry: 500\nevent: ready\ndata: {}\n\n"
+                    # Once the library waits: until then it drops what is sent.
+                    asyncio.get_running_loop().call_soon(_streams.__setitem__, channel, opened)
                 elif "event: close" in chunk:
                     return
                 else:
