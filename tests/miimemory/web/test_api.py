@@ -47,7 +47,8 @@ def test_events_follow_other_processes(here, explorer):
         "GET", "/api/events?es-meta=x&channel=y", headers={"Last-Event-ID": "?"}
     ) as response:
         assert response.headers["Content-Type"] == "text/event-stream"
-        lines = (line for line in response.iter_lines() if line.startswith(("event", "data")))
+        # A keep-alive counts, so that a lost event fails the test instead of hanging it.
+        lines = (e for e in response.iter_lines() if e.startswith(("event", "data", ": keep")))
         assert [next(lines), next(lines)] == ["event: ready", "data: {}"]
         for change, counts in [
             (lambda: here.set("One"), (1, 0)),
