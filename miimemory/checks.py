@@ -8,7 +8,7 @@ from pathlib import Path
 
 from knowledge import analysis, operations, sources
 from mcp_bridge.connecting import greeting
-from mcp_bridge.connecting.clients import CLIENTS, Client
+from mcp_bridge.connecting.clients import CLIENTS
 from memories import database, indexing, model
 from memories.errors import StoreError
 from memories.store import Caller, Store
@@ -40,14 +40,9 @@ def results(caller: Caller) -> Iterator[Result]:
         for project in (folder, None):
             again = f"mii-memory setup --{name}{' --global' * (not project)}"
             fix = f"Correct the file if need be, and run `{again}`."
-            found += _tried(name, partial(_client, caller, client, project), fix)
+            found += _tried(name, partial(greeting.check, caller, client, project, folder), fix)
     none = "No client is connected here; `mii-memory setup --claude` or the like does that."
     yield from found or [Result("clients", True, none)]
-
-
-def _client(caller: Caller, client: Client, project: Path | None) -> str | None:
-    folder = caller.workspace.root or caller.folder
-    return greeting.check(client, project, folder, str(locate(caller).target))
 
 
 def _tried(name: str, check: Callable[[], str | None], fix: str) -> list[Result]:

@@ -13,6 +13,7 @@ from mcp_bridge.connecting import plans
 from mcp_bridge.connecting.clients import Client
 from mcp_bridge.connecting.configs import NAME, File
 from memories.errors import StoreError
+from memories.store import Caller, store_name
 
 SECONDS = 30
 _HELLO = {
@@ -22,7 +23,7 @@ _HELLO = {
 }
 
 
-def check(client: Client, project: Path | None, folder: Path, store: str) -> str | None:
+def check(caller: Caller, client: Client, project: Path | None, folder: Path) -> str | None:
     """What was found, or None if this config does not name us. A fault is a StoreError."""
     path = plans.path_of(client, client.servers, project)
     if not path.is_file() or NAME not in ((file := File.at(path)).before or ""):
@@ -33,7 +34,7 @@ def check(client: Client, project: Path | None, folder: Path, store: str) -> str
         return None
     if "command" not in entry:
         return f"{file.path} names a server over HTTP, which was not tried."
-    if plans.other_store(file, entry, store):
+    if plans.other_store(file, entry, store_name(caller)):
         raise StoreError(f"{file.path} names another store than the one that was checked.")
     given, arguments = entry["command"], entry.get("args")
     command = [
