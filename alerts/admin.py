@@ -5,8 +5,8 @@ from django.db.models import QuerySet
 import memories.admin  # noqa: F401 (its tables come first)
 from alerts import operations
 from alerts.models import Alert
-from memories.shapes import summary
-from memories.store import Caller
+from memories.callers.caller import Caller
+from memories.output.serializers import summary
 from memories.web.forms import OperationForm, TextField
 from memories.web.tables import Table
 

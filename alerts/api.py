@@ -6,7 +6,7 @@ from ninja import Query, Router, Status
 from pydantic import BaseModel
 
 from alerts import operations
-from memories.times import format_instant
+from memories.text.times import format_instant
 from memories.web.schemas import Input, Paging, optional, replies
 from memories.web.visits import caller_of, store_of
 

@@ -2,15 +2,15 @@ from collections.abc import Sequence
 
 from alerts.models import Alert
 from memories import limits
+from memories.callers.caller import Caller
+from memories.callers.sessions import lineage, under_parent
 from memories.database import insert, writing
 from memories.models import Ledger
 from memories.records import Reminder
-from memories.sessions import lineage, under_parent
-from memories.store import Caller
 
 
 def add(caller: Caller, session: str, content: str) -> int:
-    from memories.credentials import refuse_credentials
+    from memories.text.credentials import refuse_credentials
 
     caller.require_write()
     session = under_parent(session, caller.session_parent)

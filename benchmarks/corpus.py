@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.datasets import Task, cosqa, locomo
-from memories.credentials import find_credential
+from memories.text.credentials import find_credential
 
 HELD_OUT = 3000
 

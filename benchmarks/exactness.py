@@ -8,12 +8,14 @@ from unittest.mock import patch
 import numpy as np
 from django.db import connection
 
-from memories import database, model, shelves, times
-from memories.candidates import BEYOND_PAGE
+from memories import database
+from memories.callers.caller import person_at
+from memories.index import embedder, shelves
+from memories.index.rerank import BEYOND_PAGE
 from memories.records import Scope
-from memories.search import candidates, engine
+from memories.search import engine, shortlist
 from memories.search.documents import Request
-from memories.store import person_at
+from memories.text import times
 
 EVERYTHING = 10**7
 
@@ -24,19 +26,19 @@ def kept(store: Path, queries: Sequence[str]) -> dict[str, float]:
     floats = np.load(store.with_suffix(".npy"))
     shares: dict[str, list[float]] = {}
     with engine.current() as index:
-        catalog = index.catalog
+        arrays = index.arrays
         everywhere = shelves.within(person_at(store.parent), Scope())
-        for text, query in zip(queries, model.provider().get().embed(queries), strict=True):
+        for text, query in zip(queries, embedder.provider().get().embed(queries), strict=True):
             request = Request(text, everywhere, times.now().timestamp(), 10 + BEYOND_PAGE)
             found = [match.document for match in index.search(request, query)]
-            with patch.multiple(candidates, POOL=EVERYTHING, OUT_OF_REACH=EVERYTHING):
+            with patch.multiple(shortlist, POOL=EVERYTHING, OUT_OF_REACH=EVERYTHING):
                 exact = [match.document for match in index.search(request, query)]
-            mask = candidates.visible(catalog, request)
+            mask = shortlist.visible(arrays, request)
             every = np.flatnonzero(mask)
-            by_bytes = every[np.argsort(-candidates.cosines(catalog, every, query.vector))]
+            by_bytes = every[np.argsort(-shortlist.cosines(arrays, every, query.vector))]
             by_floats = every[np.argsort(-(floats @ query.vector))]
-            by_signs = candidates.nearest(
-                catalog, mask, query.vector, candidates.shortlist_size(len(every))
+            by_signs = shortlist.nearest(
+                arrays, mask, query.vector, shortlist.shortlist_size(len(every))
             )
             steps = {
                 "Vectors at a byte a dimension": _share(by_floats[:10], by_bytes[:10]),

@@ -22,7 +22,8 @@ from django.test import Client
 from benchmarks import corpus, stores
 from benchmarks.servers import COMMAND, Ours, environment, scratch_copy
 from benchmarks.speed import figures, run, timed
-from memories import database, times
+from memories import database
+from memories.text import times
 
 SIZES = (1_000, 100_000)
 ROUNDS, WARM_UP, STREAMS = 40, 3, 100

@@ -13,7 +13,8 @@ from statistics import fmean
 from django.conf import settings
 
 from knowledge import operations, packs
-from memories.store import open_store, person_at
+from memories.callers.caller import person_at
+from memories.callers.store import open_store
 
 BACK = 300
 SOURCE = (".py", ".js", ".ts", ".tsx", ".go", ".rb", ".html", ".css")

@@ -18,7 +18,7 @@ from benchmarks.datasets import Question, Task
 from benchmarks.servers import COMMAND, environment
 from mcp_bridge.hooks import conversations
 from mcp_bridge.hooks.recalling import Recall
-from memories.store import person_at
+from memories.callers.caller import person_at
 from miimemory.local import LocalStore
 
 

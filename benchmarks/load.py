@@ -20,11 +20,12 @@ from benchmarks.cluster import Cluster
 from benchmarks.corpus import Corpus
 from benchmarks.serving import Serving
 from exchange.importing import import_from
-from memories import database, log
+from memories import database
+from memories.callers.caller import Caller, person_at
 from memories.errors import StoreError
 from memories.models import Memory
+from memories.operations import log
 from memories.records import Draft, Query
-from memories.store import Caller, person_at
 from teams import members, tokens
 from teams.remote import RemoteStore
 

@@ -11,7 +11,7 @@ import httpx2
 import numpy as np
 
 from benchmarks.servers import MemoryService, environment
-from memories import model
+from memories.index import embedder
 from weights.download import REPOSITORY, REVISION
 
 SCRIPTS = Path(__file__).with_name("scripts")
@@ -70,7 +70,9 @@ def chroma_seconds(
     work: Path, python: str, store: Path, queries: Sequence[str]
 ) -> dict[str, list[float]]:
     home = install(work, "chroma", python)
-    np.save(home / "queries.npy", [each.vector for each in model.provider().get().embed(queries)])
+    np.save(
+        home / "queries.npy", [each.vector for each in embedder.provider().get().embed(queries)]
+    )
     arguments = [home / store.stem, store.with_suffix(".npy"), home / "queries.npy"]
     printed = subprocess.check_output(
         [home / "bin/python", SCRIPTS / "chroma.py", *arguments], env=environment()

@@ -12,10 +12,12 @@ from django.db import connection
 
 from benchmarks.datasets import Task
 from exchange.importing import import_from
-from memories import database, model, recall
+from memories import database
+from memories.callers.caller import Caller, person_at
+from memories.index import embedder
+from memories.operations import search
 from memories.records import Query
 from memories.search.analysis import STOP_WORDS
-from memories.store import Caller, person_at
 
 Rankings = list[list[int]]
 
@@ -47,7 +49,7 @@ def product(
         first(task, caller)
     for _ in range(rounds):
         replies = [
-            recall.search(caller, Query(each.text, scope=task.scope, limit=limit))
+            search.search(caller, Query(each.text, scope=task.scope, limit=limit))
             for each in task.questions
         ]
     connection.close()
@@ -75,7 +77,7 @@ def bm25(task: Task, work: Path, limit: int = 10) -> Rankings:
 
 def cosine(task: Task, work: Path, limit: int = 10) -> Rankings:
     """The same model's sentence vectors, compared exactly."""
-    encoder = model.provider().get()
+    encoder = embedder.provider().get()
     saved = work / f"{task.name}.npy"
     if not saved.exists():
         texts = [line["content"] for line in task.lines]

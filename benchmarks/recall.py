@@ -13,7 +13,7 @@ from unittest.mock import patch
 from benchmarks import datasets, rankers
 from benchmarks.datasets import Question, Task
 from benchmarks.rankers import Rankings
-from memories import corrections
+from memories.index import corrections
 from memories.search import ranking
 
 Ranker = Callable[..., Rankings]

@@ -9,10 +9,10 @@ from benchmarks import corpus, datasets, explorer, rankers, recall
 from benchmarks.datasets import Task
 from benchmarks.servers import COMMAND
 from benchmarks.speed import in_turns, run
+from memories.callers.caller import Caller
 from memories.reports import Budget
 from memories.retention import applying, planning
 from memories.retention.policies import POLICIES
-from memories.store import Caller
 
 SHARES = (5, 10, 25)
 SIZES = (10_000, 100_000)

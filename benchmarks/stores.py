@@ -13,11 +13,12 @@ import numpy as np
 from django.db import connection
 
 from exchange.importing import import_from
-from memories import database, model
+from memories import database
+from memories.callers.caller import person_at
+from memories.index import embedder
 from memories.models import Memory, Passage
 from memories.search import vectors, writer
 from memories.search.documents import Document
-from memories.store import person_at
 from weights.encoder import Embedding, Encoder, Floats, unit
 
 T = TypeVar("T")
@@ -54,7 +55,7 @@ def imported(work: Path, texts: Sequence[str]) -> Path:
         report = import_from(person_at(work), lines, lambda done, total: None)
         if report.added != len(texts) or report.notices:
             raise SystemExit(f"The texts were not imported cleanly: {report}")
-        label = vectors.text_vector(model.provider().get(), TAG)
+        label = vectors.text_vector(embedder.provider().get(), TAG)
         blended = [vectors.blend(made[text], label) for text in texts]
         np.save(path.with_suffix(".npy"), unit(np.array(blended)))
     return path
@@ -79,7 +80,7 @@ def recombined(base: Path, size: int) -> Path:
     if path.exists():
         return path
     with _making(path, base):
-        encoder, choose = model.provider().get(), random.Random(0)
+        encoder, choose = embedder.provider().get(), random.Random(0)
         texts = list(Memory.objects.order_by("id").values_list("content", flat=True))
         passages = list(
             Passage.objects.order_by("document").values_list("shelf", "tokens", "written_at")

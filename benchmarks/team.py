@@ -15,11 +15,12 @@ from benchmarks import corpus, datasets, load, rankers, recall, speed, stores
 from benchmarks.cluster import Cluster
 from benchmarks.servers import Ours, Server, scratch_copy
 from exchange.importing import import_from
-from memories import database, model
-from memories import recall as searching
+from memories import database
+from memories.callers.caller import person_at
+from memories.index import embedder
+from memories.operations import search as searching
 from memories.records import Query
-from memories.search import candidates, engine, lookups
-from memories.store import person_at
+from memories.search import engine, lookups, shortlist
 
 SIZE = 100_000
 FILTERS: dict[str, dict[str, object]] = {
@@ -64,19 +65,19 @@ def search_times(file: Path, url: str, queries: Sequence[str]) -> None:
 
 
 def graph_beside_scan(queries: Sequence[str]) -> None:
-    vectors = [each.vector for each in model.encoder().embed(queries[:100])]
+    vectors = [each.vector for each in embedder.encoder().embed(queries[:100])]
     print("\n| Shortlist at 100,000 | ms | % of the scan's ten nearest |\n| --- | --- | --- |")
     with engine.current() as index:
-        catalog, best = index.catalog, list[set[int]]()
-        mask, count = catalog["scale"] > 0, candidates.shortlist_size(catalog.size)
+        arrays, best = index.arrays, list[set[int]]()
+        mask, count = arrays["scale"] > 0, shortlist.shortlist_size(arrays.size)
         for name, threshold in (("Scan", float("inf")), ("HNSW", 0)):
             seconds, kept = [], 0
             for at, vector in enumerate(vectors):
                 with patch.object(lookups.Postgres, "graph_from", threshold):
                     started = time.perf_counter()
-                    ids = candidates.nearest(catalog, mask, vector, count)
+                    ids = shortlist.nearest(arrays, mask, vector, count)
                 seconds.append(time.perf_counter() - started)
-                best.append({*ids[candidates.cosines(catalog, ids, vector).argsort()[-10:]]})
+                best.append({*ids[shortlist.cosines(arrays, ids, vector).argsort()[-10:]]})
                 kept += len(best[-1] & best[at])
             print(f"| {name} | {1000 * median(seconds):.1f} | {10 * kept / len(vectors):.1f} |")
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from alerts.models import Alert
 from exchange.models import Adoption
 from memories import database
+from memories.callers.caller import Caller
 from memories.database import sqlite
 from memories.models import Memory
-from memories.store import Caller
 
 logger = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from exchange import exporting
 from exchange.importing import import_from
 from exchange.items import Options, Part, Report
-from memories.store import Caller
+from memories.callers.caller import Caller
 from memories.web.schemas import Error, replies
 from memories.web.visits import caller_of
 

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from exchange.models import Backup, Link
-from memories import backups, database
+from memories import database
+from memories.callers.caller import Caller
+from memories.database import backups
 from memories.errors import InvalidError
 from memories.models import Ledger, Memory
-from memories.store import Caller
 
 
 def back_up(caller: Caller, path: Path) -> Path:

@@ -11,9 +11,10 @@ from typing import IO
 from exchange import folders
 from exchange.formats import jsonl, okf, vault
 from exchange.items import Part, Progress
-from memories import database, frontmatter
+from memories import database
+from memories.callers.caller import Caller
 from memories.errors import InvalidError
-from memories.store import Caller
+from memories.text import frontmatter
 
 FORMATS = ("jsonl", "vault", "okf")
 

@@ -11,8 +11,9 @@ from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
 from uuid import UUID
 
-from memories import limits, textfiles
+from memories import limits
 from memories.errors import InvalidError
+from memories.text import textfiles
 
 MARKDOWN = (".md", ".markdown", ".mdc")
 LARGEST_FILE = 64 * 1024 * 1024

@@ -17,14 +17,16 @@ from exchange.formats import jsonl, markdown, memfw, okf, rust, vault
 from exchange.items import Header, Item, Notice, Options, Part, Progress, Report
 from exchange.merging import merge
 from exchange.models import Unfinished
-from memories import database, drafts, indexing, limits, model
-from memories.credentials import refuse_credentials
+from memories import database, limits
+from memories.callers.caller import Caller
 from memories.database import sqlite
 from memories.errors import ForbiddenError, InvalidError
+from memories.index import embedder, indexing
 from memories.models import Ledger
 from memories.records import Mode, Writer
+from memories.rules import drafts
 from memories.search import writer
-from memories.store import Caller
+from memories.text.credentials import refuse_credentials
 
 AS_IT_IS = Options()
 
@@ -46,8 +48,8 @@ def import_from(
             source if stays and isinstance(source, Path) else _spool(source, job.scratch)
         )
     if not options.dry_run and writer.vectors_are_missing():
-        with model.optional(report.notices):
-            indexing.fill(model.encoder(), progress=progress)
+        with embedder.optional(report.notices):
+            indexing.fill(embedder.encoder(), progress=progress)
     return report
 
 

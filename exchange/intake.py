@@ -11,11 +11,15 @@ from exchange.identities import File, identified
 from exchange.items import Progress, batches
 from exchange.links import Run, Way, save_links
 from exchange.models import Link
-from memories import actions, database, history, indexing, times
+from memories import database
 from memories.errors import InvalidError
+from memories.index import indexing
 from memories.models import Event, Memory
+from memories.operations import actions
 from memories.records import Body, Proposal, State
-from memories.writing import Change, apply
+from memories.storage import hashes
+from memories.text import times
+from memories.write.apply import Change, apply
 
 
 @dataclass(frozen=True)
@@ -104,7 +108,7 @@ def _compare(run: Run, file: File, memory: Memory, link: Link | None) -> Outcome
         return Outcome(file, memory, version=link.version, dirty=link.dirty)
     earlier = memory.versions.filter(number=link.version) if link else memory.versions.all()
     known = (
-        [own, *(history.from_json(each.body) for each in earlier)] if memory.version > 1 else [own]
+        [own, *(hashes.from_json(each.body) for each in earlier)] if memory.version > 1 else [own]
     )
     news = [each for each in file.notes if each.body not in known]
     returned = not link and own.state in vault.FILELESS and _was_removed(run, memory)
@@ -146,7 +150,7 @@ def _proposals(file: File, kept: Body, others: Sequence[Body]) -> list[Change]:
         said = replace(
             body, state=kept.state, valid_to=kept.valid_to, superseded_by=kept.superseded_by
         )
-        if history.statement(said) != history.statement(kept):
+        if hashes.statement(said) != hashes.statement(kept):
             action = "edit"
         elif body.state != State.LIVE == kept.state:
             action = "invalidate"

@@ -9,11 +9,13 @@ from typing import Any, TypeVar
 from uuid import UUID
 
 from alerts.models import Alert
-from memories import drafts, history, limits
+from memories import limits
+from memories.callers.caller import Caller
 from memories.models import Event, Memory, Version, Workspace
 from memories.models.memory import MemoryQuerySet
 from memories.records import Body, Mode, Scope
-from memories.store import Caller
+from memories.rules import drafts
+from memories.storage import hashes
 
 T = TypeVar("T")
 
@@ -55,7 +57,7 @@ class Incoming:
 
     @cached_property
     def likeness(self) -> int:
-        return history.likeness(self.body)
+        return hashes.likeness(self.body)
 
 
 @dataclass(frozen=True)

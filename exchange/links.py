@@ -13,7 +13,7 @@ from django.db.models import QuerySet
 from exchange.items import Part
 from exchange.models import Link, Vault
 from memories import database
-from memories.store import Caller
+from memories.callers.caller import Caller
 
 SECOND = 1_000_000_000
 

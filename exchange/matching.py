@@ -8,10 +8,11 @@ from uuid import uuid5
 
 from exchange.items import Incoming, Item, Options
 from exchange.models import Origin
-from memories import drafts, history
+from memories.callers.caller import Caller
 from memories.models import Event, Memory, Workspace
 from memories.records import Body, Mode, State, Visibility, Writer
-from memories.store import Caller
+from memories.rules import drafts
+from memories.storage import hashes
 
 
 def placed(caller: Caller, incoming: Incoming, options: Options) -> Incoming:
@@ -119,7 +120,7 @@ def _update(caller: Caller, incoming: Incoming, own: Memory) -> Body | None:
     # A file's time also moves with a checkout, which must not undo what was done here since.
     imports = Event.objects.filter(memory=own.uuid, action="import").order_by("-number")
     last = own.versions.filter(number__in=imports.values("version")[:1])
-    earlier = (history.from_json(each.body) for each in last)
+    earlier = (hashes.from_json(each.body) for each in last)
     if any(said(each) == said(incoming.body) for each in (own.body, *earlier)):
         return None
     return replace(own.body, written_by=incoming.body.written_by, **said(incoming.body))  # type: ignore[arg-type]

@@ -9,13 +9,14 @@ from alerts.models import Alert
 from exchange.items import Incoming, Item, Notice, Options, Problem, Report, batches
 from exchange.matching import placed, sort_out, under_team_names
 from exchange.models import Origin, Receipt
-from memories import database, indexing
-from memories.credentials import find_credential
+from memories import database
+from memories.callers.caller import Caller
+from memories.index import indexing
 from memories.models import Ledger, Memory, Workspace
 from memories.records import Body, Visibility
 from memories.search.vectors import Vectors
-from memories.store import Caller
-from memories.writing import Change, apply
+from memories.text.credentials import find_credential
+from memories.write.apply import Change, apply
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,12 @@ from alerts.models import Alert
 from exchange import merging
 from exchange.items import Header, Incoming, Item, Notice, Problem, Report, batches
 from exchange.models import Restoration
-from memories import database, history
+from memories import database
+from memories.callers.caller import Caller
 from memories.models import Event, Ledger, Memory
 from memories.models.history import GENESIS
 from memories.signals import arriving
-from memories.store import Caller
+from memories.storage import hashes
 
 
 class NotWholeError(Exception):
@@ -65,13 +66,11 @@ class _Chain:
         for each in memories:
             if each.row.uuid in self._found:
                 raise NotWholeError
-            self._found[each.row.uuid] = history.version_hash(
-                history.to_json(each.body), each.row.salt
+            self._found[each.row.uuid] = hashes.version_hash(
+                hashes.to_json(each.body), each.row.salt
             )
         for event in events:
-            if event.number != self.length + 1 or event.hash != history.event_hash(
-                event, self.head
-            ):
+            if event.number != self.length + 1 or event.hash != hashes.event_hash(event, self.head):
                 raise NotWholeError
             self.head, self.length = event.hash, event.number
             self._logged[event.memory] = event.version_hash

@@ -21,10 +21,11 @@ from exchange.formats import note, vault
 from exchange.items import Part, Progress, batches
 from exchange.links import Run, Way, digest, save_links, stamp
 from exchange.models import Link, Vault
-from memories import database, times
+from memories import database
+from memories.callers.caller import Caller
 from memories.errors import InvalidError, StoreError
 from memories.models import Ledger, Memory
-from memories.store import Caller
+from memories.text import times
 
 
 def sync(caller: Caller, folder: Path, progress: Progress, *, dry: bool = False) -> Run:

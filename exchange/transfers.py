@@ -10,8 +10,9 @@ from typing import IO, Any
 from exchange import exporting, folders
 from exchange.formats import memfw, vault
 from exchange.items import Options, Report
+from memories.callers.caller import Caller
+from memories.callers.store import Remote
 from memories.errors import InvalidError
-from memories.store import Caller, Remote
 
 BOOKKEEPING = ("*.json", "*.jsonl", "*.yaml", "events/*", "stores/*", ".archives/*", ".log/**/*")
 

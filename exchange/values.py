@@ -11,7 +11,7 @@ from uuid import UUID
 
 from memories import limits
 from memories.errors import InvalidError
-from memories.times import parse_instant
+from memories.text.times import parse_instant
 
 T = TypeVar("T")
 

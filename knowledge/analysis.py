@@ -16,9 +16,9 @@ from knowledge.models import Entry, File, Origin
 from knowledge.outline import outline
 from knowledge.sources import Source
 from memories import database
-from memories.credentials import find_credential
+from memories.callers.workspaces import place_of
 from memories.errors import InvalidError
-from memories.workspaces import place_of
+from memories.text.credentials import find_credential
 
 BATCH = 40
 MOST_TOUCHED = 30

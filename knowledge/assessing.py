@@ -12,11 +12,13 @@ from knowledge.languages import name_of
 from knowledge.reading import is_markdown, is_test
 from knowledge.replies import Json
 from knowledge.snapshot import Snapshot
-from memories import bearing, coverage, limits
+from memories import limits
+from memories.callers.caller import Caller
+from memories.callers.paths import root_of, within
+from memories.callers.store import Store
 from memories.errors import InvalidError
-from memories.places import root_of, within
+from memories.operations import by_path, relevant
 from memories.records import Draft, Mode
-from memories.store import Caller, Store
 
 COMPARED = ("symbols", "graph", "routes", "stack", "workflows", "docker", "shopify", "product")
 _BY_FILE = ("symbols", "graph")
@@ -49,9 +51,7 @@ def assess(
     lines = [] if changes and not (real or unread) else durable.lines(store, caller, text)
     moved = list(_moved(project, real)) if real else []
     stale = (
-        [e for e in store.covering(caller, paths[: coverage.MOST_PATHS]) if e.stale]
-        if paths
-        else []
+        [e for e in store.covering(caller, paths[: by_path.MOST_PATHS]) if e.stale] if paths else []
     )
     proposals: list[Json] = [{"kind": kind, "content": line} for kind, line in lines]
     for proposal in proposals if apply_updates else ():
@@ -61,7 +61,7 @@ def assess(
         "trivial": not (real or unread or lines or (changes is None and named)),
         "files": paths[:12],
         "catalogs": [{k: v[:4] if isinstance(v, list) else v for k, v in e.items()} for e in moved],
-        "stale": [bearing.brief(each) for each in stale if each.uses_left is None],
+        "stale": [relevant.brief(each) for each in stale if each.uses_left is None],
         "proposals": proposals,
         "docs_due": list(_docs_due(project, real, names))[:5],
         "tests_due": list(_tests_due(project, real))[:5],

@@ -2,11 +2,12 @@
 
 import re
 
-from memories import bearing
-from memories.credentials import find_credential
+from memories.callers.caller import Caller
+from memories.callers.store import Store
+from memories.index.similarity import Wording
+from memories.operations import relevant
 from memories.records import Kind
-from memories.resemblance import Wording
-from memories.store import Caller, Store
+from memories.text.credentials import find_credential
 
 MOST = 5
 CUES = {
@@ -24,7 +25,7 @@ _SKIPPED = r"(?s)```.*?(?:```|\Z)|(?m:^\s*(?:\{\"|- \[(?:memory \d|alert,))[^\n]
 
 def lines(store: Store, caller: Caller, text: str) -> list[tuple[str, str]]:
     """Each with its kind. What a memory says already is left out."""
-    found, text = dict[str, str](), bearing.without_recalled(text)
+    found, text = dict[str, str](), relevant.without_recalled(text)
     for sentence in re.split(r"(?<=[.!?])\s+(?=[A-Z])|\n", re.sub(_SKIPPED, "", text))[:5000]:
         line = re.sub(r"(?i)^\W*(?:\d+\.|(?:user|assistant|human):)?\s*", "", sentence).strip()
         if len(line.split()) < 5 or len(line) > 400 or line.endswith(("?", ":")):
@@ -38,7 +39,9 @@ def lines(store: Store, caller: Caller, text: str) -> list[tuple[str, str]]:
 
 def _is_known(store: Store, caller: Caller, line: str) -> bool:
     own = Wording(line)
-    others = (Wording(hit.record.body.text) for hit in bearing.on(store, caller, line, 0.3, 5).hits)
+    others = (
+        Wording(hit.record.body.text) for hit in relevant.on(store, caller, line, 0.3, 5).hits
+    )
     return any(
         line in other.text or other.text in line or own.repeats(other, 0) for other in others
     )

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from knowledge.models import Entry
-from memories import database, model
+from memories import database
+from memories.index import embedder
 from memories.models import IndexState, Passage
 from memories.search import vectors, writer
 from memories.search.documents import Document
@@ -69,8 +70,8 @@ def fill(
 
 def embed(text: str, notices: list[str]) -> "Embedding | None":
     """For a search. It first spends a moment on what has changed."""
-    with model.optional(notices, searching=True):
-        encoder = model.provider().get()
+    with embedder.optional(notices, searching=True):
+        encoder = embedder.provider().get()
         if waiting := fill(encoder, 1):
             notices.append(f"{waiting:,} entries have no vectors yet, and went by keyword only.")
         return encoder.embed([text])[0]

@@ -15,9 +15,9 @@ from knowledge.entries import COMMITS, FILES
 from knowledge.languages import language_of
 from knowledge.snapshot import Snapshot, kept
 from memories import database
-from memories.search import candidates, engine
+from memories.search import engine, shortlist
 from memories.search.analysis import keywords, query_terms
-from memories.search.catalog import Catalog
+from memories.search.arrays import IndexArrays
 from memories.search.documents import Request
 from weights.encoder import Embedding
 
@@ -101,41 +101,41 @@ def signals(
                 passage[at], closest[at] = max(sum(match.parts.values()), 0.01), match.document
         found = {
             "passage": _above_floor(passage),
-            "words": _words(known, index.catalog, terms),
-            **_history(known, index.catalog, terms, query),
+            "words": _words(known, index.arrays, terms),
+            **_history(known, index.arrays, terms, query),
         }
     found["path"] = _coverage(known.in_path, terms, len(known.paths))
     found["symbols"] = _coverage(known.defining, [*terms, *_identifiers(task)], len(known.paths))
     return found | known.priors, closest
 
 
-def _words(known: Table, catalog: Catalog, terms: list[str]) -> Scores:
+def _words(known: Table, arrays: IndexArrays, terms: list[str]) -> Scores:
     """BM25 over whole files, counting the passages that hold a word."""
-    files = known.file_of_entry.take(catalog["document"], mode="clip") + 1
+    files = known.file_of_entry.take(arrays["document"], mode="clip") + 1
     size = len(known.paths) + 1
-    counts = (np.bincount(files[catalog.postings(each)], minlength=size)[1:] for each in terms)
+    counts = (np.bincount(files[arrays.postings(each)], minlength=size)[1:] for each in terms)
     return _bm25(list(counts), np.bincount(files, minlength=size)[1:])
 
 
 def _history(
-    known: Table, catalog: Catalog, terms: list[str], query: Embedding | None
+    known: Table, arrays: IndexArrays, terms: list[str], query: Embedding | None
 ) -> dict[str, Scores]:
     """What the commits that changed each file said."""
     commits, files = known.links
     size = len(known.paths)
-    passages = np.flatnonzero((catalog["shelf"] == COMMITS) & (catalog["document"] > 0))
-    entries = catalog["document"][passages]
+    passages = np.flatnonzero((arrays["shelf"] == COMMITS) & (arrays["document"] > 0))
+    entries = arrays["document"][passages]
 
     def by_file(values: Scores) -> Scores:
         of_entry = np.zeros(max(entries.max(initial=0), commits.max(initial=0)) + 1)
         of_entry[entries] = values
         return np.bincount(files, of_entry[commits], size)
 
-    holds = [np.isin(passages, catalog.postings(each), assume_unique=True) for each in terms]
+    holds = [np.isin(passages, arrays.postings(each), assume_unique=True) for each in terms]
     rarity = np.array([_idf(int(each.sum()), len(passages)) for each in holds])
     likeness = rarity @ np.array(holds) / rarity.sum() if terms else np.zeros(len(passages))
     if query:
-        likeness = (likeness + candidates.cosines(catalog, passages, query.vector)) / 2
+        likeness = (likeness + shortlist.cosines(arrays, passages, query.vector)) / 2
     floor = max(np.sort(likeness)[-CLOSEST_COMMITS:][:1].sum(), 0.15)
     breadth = np.bincount(commits, minlength=entries.max(initial=0) + 1)[entries].clip(1)
     votes = by_file((likeness - floor).clip(0) / np.sqrt(breadth))

@@ -10,13 +10,15 @@ from knowledge.catalogs.code import tests_of
 from knowledge.reading import is_test
 from knowledge.replies import Json, listed
 from knowledge.snapshot import Snapshot
-from memories import bearing, coverage, limits
-from memories.calls import as_list, unwrapped
+from memories import limits
+from memories.callers.caller import Caller
+from memories.callers.paths import within
+from memories.callers.store import Store
 from memories.errors import InvalidError
-from memories.places import within
+from memories.operations import by_path, relevant
+from memories.operations.tool_arguments import as_list, unwrapped
+from memories.output.serializers import summary
 from memories.records import Kind, Record
-from memories.shapes import summary
-from memories.store import Caller, Store
 
 MOST_FILES = 20
 WIDE = 10
@@ -53,13 +55,13 @@ def check(
     notices: list[str] = []
     project, places = operations.fresh(source, notices), {e: within(caller, e) for e in typed}
     paths = _expanded(project, [path for each in places.values() for path in each])
-    steps = range(0, len(paths), coverage.MOST_PATHS)
-    found = (store.covering(caller, paths[at : at + coverage.MOST_PATHS]) for at in steps)
+    steps = range(0, len(paths), by_path.MOST_PATHS)
+    found = (store.covering(caller, paths[at : at + by_path.MOST_PATHS]) for at in steps)
     records = list({each.id: each for batch in found for each in batch}.values())
     if failures := list(_failures(source.root, places, paths, records, confirm=confirm)):
         return _reply("FAIL", failures, notices)
 
-    binding = bearing.given(store, caller, [e for e in records if e.body.kind in BINDING][:6])
+    binding = relevant.given(store, caller, [e for e in records if e.body.kind in BINDING][:6])
     radius, wide = _radius(project, paths, blast_radius)
     warnings = [*(_quoted(each, paths) for each in binding), *wide, *_risks(project, paths)]
     passed = [("Nothing on record speaks against it.", "Go on.")]
@@ -76,7 +78,7 @@ def _expanded(project: Snapshot, paths: list[str]) -> list[str]:
             ignored = (
                 e.relative_to(root).as_posix() for e in (root / path).rglob("*") if e.is_file()
             )
-            found += inner or islice(ignored, coverage.MOST_PATHS)
+            found += inner or islice(ignored, by_path.MOST_PATHS)
         else:
             found += (fnmatch.filter(project.digests, path) if "*" in path else []) or [path]
     return list(dict.fromkeys(found))
@@ -97,8 +99,8 @@ def _failures(
     ]:
         yield f"In another repository: {listed(nested)}.", "Analyse that one, and ask there."
     for record in records:
-        if held := [each for each in paths if coverage.protects(record.body, each)]:
-            said = summary(record.body.content, bearing.LONGEST)
+        if held := [each for each in paths if by_path.protects(record.body, each)]:
+            said = summary(record.body.content, relevant.LONGEST)
             reason = f"A person protected {listed(held)} (memory {record.id}): “{said}”"
             yield reason, "Leave the protected files alone, or ask the user to lift the rule."
     if len(paths) > MOST_FILES and not confirm:
@@ -107,9 +109,9 @@ def _failures(
 
 
 def _quoted(record: Record, paths: list[str]) -> Finding:
-    covers = listed(coverage.covered(record.body, paths), 2)
+    covers = listed(by_path.covered(record.body, paths), 2)
     marks = ", stale" * bool(record.stale) + ", disputed" * record.body.disputed
-    said = summary(record.body.text, bearing.LONGEST)
+    said = summary(record.body.text, relevant.LONGEST)
     reason = f"The {record.body.kind} in memory {record.id}{marks} covers {covers}: “{said}”"
     return reason, "Keep to the quoted memories, or update them."
 

@@ -9,9 +9,9 @@ from knowledge.analysis import Progress
 from knowledge.replies import Json, noticed
 from knowledge.snapshot import Snapshot
 from knowledge.sources import Source
-from memories import model
+from memories.callers.caller import Caller
 from memories.errors import NotFoundError
-from memories.store import Caller
+from memories.index import embedder
 
 REFRESH_SECONDS = 15
 """How long an answer waits for changed files to be read."""
@@ -56,8 +56,10 @@ def keep_up(caller: Caller) -> bool:
     if not origin.complete:
         analysis.refresh(source, TURN_SECONDS)
         return True
-    with model.optional([]), source.opened():
-        return model.provider().ready and entries.fill(model.provider().get(), TURN_SECONDS) > 0
+    with embedder.optional([]), source.opened():
+        return (
+            embedder.provider().ready and entries.fill(embedder.provider().get(), TURN_SECONDS) > 0
+        )
     return False
 
 
@@ -65,9 +67,9 @@ def _analyze(source: Source, seconds: float, progress: Progress | None) -> Json:
     deadline, notices = time.monotonic() + seconds, list[str]()
     analysis.begin(source)
     left = analysis.refresh(source, seconds, progress)
-    with model.optional(notices), source.opened():
-        if not left and time.monotonic() < deadline and entries.are_due(model.provider()):
-            entries.fill(model.provider().get(), deadline - time.monotonic(), progress)
+    with embedder.optional(notices), source.opened():
+        if not left and time.monotonic() < deadline and entries.are_due(embedder.provider()):
+            entries.fill(embedder.provider().get(), deadline - time.monotonic(), progress)
     summary = analysis.summary(source)
     state = (
         "reading"
@@ -76,7 +78,7 @@ def _analyze(source: Source, seconds: float, progress: Progress | None) -> Json:
         if summary["awaiting_vectors"] and not notices
         else "done"
     )
-    if state != "done" and not model.provider().switched_off:
+    if state != "done" and not embedder.provider().switched_off:
         ready = (
             f"{left:,} files are still to be read" if left else "Structure and keywords are ready"
         )

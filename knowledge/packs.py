@@ -9,11 +9,13 @@ from knowledge.catalogs import CATALOGS
 from knowledge.catalogs.code import tests_of
 from knowledge.replies import Json
 from knowledge.snapshot import Snapshot
-from memories import bearing, coverage, database, limits
-from memories.calls import CHARACTERS_PER_TOKEN
+from memories import database, limits
+from memories.callers.caller import Caller
+from memories.callers.store import Store
 from memories.errors import InvalidError
+from memories.operations import by_path, relevant
+from memories.operations.tool_arguments import CHARACTERS_PER_TOKEN
 from memories.records import Hit, Kind
-from memories.store import Caller, Store
 
 FILES, MEMORIES, NAMED = 10, 6, 3
 MEMORIES_SHARE = 0.5
@@ -36,7 +38,7 @@ def build(
     task, mode = limits.required("task", task, limits.QUERY_BYTES), modes.parse(mode)
     if max_tokens < FEWEST_TOKENS:
         raise InvalidError(f"The max_tokens must be at least {FEWEST_TOKENS}.")
-    found = bearing.on(store, caller, task, bearing.FOR_A_TASK, 2 * MEMORIES)
+    found = relevant.on(store, caller, task, relevant.FOR_A_TASK, 2 * MEMORIES)
     source, notices = sources.project(caller), [*found.notices]
     project = operations.fresh(source, notices) if source.origin() else None
     if not project:
@@ -47,11 +49,13 @@ def build(
     key = secrets.token_hex(6) if project else None
     pack: Json = {"context_id": key, "memories": [], "files": []}
     room = max_tokens * CHARACTERS_PER_TOKEN - replies.size(replies.noticed(notices))
-    briefs = [bearing.brief(hit.record, hit.passage) for hit in hits]
+    briefs = [relevant.brief(hit.record, hit.passage) for hit in hits]
     briefs = replies.fitting(
         briefs, int((room - replies.size(pack)) * (MEMORIES_SHARE if files else 1))
     )
-    kept = {e.id for e in bearing.given(store, caller, [hit.record for hit in hits[: len(briefs)]])}
+    kept = {
+        e.id for e in relevant.given(store, caller, [hit.record for hit in hits[: len(briefs)]])
+    }
     pack["memories"] = [each for each in briefs if each["id"] in kept]
     pack["files"] = replies.fitting(files, room - replies.size(pack))
     if project:
@@ -72,7 +76,7 @@ def _files(project: Snapshot, task: str, hits: Sequence[Hit], notices: list[str]
     for hit in hits:
         body = hit.record.body
         own = [each.path for each in body.files if each.path in project.lines]
-        for path in own or coverage.covered(body, list(ranked))[:1]:
+        for path in own or by_path.covered(body, list(ranked))[:1]:
             named.setdefault(path, []).append(f"named by memory {hit.record.id}")
     said = [each for each in ranked if "." in each and each in task]
     first = [*said, *sorted(named, key=lambda path: path not in ranked)[:NAMED]]

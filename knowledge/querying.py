@@ -3,9 +3,11 @@
 from knowledge import operations, replies, sources
 from knowledge.catalogs import CATALOGS
 from knowledge.replies import Json
-from memories import bearing, limits
+from memories import limits
+from memories.callers.caller import Caller
+from memories.callers.store import Store
 from memories.errors import InvalidError
-from memories.store import Caller, Store
+from memories.operations import relevant
 
 MOST_MEMORIES = 3
 
@@ -23,7 +25,7 @@ def query(
     about = [e for e in store.covering(caller, paths) if e.uses_left is None] if paths else []
     reply: Json = {"topic": topic, "rows": rows}
     if about:
-        reply["memories"] = [bearing.brief(each) for each in about[:MOST_MEMORIES]]
+        reply["memories"] = [relevant.brief(each) for each in about[:MOST_MEMORIES]]
     if len(shown) < len(rows):
         notices.append("Give a name to narrow it.")
     reply |= replies.noticed(notices)

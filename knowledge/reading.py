@@ -6,8 +6,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from memories import textfiles
-from memories.credentials import find_credential
+from memories.text import textfiles
+from memories.text.credentials import find_credential
 
 LARGEST = 1024 * 1024
 MARKDOWN = (".md", ".markdown", ".mdx")

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from memories.calls import CHARACTERS_PER_TOKEN
-from memories.shapes import compact
+from memories.operations.tool_arguments import CHARACTERS_PER_TOKEN
+from memories.output.serializers import compact
 
 Json = dict[str, Any]
 

@@ -13,12 +13,12 @@ from knowledge.replies import Json
 from knowledge.snapshot import Snapshot
 from knowledge.sources import Source
 from memories import database, limits
+from memories.callers.caller import Caller
 from memories.errors import InvalidError, NotFoundError, StoreError
+from memories.output.serializers import summary
 from memories.search import engine
 from memories.search.analysis import keywords, query_terms
 from memories.search.documents import Request
-from memories.shapes import summary
-from memories.store import Caller
 
 SOURCES = ("all", "code", "notes")
 WEIGHTS = {"definition": 1.0, "useful": 0.03, "test": -0.05}

@@ -9,8 +9,8 @@ from typing import Any
 
 from knowledge.outline import Import, Outline, Symbol
 from knowledge.reading import is_markdown
-from memories.calls import as_list
 from memories.errors import InvalidError
+from memories.operations.tool_arguments import as_list
 
 MOST_LINES = 120
 DATA = (".json", ".jsonl", ".csv", ".tsv", ".po", ".xml", ".ipynb", ".log")
@@ -88,7 +88,7 @@ def _read_line(found: Outline, labels: list[str], line: str, number: int) -> Non
 
 def _frontmatter(text: str) -> dict[str, Any]:
     if text.startswith("---"):
-        from memories import frontmatter
+        from memories.text import frontmatter
 
         with contextlib.suppress(InvalidError):
             return {str(k).lower(): v for k, v in (frontmatter.split(text)[0] or {}).items()}

@@ -12,9 +12,10 @@ from platformdirs import user_state_path
 
 from knowledge.models import Origin
 from memories import database
+from memories.callers.caller import Caller
+from memories.callers.paths import root_of
+from memories.callers.store import store_name
 from memories.errors import StoreError
-from memories.places import root_of
-from memories.store import Caller, store_name
 
 ANALYSE = "call analyze_project, or run `mii-memory project analyze`"
 

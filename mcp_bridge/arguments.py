@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from memories.calls import as_list, as_text, unwrapped
-from memories.credentials import find_credential
 from memories.errors import InvalidError
+from memories.operations.tool_arguments import as_list, as_text, unwrapped
+from memories.text.credentials import find_credential
 
 Type = Literal["string", "integer", "boolean", "strings", "integers"]
 

@@ -3,7 +3,8 @@
 from knowledge.modes import MODES
 from mcp_bridge.arguments import Argument
 from mcp_bridge.tools import Json, Tool
-from memories.store import Caller, Store
+from memories.callers.caller import Caller
+from memories.callers.store import Store
 
 ANALYSIS_SECONDS = 15
 """Well within the 60 seconds after which clients give up on a call."""

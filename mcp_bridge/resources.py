@@ -10,7 +10,7 @@ from mcp.shared.exceptions import MCPError
 from mcp_bridge import project_tools
 from mcp_bridge.toolbox import Toolbox
 from memories.errors import StoreError
-from memories.shapes import compact
+from memories.output.serializers import compact
 
 ROOT = "mii-memory://project/"
 LARGEST = 100_000

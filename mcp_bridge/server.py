@@ -15,7 +15,7 @@ from mcp_bridge import arguments, project_tools, resources
 from mcp_bridge.toolbox import TOOLS, Toolbox
 from mcp_bridge.tools import INSTRUCTIONS, Json, Tool
 from memories.errors import StoreError
-from memories.shapes import compact
+from memories.output.serializers import compact
 
 ROOTS_SECONDS = 5
 

@@ -22,9 +22,9 @@ from mcp_bridge.server import build_server
 from mcp_bridge.toolbox import TOOLS, Toolbox
 from mcp_bridge.tools import Json
 from memories import limits
-from memories.calls import unwrapped
 from memories.errors import InvalidError, StoreError
-from memories.shapes import compact
+from memories.operations.tool_arguments import unwrapped
+from memories.output.serializers import compact
 
 END = object()
 

@@ -14,10 +14,11 @@ from django.db import close_old_connections, connections
 from mcp_bridge import arguments, project_tools, tools
 from mcp_bridge.hooks import conversations
 from mcp_bridge.tools import Json, Tool
+from memories.callers.caller import Caller, agent_at
+from memories.callers.store import Store, open_store
+from memories.callers.workspaces import as_path
 from memories.database import explained
 from memories.errors import InvalidError, StoreError
-from memories.store import Caller, Store, agent_at, open_store
-from memories.workspaces import as_path
 
 logger = logging.getLogger(__name__)
 

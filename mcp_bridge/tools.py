@@ -5,12 +5,20 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from mcp_bridge.arguments import Argument
-from memories import budget, calls
-from memories.calls import CHARACTERS_PER_TOKEN, DEFAULT_TOKENS
+from memories.callers.caller import Caller
+from memories.callers.store import Store
 from memories.errors import InvalidError
+from memories.operations import tool_arguments
+from memories.operations.tool_arguments import CHARACTERS_PER_TOKEN, DEFAULT_TOKENS
+from memories.output import budget
+from memories.output.serializers import (
+    context_json,
+    found_json,
+    memory_json,
+    remarks_json,
+    tags_json,
+)
 from memories.records import Condition, Draft, Found, Hit, Kind, Mode, Visibility
-from memories.shapes import context_json, found_json, memory_json, remarks_json, tags_json
-from memories.store import Caller, Store
 
 INSTRUCTIONS = """\
 Memory that lasts between conversations.
@@ -43,7 +51,7 @@ def memory_set(store: Store, caller: Caller, given: Json) -> Json:
 
 
 def memory_get(store: Store, caller: Caller, given: Json) -> Json:
-    return found_json(calls.get(store, caller, given))
+    return found_json(tool_arguments.get(store, caller, given))
 
 
 def memory_update(store: Store, caller: Caller, given: Json) -> Json:
@@ -69,7 +77,7 @@ def memory_update(store: Store, caller: Caller, given: Json) -> Json:
 
 
 def memory_context(store: Store, caller: Caller, given: Json) -> Json:
-    return context_json(calls.context(store, caller, given.get("max_tokens")))
+    return context_json(tool_arguments.context(store, caller, given.get("max_tokens")))
 
 
 def memory_status(store: Store, caller: Caller, given: Json) -> Json:
@@ -77,7 +85,7 @@ def memory_status(store: Store, caller: Caller, given: Json) -> Json:
 
 
 def list_tags(store: Store, caller: Caller, given: Json) -> Json:
-    return tags_json(store.tags(caller, calls.scope(given), given.get("filter")))
+    return tags_json(store.tags(caller, tool_arguments.scope(given), given.get("filter")))
 
 
 def alert_set(store: Store, caller: Caller, given: Json) -> Json:
@@ -89,7 +97,7 @@ def alerts_get(store: Store, caller: Caller, given: Json) -> Json:
 
 
 _ACTIONS = ["edit", "forget", "restore", "promote", "confirm", "dispute", "invalidate"]
-_WHERE = Argument("string", "Default: global, this project and this session", calls.MODES)
+_WHERE = Argument("string", "Default: global, this project and this session", tool_arguments.MODES)
 _FIELDS = {
     "content": Argument("string", "One self-contained fact", required=True),
     "tags": Argument("strings", "At least one topic", required=True),

@@ -5,11 +5,11 @@ from django.contrib.admin.views.main import ChangeList
 from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpRequest
 
-from memories import actions, changes, tags
+from memories.callers.caller import Caller
 from memories.models import Event, Expiration, Memory, Tag
+from memories.operations import actions, save, tags
+from memories.output.serializers import state_of, summary
 from memories.records import EVERY, NO_CONDITION, Draft, Scope
-from memories.shapes import state_of, summary
-from memories.store import Caller
 from memories.web import forms
 from memories.web.memory_list import MemoryList, ModeFilter, StateFilter
 from memories.web.tables import Table
@@ -116,7 +116,7 @@ class ExpirationAdmin(Table[Expiration]):
 
     def remove(self, caller: Caller, rows: QuerySet[Expiration]) -> None:
         for memory_id in list(rows.values_list("memory", flat=True)):
-            changes.edit(caller, memory_id, Draft(expiration_condition=NO_CONDITION))
+            save.edit(caller, memory_id, Draft(expiration_condition=NO_CONDITION))
 
 
 @admin.register(Event)

@@ -9,9 +9,11 @@ from pathlib import Path
 from knowledge import analysis, operations, sources
 from mcp_bridge.connecting import greeting
 from mcp_bridge.connecting.clients import CLIENTS
-from memories import database, indexing, model
+from memories import database
+from memories.callers.caller import Caller
+from memories.callers.store import Store
 from memories.errors import StoreError
-from memories.store import Caller, Store
+from memories.index import embedder, indexing
 from miimemory.location import Server, locate
 from miimemory.opening import open_at
 from weights import ModelError
@@ -104,15 +106,15 @@ def _indexes(store: Store, caller: Caller) -> str:
     if fault := indexing.fault():
         raise StoreError(fault)
     status = store.status(caller)
-    if not model.provider().switched_off and status.model and status.model_problem:
+    if not embedder.provider().switched_off and status.model and status.model_problem:
         raise StoreError(f"Searches go by keyword: {status.model_problem}.")
-    if not model.provider().switched_off and status.awaiting_vectors:
+    if not embedder.provider().switched_off and status.awaiting_vectors:
         raise StoreError(f"{status.awaiting_vectors:,} memories have no vectors.")
     return "They agree with the memories."
 
 
 def _model() -> str:
-    if (provider := model.provider()).switched_off:
+    if (provider := embedder.provider()).switched_off:
         return "It is switched off, so searches go by keyword."
     provider.identity()
     provider.get().embed(["A trial"])

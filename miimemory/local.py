@@ -8,23 +8,23 @@ from typing import TYPE_CHECKING
 from django.utils.functional import SimpleLazyObject
 
 from alerts import operations as alerts
+from memories.callers.caller import Caller
 from memories.records import Draft, Found, Query, Record, Reminder, Saved, Scope, TagCounts
 from memories.reports import Budget, Entry, Pending, PlanReport, Revision, Status, Verification
-from memories.store import Caller
 
 if TYPE_CHECKING:
-    from memories import (
+    from memories.index import indexing
+    from memories.operations import (
         actions,
-        changes,
-        claims,
+        by_path,
         context,
-        coverage,
-        indexing,
         log,
-        reading,
-        recall,
         review,
+        save,
+        search,
+        show,
         tags,
+        uses,
     )
     from memories.retention import applying, planning
     from miimemory import status
@@ -33,20 +33,20 @@ else:
     def _when_used(package: str, names: str) -> list[SimpleLazyObject]:
         return [SimpleLazyObject(partial(import_module, f"{package}.{n}")) for n in names.split()]
 
-    actions, changes, context, indexing, log, reading, recall, review, tags = _when_used(
-        "memories", "actions changes context indexing log reading recall review tags"
+    actions, by_path, context, log, review, save, search, show, tags, uses = _when_used(
+        "memories.operations", "actions by_path context log review save search show tags uses"
     )
-    claims, coverage = _when_used("memories", "claims coverage")
+    [indexing] = _when_used("memories.index", "indexing")
     applying, planning = _when_used("memories.retention", "applying planning")
     [status] = _when_used("miimemory", "status")
 
 
 class LocalStore:
     def save(self, caller: Caller, draft: Draft) -> Saved:
-        return changes.save(caller, draft)
+        return save.save(caller, draft)
 
     def edit(self, caller: Caller, memory_id: int, draft: Draft) -> Saved:
-        return changes.edit(caller, memory_id, draft)
+        return save.edit(caller, memory_id, draft)
 
     def act(self, caller: Caller, memory_id: int, action: str) -> Saved:
         return actions.act(caller, memory_id, action)
@@ -55,22 +55,22 @@ class LocalStore:
         return actions.purge(caller, memory_id)
 
     def show(self, caller: Caller, memory_id: int) -> Record:
-        return reading.show(caller, memory_id)
+        return show.show(caller, memory_id)
 
     def revisions(self, caller: Caller, memory_id: int) -> Sequence[Revision]:
-        return reading.revisions(caller, memory_id)
+        return show.revisions(caller, memory_id)
 
     def search(self, caller: Caller, query: Query) -> Found:
-        return recall.search(caller, query)
+        return search.search(caller, query)
 
     def context(self, caller: Caller, max_characters: int) -> Found:
         return context.resident(caller, max_characters)
 
     def covering(self, caller: Caller, paths: Sequence[str]) -> Sequence[Record]:
-        return coverage.covering(caller, paths)
+        return by_path.covering(caller, paths)
 
     def claim(self, caller: Caller, ids: Sequence[int]) -> Sequence[int]:
-        return claims.claim(caller, ids)
+        return uses.claim(caller, ids)
 
     def tags(self, caller: Caller, scope: Scope, text: str | None) -> TagCounts:
         return tags.counted(caller, scope, text)

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from django.conf import settings
 
+from memories.callers.caller import Caller
 from memories.database import URL_SCHEMES
 from memories.errors import StoreError
-from memories.store import Caller
 from miimemory import saved
 
 FILE_NAME = ".mii-memory.db"

@@ -7,8 +7,9 @@ from django.conf import settings
 
 from exchange.adoption import adopt
 from memories import database
+from memories.callers.caller import Caller
+from memories.callers.store import Store
 from memories.errors import StoreError
-from memories.store import Caller, Store
 from miimemory.local import LocalStore
 from miimemory.location import Server, locate
 

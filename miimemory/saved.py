@@ -6,8 +6,8 @@ from pathlib import Path
 
 from platformdirs import user_config_path
 
-from memories import textfiles
 from memories.errors import StoreError
+from memories.text import textfiles
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,9 @@ from exchange import exporting, transfers
 from exchange.importing import import_from
 from exchange.items import Options, Part, Report
 from memories import database
+from memories.callers.caller import Caller
+from memories.callers.store import Remote
 from memories.errors import StoreError
-from memories.store import Caller, Remote
 from miimemory import saved
 from miimemory.location import FILE_NAME, Server, named
 from miimemory.opening import open_at

@@ -6,13 +6,15 @@ from django.conf import settings
 from django.db.models import Count, Max
 
 from alerts.models import Alert
-from memories import database, model, tags
+from memories import database
+from memories.callers.caller import Caller, agents_are_reviewed
+from memories.index import embedder
 from memories.models import Event, IndexState, Ledger, Passage
+from memories.operations import tags
+from memories.operations.totals import totals
 from memories.records import USUAL_STANDINGS, Scope
 from memories.reports import Status
-from memories.store import Caller, agents_are_reviewed
-from memories.times import format_instant
-from memories.totals import totals
+from memories.text.times import format_instant
 from miimemory.location import locate
 from weights import ModelError
 
@@ -64,7 +66,7 @@ def signature(caller: Caller) -> Signature:
 
 def _model_problem(index: IndexState) -> str | None:
     try:
-        if index.model in {"", model.provider().identity()}:
+        if index.model in {"", embedder.provider().identity()}:
             return None
     except ModelError as error:
         return str(error)

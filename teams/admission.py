@@ -6,14 +6,14 @@ from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
-from memories import times
-from memories.clients import Client, team_place
+from memories.callers.caller import Caller, agents_are_reviewed
+from memories.callers.remote_files import Client, team_place
+from memories.callers.workspaces import Place
 from memories.database import execute, stored, writing
 from memories.errors import ForbiddenError, InvalidError, UnknownCallerError
 from memories.models import Ledger
 from memories.records import Writer
-from memories.store import Caller, agents_are_reviewed
-from memories.workspaces import Place
+from memories.text import times
 from teams import members, throttle, tokens
 from teams.models import Member, Role, Token
 

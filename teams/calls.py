@@ -4,10 +4,11 @@ from dataclasses import replace
 from typing import Any
 
 from memories import limits
-from memories.clients import Client
-from memories.codec import decode, encode
+from memories.callers.caller import Caller
+from memories.callers.remote_files import Client
+from memories.callers.store import Store
 from memories.errors import InvalidError, NotFoundError
-from memories.store import Caller, Store
+from memories.text.codec import decode, encode
 from teams import admission, wire
 
 

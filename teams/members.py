@@ -9,12 +9,13 @@ from django.contrib.auth import password_validation as rules
 from django.core.exceptions import ValidationError
 
 from alerts.models import Alert
-from memories import limits, times
-from memories.codec import encode
+from memories import limits
+from memories.callers.caller import Caller
 from memories.database import writing
 from memories.errors import ForbiddenError, InvalidError, NotFoundError
 from memories.models import Ledger, Memory
-from memories.store import Caller
+from memories.text import times
+from memories.text.codec import encode
 from teams.models import Member, Role, Secret
 
 SHORTEST_PASSWORD = 10

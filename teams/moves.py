@@ -5,9 +5,9 @@ from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any
 
-from memories.codec import decode, encode
 from memories.errors import InvalidError
 from memories.models import Ledger
+from memories.text.codec import decode, encode
 from teams.models import Member, Role, Token
 
 

@@ -15,12 +15,12 @@ from urllib.parse import quote, urlsplit
 import httpx2
 
 from memories import errors
-from memories.codec import decode, encode
-from memories.disk import Disk
+from memories.callers.caller import Caller
 from memories.errors import InvalidError, StoreError
 from memories.records import Question, Writer
 from memories.reports import Status
-from memories.store import Caller
+from memories.rules.disk import Disk
+from memories.text.codec import decode, encode
 from teams import wire
 
 SECONDS = 20

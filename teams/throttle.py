@@ -10,9 +10,9 @@ from datetime import timedelta
 
 from django.conf import settings
 
-from memories import times
 from memories.database import writing
 from memories.errors import BusyError, InvalidError
+from memories.text import times
 from teams.models import Failure
 
 MINUTE = 60

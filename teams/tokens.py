@@ -8,12 +8,12 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from memories import times
-from memories.codec import encode
+from memories.callers.caller import Caller
 from memories.database import writing
 from memories.errors import ForbiddenError, InvalidError, NotFoundError
 from memories.models import Ledger
-from memories.store import Caller
+from memories.text import times
+from memories.text.codec import encode
 from teams import members
 from teams.models import Token
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, get_type_hints
 
+from memories.callers.store import Store
 from memories.records import Question
-from memories.store import Store
 
 OPERATIONS = frozenset(name for name in vars(Store) if name[0] != "_") - {"catch_up"}
 QUESTIONS = 428

@@ -10,7 +10,7 @@ from hypothesis import settings as hypothesis_settings
 from benchmarks.cluster import Cluster, programs
 from benchmarks.serving import Serving
 from memories import database
-from memories.store import person_at
+from memories.callers.caller import person_at
 from teams import members, tokens
 from teams.remote import RemoteStore
 from tests.support import Cli, Here, empty_postgres

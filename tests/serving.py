@@ -5,8 +5,8 @@ from datetime import timedelta
 
 import httpx2
 
-from memories import times
 from memories.records import Writer
+from memories.text import times
 
 TOKEN = "a-launch-token-for-tests"
 SCRIPT = '<script>document.title="run"</script><img src=x onerror=alert(1)> {{ 7 }} &amp;'

@@ -18,12 +18,14 @@ from exchange import syncing
 from exchange.exporting import to_lines
 from exchange.importing import import_from
 from exchange.items import Options, Part
-from memories import database, indexing, log
+from memories import database
+from memories.callers.caller import person_at
+from memories.index import indexing
 from memories.models import IndexState, Ledger
 from memories.models.history import GENESIS
+from memories.operations import log
 from memories.records import Draft, Query, Scope, Writer
 from memories.reports import Budget
-from memories.store import person_at
 from miimemory.local import LocalStore
 
 COMMAND = str(Path(sys.executable).with_name("mii-memory"))

@@ -5,7 +5,7 @@ from typing import Any
 
 from exchange.values import Values
 from memories import limits
-from memories.calls import as_list, as_text
+from memories.operations.tool_arguments import as_list, as_text
 
 TYPES = ("entity", "relation")
 

@@ -11,11 +11,11 @@ from typing import Any, TextIO
 from exchange.formats import graph, plain, typed
 from exchange.items import Item, Part, Problem
 from exchange.values import Values
-from memories import textfiles
+from memories.callers.caller import Caller
 from memories.database import reading
 from memories.errors import InvalidError
-from memories.shapes import compact
-from memories.store import Caller
+from memories.output.serializers import compact
+from memories.text import textfiles
 
 
 def write(caller: Caller, file: TextIO | codecs.StreamWriter, part: Part) -> dict[str, int]:

@@ -13,11 +13,13 @@ from exchange import folders
 from exchange.formats import note, plain
 from exchange.items import Incoming, Item, Notice, Problem
 from exchange.values import Values, storable
-from memories import drafts, frontmatter, limits
+from memories import limits
+from memories.callers.caller import Caller
 from memories.errors import InvalidError
 from memories.models import Memory
 from memories.records import Body, Mode
-from memories.store import Caller
+from memories.rules import drafts
+from memories.text import frontmatter
 
 NAMESPACE = UUID("6d69692d-6d65-4d6f-b279-6e6f74657331")
 INSTRUCTIONS = {"claude.md", "claude.local.md", "agents.md", "gemini.md"}

@@ -12,11 +12,12 @@ from exchange import folders
 from exchange.formats import markdown, memfw_archives, memfw_log
 from exchange.items import Incoming, Item, Notice, Problem
 from exchange.values import Values, needed, storable
-from memories import frontmatter, limits, textfiles, times
+from memories import limits
+from memories.callers.caller import Caller
 from memories.errors import InvalidError
 from memories.models import Memory
 from memories.records import Body, Condition, Expiry, Kind, State, Verdict, Writer
-from memories.store import Caller
+from memories.text import frontmatter, textfiles, times
 
 NAMESPACE = UUID("6d69692d-6d65-4d6f-b279-6d656d667731")
 CANDIDATES = "_candidates/remember"

@@ -10,12 +10,15 @@ from uuid import UUID
 
 from exchange.formats import typed
 from exchange.values import Values, spelling
-from memories import drafts, expirations, files, frontmatter, history, limits
-from memories.calls import as_list, unwrapped
-from memories.codec import encode
+from memories import limits
+from memories.callers.caller import Caller
 from memories.errors import InvalidError
+from memories.operations.tool_arguments import as_list, unwrapped
 from memories.records import Body, Mode, State, Writer
-from memories.store import Caller
+from memories.rules import drafts, expirations, file_checks
+from memories.storage import hashes
+from memories.text import frontmatter
+from memories.text.codec import encode
 
 LEADING = ("title", "tags", "kind", "mode", "mode_ref", "created_at", "written_by")
 _OURS = {
@@ -45,11 +48,11 @@ class Note:
 
 
 def checksum(body: Body) -> str:
-    return history.version_hash(history.to_json(body), "")[:12]
+    return hashes.version_hash(hashes.to_json(body), "")[:12]
 
 
 def render(uuid: UUID, body: Body) -> str:
-    shape = history.to_json(body) | {"mode": body.mode}
+    shape = hashes.to_json(body) | {"mode": body.mode}
     content, extra = (
         shape.pop("content"),
         json.loads(json.dumps(shape.pop("extra", {}), sort_keys=True)),
@@ -144,10 +147,12 @@ def _expiration(caller: Caller, values: Values, now: datetime) -> Any:
 
 
 def _files(caller: Caller, values: Values) -> Any:
-    checker = files.Checker(caller)
+    checker = file_checks.Checker(caller)
     return [
         each
         if isinstance(each, dict)
-        else encode(checker.as_now([files.resolved(caller, limits.checked("file", str(each)))])[0])
+        else encode(
+            checker.as_now([file_checks.resolved(caller, limits.checked("file", str(each)))])[0]
+        )
         for each in as_list(values.take("files"))
     ]

@@ -18,14 +18,16 @@ from exchange import folders
 from exchange.formats import typed, vault
 from exchange.items import Incoming, Item, Part
 from exchange.values import Values, needed, storable
-from memories import frontmatter, history, limits
-from memories.calls import as_list, as_text, unwrapped
+from memories import limits
+from memories.callers.caller import Caller
 from memories.errors import InvalidError
 from memories.models import Memory
+from memories.operations.tool_arguments import as_list, as_text, unwrapped
+from memories.output.serializers import summary
 from memories.records import Body, Condition, Expiry, State, Verdict, Writer
-from memories.shapes import summary
-from memories.store import Caller
-from memories.times import format_instant, parse_instant
+from memories.storage import hashes
+from memories.text import frontmatter
+from memories.text.times import format_instant, parse_instant
 
 VERSION = "0.2"
 RESERVED = ("index.md", "log.md")
@@ -185,9 +187,7 @@ def _render(memory: Memory) -> str:
         keys["sources"] = [{"resource": body.source}]
 
     shape = {
-        k: each
-        for k, each in history.to_json(body).items()
-        if k not in {"content", "title", "tags"}
+        k: each for k, each in hashes.to_json(body).items() if k not in {"content", "title", "tags"}
     }
     shape |= {"uuid": str(memory.uuid), "updated_at": format_instant(memory.updated_at)}
     keys[OURS] = shape if not body.extra else json.dumps(shape, ensure_ascii=False)

@@ -11,9 +11,9 @@ from markdown_it import MarkdownIt
 
 from exchange import folders
 from exchange.formats import okf
-from memories import frontmatter
-from memories.calls import as_list, as_text
 from memories.errors import InvalidError
+from memories.operations.tool_arguments import as_list, as_text
+from memories.text import frontmatter
 
 
 @dataclass

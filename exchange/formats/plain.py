@@ -9,12 +9,15 @@ from typing import Any
 
 from exchange.items import Incoming
 from exchange.values import Values, storable
-from memories import drafts, expirations, files, history, limits, times
-from memories.codec import decode
+from memories import limits
+from memories.callers.caller import Caller
 from memories.errors import InvalidError
 from memories.models import Memory
 from memories.records import Body, Kind, Mode, NamedFile, Writer
-from memories.store import Caller
+from memories.rules import drafts, expirations, file_checks
+from memories.storage import hashes
+from memories.text import times
+from memories.text.codec import decode
 
 # These describe a search, or a place in another store.
 IGNORED = ("id", "score", "relevance", "passage", "explain")
@@ -40,7 +43,7 @@ def read(caller: Caller, where: str, values: Values, tags: Sequence[str] = ()) -
         owner=caller.member,
         extra=storable("line", values.rest()),
     )
-    identity = [history.to_json(history.statement(body)), str(dated), body.extra]
+    identity = [hashes.to_json(hashes.statement(body)), str(dated), body.extra]
     origin = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:32]
     return Incoming(where, described(caller, body), row, origin=origin, dated=dated is not None)
 
@@ -64,8 +67,8 @@ def described(caller: Caller, body: Body) -> Body:
 
 def _files(caller: Caller, value: object) -> tuple[NamedFile, ...]:
     """What they held when the memory was written is not known, so they drift from now on."""
-    named = (files.resolved(caller, each) for each in decode(tuple[str, ...], value))
-    return files.Checker(caller).as_now(named)
+    named = (file_checks.resolved(caller, each) for each in decode(tuple[str, ...], value))
+    return file_checks.Checker(caller).as_now(named)
 
 
 DESCRIBING: dict[str, Callable[[Caller, object], object]] = {

@@ -15,11 +15,12 @@ from alerts.models import Alert
 from exchange.formats.plain import counters
 from exchange.items import Incoming, Item, Problem
 from exchange.values import Values, needed
-from memories import expirations, files, limits
+from memories import limits
+from memories.callers.caller import Caller
+from memories.callers.workspaces import as_path, find_place, place_of
 from memories.errors import InvalidError
 from memories.records import Body, Condition, Expiry, Mode
-from memories.store import Caller
-from memories.workspaces import as_path, find_place, place_of
+from memories.rules import expirations, file_checks
 
 _NAMESPACE = uuid.UUID("6d69692d-6d65-4d6f-b279-727573743031")
 _TEXTS = (
@@ -118,9 +119,9 @@ def _expiry(writer: Caller, values: Values, created_at: datetime) -> Expiry | No
     expiry = Expiry(
         Condition.parse("expiration_condition", condition), values.text("expiration_value") or ""
     )
-    if expiry.condition in files.CONDITIONS and expiry.value:
+    if expiry.condition in file_checks.CONDITIONS and expiry.value:
         return replace(
-            files.with_path(writer, expiry), fingerprint=values.text("file_fingerprint") or ""
+            file_checks.with_path(writer, expiry), fingerprint=values.text("file_fingerprint") or ""
         )
     with contextlib.suppress(InvalidError):
         return expirations.with_bounds(expiry, created_at)

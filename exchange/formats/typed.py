@@ -9,14 +9,16 @@ from alerts.models import Alert
 from exchange.formats.plain import counters
 from exchange.items import Header, Incoming, Item, Part
 from exchange.values import Values, needed, storable
-from memories import database, drafts, history, limits
-from memories.codec import decode, encode
+from memories import database, limits
+from memories.callers.caller import Caller
 from memories.errors import InvalidError, StoreError
 from memories.models import Event, Ledger, Memory, Version, Workspace
 from memories.models.memory import JSON_FIELDS
 from memories.records import Body, Condition, Expiry, Kind, Mode, State, Visibility, Writer
+from memories.rules import drafts
 from memories.signals import moving
-from memories.store import Caller
+from memories.storage import hashes
+from memories.text.codec import decode, encode
 
 NAME = "mii-memory"
 VERSION = 1
@@ -56,7 +58,7 @@ def holdings(caller: Caller, part: Part) -> Iterator[dict[str, Any]]:
         yield {
             "type": "memory",
             **_columns(memory, "id", "uuid"),
-            **history.to_json(memory.body),
+            **hashes.to_json(memory.body),
             "mode": memory.mode,
             **_columns(memory, "positive_score", "negative_score", "usage_count", "last_used_at"),
             **_columns(memory, "restated_at", "version", "updated_at", "salt"),
@@ -72,7 +74,7 @@ def holdings(caller: Caller, part: Part) -> Iterator[dict[str, Any]]:
 
 def events(caller: Caller) -> Iterator[dict[str, Any]]:
     for event in Event.objects.visible_to(caller).order_by("number").iterator():
-        yield {"type": "event", **history.event_json(event), "hash": event.hash}
+        yield {"type": "event", **hashes.event_json(event), "hash": event.hash}
 
 
 def _columns(row: object, *names: str) -> dict[str, Any]:
@@ -122,7 +124,7 @@ def _version(values: Values) -> Version:
         number=values.count("number"),
         written_at=needed("written_at", values.instant("written_at")),
         salt=values.text("salt") or "",
-        body=history.to_json(read_body(Values(values.take("body"), "version's body"))),
+        body=hashes.to_json(read_body(Values(values.take("body"), "version's body"))),
     )
 
 

@@ -14,13 +14,13 @@ from exchange.formats import jsonl, note, typed
 from exchange.formats.note import Note
 from exchange.items import Incoming, Item, Notice, Part, Problem
 from exchange.models import Restoration
-from memories import history
-from memories.codec import decode, encode
+from memories.callers.caller import Caller
 from memories.errors import InvalidError, StoreError
 from memories.models import Event, Ledger, Memory
+from memories.output.serializers import compact
 from memories.records import Body, Mode, State, Writer
-from memories.shapes import compact
-from memories.store import Caller
+from memories.storage import hashes
+from memories.text.codec import decode, encode
 
 MARKER = "mii-memory.json"
 FORMAT, VERSION = "mii-memory-vault", 1
@@ -59,7 +59,7 @@ def paths(root: Path) -> Iterator[str]:
 def name_of(memory: Memory) -> str:
     """From its first words, so that an edit does not change it."""
     first = memory.versions.order_by("number").first() if memory.version > 1 else None
-    body = history.from_json(first.body) if first else memory.body
+    body = hashes.from_json(first.body) if first else memory.body
     return folders.file_name(body.title.rpartition(" › ")[2] or body.content, memory.uuid)
 
 
@@ -105,7 +105,7 @@ def all_files(caller: Caller, part: Part) -> Iterator[tuple[str, Iterator[str]]]
 def _without_body(record: dict[str, Any]) -> dict[str, Any]:
     if record["type"] != "memory" or record.get("state") in FILELESS:
         return record
-    body = history.from_json({key: each for key, each in record.items() if key in _BODY_KEYS})
+    body = hashes.from_json({key: each for key, each in record.items() if key in _BODY_KEYS})
     return {k: each for k, each in record.items() if k not in _BODY_KEYS} | {
         "checksum": note.checksum(body)
     }
@@ -174,7 +174,7 @@ def _joined(caller: Caller, root: Path, path: str, part: Part, record: dict[str,
     found, known = _parsed(caller, root, path, part), record.pop("checksum", None)
     body = replace(found.body, written_by=Writer.PERSON) if found.edited else found.body
     own = {key: each for key, each in record.items() if key not in _BODY_KEYS}
-    item = jsonl.item(caller, path, own | history.to_json(body))
+    item = jsonl.item(caller, path, own | hashes.to_json(body))
     if isinstance(item, Incoming) and known != note.checksum(body):
         return replace(item, updated_at=folders.modified(root / path))
     return item

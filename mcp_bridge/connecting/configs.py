@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from mcp_bridge.connecting import jsonc, tomls
-from memories import textfiles
 from memories.errors import InvalidError
+from memories.text import textfiles
 
 NAME = "mii-memory"
 

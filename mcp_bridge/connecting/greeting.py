@@ -12,8 +12,9 @@ from typing import Any
 from mcp_bridge.connecting import plans
 from mcp_bridge.connecting.clients import Client
 from mcp_bridge.connecting.configs import NAME, File
+from memories.callers.caller import Caller
+from memories.callers.store import store_name
 from memories.errors import StoreError
-from memories.store import Caller, store_name
 
 SECONDS = 30
 _HELLO = {

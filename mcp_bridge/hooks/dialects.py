@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from memories.calls import as_list, unwrapped
+from memories.operations.tool_arguments import as_list, unwrapped
 
 Json = dict[str, Any]
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from memories.bearing import RECALLED
+from memories.operations.relevant import RECALLED
+from memories.output.serializers import summary
 from memories.records import Record, Reminder, Writer
-from memories.shapes import summary
 
 OPENING = (
     f'<{RECALLED} source="mii-memory">\n'

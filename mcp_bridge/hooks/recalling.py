@@ -4,10 +4,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from mcp_bridge.hooks import conversations, notes
-from memories import bearing, coverage, places
+from memories.callers import paths
+from memories.callers.caller import Caller
+from memories.callers.store import Store
+from memories.operations import by_path, relevant
+from memories.output.serializers import summary
 from memories.records import Record
-from memories.shapes import summary
-from memories.store import Caller, Store
 
 CONTEXT_CHARACTERS = 4000
 ALERT_CHARACTERS = 3500
@@ -49,20 +51,20 @@ class Recall:
 
     def on_prompt(self, prompt: str) -> None:
         """What was given before keeps its place among the best, so that no weaker one moves up."""
-        if text := bearing.without_recalled(prompt).replace("\0", " ").strip():
-            found = bearing.on(self.store, self.caller, text, bearing.UNASKED, FOR_A_PROMPT)
+        if text := relevant.without_recalled(prompt).replace("\0", " ").strip():
+            found = relevant.on(self.store, self.caller, text, relevant.UNASKED, FOR_A_PROMPT)
             texts = (summary(hit.passage or hit.record.body.text, LONGEST) for hit in found.hits)
             self._give(
                 list(zip((hit.record for hit in found.hits), texts, strict=True)), FOR_A_PROMPT
             )
 
     def before_edit(self, folder: Path, typed: list[str], *, with_notes: bool) -> None:
-        paths = [
-            path for each in typed[:200] for path in places.within(self.caller, str(folder / each))
+        edited = [
+            path for each in typed[:200] for path in paths.within(self.caller, str(folder / each))
         ]
-        records = self.store.covering(self.caller, paths) if paths else []
+        records = self.store.covering(self.caller, edited) if edited else []
         for record in records:
-            if held := [each for each in paths if coverage.protects(record.body, each)]:
+            if held := [each for each in edited if by_path.protects(record.body, each)]:
                 self.denial = (
                     f"A person protected {held[0]} (mii-memory, memory {record.id}):"
                     f" {summary(record.body.content, LONGEST)}"
@@ -75,7 +77,7 @@ class Recall:
         before = conversations.given(self.conversation)
         unseen = [(record, text) for record, text in texts if record.id not in before]
         new = {record.id: (record, text) for record, text in unseen[:most]}
-        records = bearing.given(self.store, self.caller, [record for record, _ in new.values()])
+        records = relevant.given(self.store, self.caller, [record for record, _ in new.values()])
         self.lines += [notes.of_memory(*new[each.id]) for each in records]
         if records:
             conversations.note_given(self.conversation, before | {each.id for each in records})

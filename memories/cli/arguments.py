@@ -7,9 +7,9 @@ from dataclasses import replace
 from memories import limits
 from memories.cli.base import Parser
 from memories.errors import InvalidError
+from memories.output.serializers import summary
 from memories.records import NO_CONDITION, Draft, Kind, Mode, Saved, Visibility
-from memories.shapes import summary
-from memories.textfiles import decode
+from memories.text.textfiles import decode
 
 MODES = [mode.value for mode in Mode]
 

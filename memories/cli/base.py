@@ -11,11 +11,12 @@ from typing import Any, NoReturn, TextIO
 from django.core.management.base import BaseCommand, CommandParser, OutputWrapper
 from django.db import connections
 
+from memories.callers.caller import Caller, person_at
+from memories.callers.store import Store, open_store
 from memories.cli import pretty
 from memories.database import explained
 from memories.errors import StoreError
-from memories.shapes import compact
-from memories.store import Caller, Store, open_store, person_at
+from memories.output.serializers import compact
 
 GLOBAL_HELP = "Every command takes --db, --server, --embeddings and --workspace."
 
@@ -63,7 +64,7 @@ class Parser(CommandParser):
         return f"examples:\n{examples}\n{super().format_help()}"
 
     def error(self, message: str) -> NoReturn:
-        from memories.credentials import find_credential
+        from memories.text.credentials import find_credential
 
         if find_credential(arguments=message):
             message = "an argument is out of place"

@@ -198,7 +198,7 @@ def _migrate(file: Path, *, back_up: bool) -> None:
 
 
 def _back_up(file: Path) -> None:
-    from memories import backups
+    from memories.database import backups
 
     target = file.with_name(backups.dated_name(file))
     backups.copy(file, target)

@@ -3,10 +3,10 @@ from typing import Self
 
 from django.db import models
 
+from memories.callers.caller import Caller
 from memories.database import execute
 from memories.models.memory import Memory
 from memories.records import Writer
-from memories.store import Caller
 
 GENESIS = "0" * 64
 

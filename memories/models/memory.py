@@ -7,11 +7,11 @@ from typing import Any, Self
 from django.db import models
 from django.db.models import Exists, F, OuterRef, Q
 
-from memories.codec import decode
 from memories.errors import NotFoundError
 from memories.limits import LARGEST_INTEGER
 from memories.models.scopes import Scoped, ScopedQuerySet, Workspace
 from memories.records import Body, Condition, Expiry, Kind, State, Writer
+from memories.text.codec import decode
 
 # The fields of a Body that are columns of the same name: as JSON or null, and as they are.
 JSON_FIELDS: dict[str, Any] = {

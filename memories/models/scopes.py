@@ -6,10 +6,10 @@ from typing import Self, TypeVar
 from django.db import models
 from django.db.models import Q
 
+from memories.callers.caller import Caller
+from memories.callers.sessions import lineage
 from memories.database import execute
 from memories.records import Mode, Scope, Visibility
-from memories.sessions import lineage
-from memories.store import Caller
 
 Row = TypeVar("Row", bound=models.Model)
 

@@ -6,14 +6,18 @@ from dataclasses import replace
 
 from django.db.models import Exists, OuterRef
 
-from memories import changes, database, history, indexing, times
+from memories import database
+from memories.callers.caller import Caller
 from memories.errors import ConflictError, InvalidError
+from memories.index import indexing
 from memories.models import Event, Ledger, Memory, Plan, Step, Version
+from memories.operations import save
 from memories.records import Proposal, State
 from memories.reports import PlanReport
 from memories.retention import planning
-from memories.store import Caller
-from memories.writing import Change, apply
+from memories.storage import hashes
+from memories.text import times
+from memories.write.apply import Change, apply
 
 BATCH = 1000
 
@@ -90,13 +94,13 @@ def _changes(steps: Sequence[Step], merged: dict[int | None, list[int]]) -> Iter
 def _change(step: Step, rows: dict[int | None, Memory], duplicates: list[int]) -> Change:
     memory, body = rows[step.memory], rows[step.memory].body
     if step.action == Step.EVICT:
-        return Change("evict", changes.closed(body, State.EVICTED), memory)
+        return Change("evict", save.closed(body, State.EVICTED), memory)
     if step.action == Step.ABSORB:
         tags = [*body.tags, *(tag for each in duplicates for tag in rows[each].tag_names)]
         return Change("merge", replace(body, tags=tuple(dict.fromkeys(tags))), memory)
     survivor = rows[step.survivor]
     if step.action == Step.MERGE:
-        return Change("merge", changes.closed(body, State.SUPERSEDED, survivor.uuid), memory)
+        return Change("merge", save.closed(body, State.SUPERSEDED, survivor.uuid), memory)
     proposal = Proposal("merge", survivor.uuid, survivor.version, memory.uuid)
     candidate = replace(
         survivor.body,
@@ -128,7 +132,7 @@ def _reversals(steps: Sequence[Step]) -> Iterator[list[Change]]:
                 body = replace(memory.body, state=State.LIVE, valid_to=None, superseded_by=None)
                 reversals.append(Change("restore", body, memory))
             elif step.action == Step.ABSORB and _last_merged(memory, step):
-                tags = history.from_json(bodies[memory.id, step.version]).tags
+                tags = hashes.from_json(bodies[memory.id, step.version]).tags
                 reversals.append(Change("restore", replace(memory.body, tags=tags), memory))
         yield reversals
 

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 
 from memories import limits
+from memories.index.similarity import Wording
 from memories.records import Record, Writer
-from memories.resemblance import Wording
 from memories.search import vectors
 
 KEYS = 3

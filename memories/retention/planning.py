@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from memories import census, database, limits, rows, shelves, times
-from memories.codec import decode, encode
+from memories import database, limits
+from memories.callers.caller import Caller
 from memories.errors import InvalidError, NotFoundError
+from memories.index import facets, shelves
 from memories.models import Ledger, Memory, Plan, Step
 from memories.records import Mode, Record, Scope, State
 from memories.reports import Budget, Decision, PlanReport
 from memories.retention import duplicates
 from memories.retention.policies import CONSOLIDATING, POLICIES
-from memories.store import Caller
+from memories.storage import load
+from memories.text import times
+from memories.text.codec import decode, encode
 
 KEPT_PLANS = 10
 """Of the plans that were never applied, older ones are dropped."""
@@ -24,9 +27,9 @@ def plan(caller: Caller, budget: Budget) -> PlanReport:
     caller.require_person("plan retention")
     caller.require_admin("plan retention")
     budget = _checked(caller, budget)
-    with census.survey(caller) as survey:
-        mask = survey.in_state(State.LIVE) & survey.on(shelves.within(caller, budget.scope))
-        found = rows.records(mask.nonzero()[0].tolist())
+    with facets.seen_by(caller) as view:
+        mask = view.in_state(State.LIVE) & view.on(shelves.within(caller, budget.scope))
+        found = load.records(mask.nonzero()[0].tolist())
     records = sorted(found.values(), key=lambda each: (each.body.created_at, each.id))
 
     steps: Steps = {}

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 
+from memories.operations.related import links_in
 from memories.records import Kind, Mode, Record, Writer
-from memories.related import links_in
 from memories.search.analysis import keywords
 
 HALF_LIFE_DAYS = 30

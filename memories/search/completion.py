@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 
-from memories.search import candidates, lookups
+from memories.search import lookups, shortlist
 from memories.search.analysis import keywords
-from memories.search.catalog import Catalog
+from memories.search.arrays import IndexArrays
 from memories.search.documents import Request
 
 MOST_WORDS = 4
@@ -14,20 +14,20 @@ LONGEST_ENDING = 5
 """A stem is at most this much shorter than the beginning of its word."""
 
 
-def unfinished(catalog: Catalog, request: Request) -> tuple[str, list[int]]:
+def unfinished(arrays: IndexArrays, request: Request) -> tuple[str, list[int]]:
     """The query's last word, if no document has it, and some documents that may complete it."""
     last = re.search(r"(?<![^\W_])[A-Za-z0-9]{2,40}\Z", request.text)
     terms = keywords(last[0]) if last else []
     if not last or not terms:
         return "", []
-    mask = candidates.visible(catalog, request)
-    if mask[catalog.postings(terms[0])].any():
+    mask = shortlist.visible(arrays, request)
+    if mask[arrays.postings(terms[0])].any():
         return "", []
 
     typed = last[0].lower()
     stems = (typed[:end] for end in range(max(4, len(typed) - LONGEST_ENDING), len(typed)))
     ids = lookups.current().holding(list(stems), prefix=typed)
-    return typed, catalog["document"][ids[mask[ids]][-SAMPLE:]].tolist()
+    return typed, arrays["document"][ids[mask[ids]][-SAMPLE:]].tolist()
 
 
 def completed(text: str, typed: str, samples: list[str]) -> str:

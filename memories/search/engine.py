@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from memories.database import backend, reading
-from memories.search import candidates, ranking
-from memories.search.catalog import Catalog
+from memories.search import ranking, shortlist
+from memories.search.arrays import IndexArrays
 from memories.search.documents import Request
 from memories.search.models import IndexState
 from weights.encoder import Embedding, Floats
 
-KEPT_CATALOGS = 8
+KEPT_INDEXES = 8
 
 
 @dataclass(frozen=True)
@@ -29,20 +29,20 @@ class Match:
 
 
 class Engine:
-    def __init__(self, state: IndexState, catalog: Catalog) -> None:
+    def __init__(self, state: IndexState, arrays: IndexArrays) -> None:
         self.state = state
-        self.catalog = catalog
+        self.arrays = arrays
 
     def search(self, request: Request, query: Embedding | None) -> list[Match]:
         """The best documents, best first. Those with nothing to do with the query come last."""
-        catalog = self.catalog
-        ids, pool = candidates.gather(catalog, request, query.vector if query else None)
+        arrays = self.arrays
+        ids, pool = shortlist.gather(arrays, request, query.vector if query else None)
         if not len(ids):
             return []
         parts = ranking.score(pool, query)
         table = np.array(list(parts.values()))
         scores = table.sum(axis=0)
-        documents = catalog["document"][ids]
+        documents = arrays["document"][ids]
         related = pool.signals.related | bool(request.labels)
 
         # The opening passage speaks for a document's topic, but the closest one is shown.
@@ -52,7 +52,7 @@ class Engine:
         )
         order = np.lexsort((-documents, -scores, ~related))
         best = order[np.sort(np.unique(documents[order], return_index=True)[1])][: request.wanted]
-        vectors = catalog["vector"][ids[best]] * catalog["scale"][ids[best], None]
+        vectors = arrays["vector"][ids[best]] * arrays["scale"][ids[best], None]
         return [
             Match(
                 document=document,
@@ -72,28 +72,28 @@ class Engine:
 
     def similar(self, request: Request, vector: Floats, floor: float) -> dict[int, float]:
         """The documents whose opening is nearest to `vector`, with their cosines, nearest first."""
-        catalog = self.catalog
-        mask = candidates.visible(catalog, request) & (catalog["position"] == 0)
-        ids = candidates.nearest(catalog, mask, vector, 10 * request.wanted)
-        cosines = candidates.cosines(catalog, ids, vector)
+        arrays = self.arrays
+        mask = shortlist.visible(arrays, request) & (arrays["position"] == 0)
+        ids = shortlist.nearest(arrays, mask, vector, 10 * request.wanted)
+        cosines = shortlist.cosines(arrays, ids, vector)
         return {
-            int(catalog["document"][ids[at]]): float(cosines[at])
+            int(arrays["document"][ids[at]]): float(cosines[at])
             for at in np.argsort(-cosines)[: request.wanted]
             if cosines[at] >= floor
         }
 
     def vector_of(self, document: int) -> Floats | None:
         """The vector of the document's opening, if it has one."""
-        catalog = self.catalog
-        for at in np.flatnonzero((catalog["document"] == document) & (catalog["position"] == 0)):
-            if catalog["scale"][at]:
-                vector: Floats = catalog["vector"][at] * catalog["scale"][at]
+        arrays = self.arrays
+        for at in np.flatnonzero((arrays["document"] == document) & (arrays["position"] == 0)):
+            if arrays["scale"][at]:
+                vector: Floats = arrays["vector"][at] * arrays["scale"][at]
                 return vector
         return None
 
 
 _lock = threading.Lock()
-_catalogs: dict[str, Catalog] = {}
+_loaded: dict[str, IndexArrays] = {}
 """By the name of their database, and the last used last."""
 
 
@@ -103,12 +103,12 @@ def current() -> Iterator[Engine]:
     with _lock, reading():
         state = IndexState.current()
         # If catching up fails halfway, the next search starts afresh.
-        catalog = _catalogs.pop(name := backend().name(), None)
-        if catalog and catalog.can_follow(state):
-            catalog.catch_up(state)
+        arrays = _loaded.pop(name := backend().name(), None)
+        if arrays and arrays.can_follow(state):
+            arrays.catch_up(state)
         else:
-            catalog = Catalog(state)
-        _catalogs[name] = catalog
-        if len(_catalogs) > KEPT_CATALOGS:
-            del _catalogs[next(iter(_catalogs))]
-        yield Engine(state, catalog)
+            arrays = IndexArrays(state)
+        _loaded[name] = arrays
+        if len(_loaded) > KEPT_INDEXES:
+            del _loaded[next(iter(_loaded))]
+        yield Engine(state, arrays)

@@ -6,16 +6,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from memories.search import blocks, writer
-from memories.search.catalog import Catalog
+from memories.search.arrays import IndexArrays
 from memories.search.documents import Document
 from memories.search.lookups import Ids
 from memories.search.models import IndexState
 from memories.search.vectors import Vectors
 
 
-class Overlay(Catalog):
+class Overlay(IndexArrays):
     def __init__(
-        self, base: Catalog, state: IndexState, documents: Sequence[Document], made: Vectors | None
+        self,
+        base: IndexArrays,
+        state: IndexState,
+        documents: Sequence[Document],
+        made: Vectors | None,
     ) -> None:
         added = [row for document in documents for row in writer.rows(document, made)]
         for number, row in enumerate(added, base.size):

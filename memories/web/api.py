@@ -5,11 +5,11 @@ from typing import Any
 from django.http import HttpRequest
 from ninja import Router, Status
 
-from memories import calls, tags
-from memories.actions import ACTIONS
+from memories.operations import tags, tool_arguments
+from memories.operations.actions import ACTIONS
+from memories.output.report_serializers import revision_json
+from memories.output.serializers import found_json, memory_json, remarks_json, saved_json
 from memories.records import Draft, Query
-from memories.report_shapes import revision_json
-from memories.shapes import found_json, memory_json, remarks_json, saved_json
 from memories.web import schemas
 from memories.web.schemas import replies
 from memories.web.visits import caller_of, store_of
@@ -29,7 +29,7 @@ def create(request: HttpRequest, body: schemas.NewMemory) -> Status[Json]:
 @router.post("/memories/search", response=replies(schemas.Hits), url_name="search")
 def search(request: HttpRequest, body: schemas.Search) -> Json:
     """Search as an agent does. Each hit gains a use, unless the caller may only read."""
-    return found_json(calls.get(store_of(request), caller_of(request), body.given()))
+    return found_json(tool_arguments.get(store_of(request), caller_of(request), body.given()))
 
 
 @router.get("/memories/{int:id}", response=replies(schemas.Memory))

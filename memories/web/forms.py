@@ -9,12 +9,14 @@ from typing import Any, TypeVar
 from django import forms
 from django.db.models import Model
 
-from memories import changes, drafts, history, tags
+from memories.callers.caller import Caller
 from memories.database import explained
 from memories.errors import ConflictError, StoreError
 from memories.models import Expiration, Memory, Tag
+from memories.operations import save, tags
 from memories.records import NO_CONDITION, Body, Condition, Draft, Kind, Mode, Visibility
-from memories.store import Caller
+from memories.rules import drafts
+from memories.storage import hashes
 
 Row = TypeVar("Row", bound=Model)
 
@@ -132,7 +134,7 @@ class MemoryForm(OperationForm[Memory]):
             else ()
         ):
             if str(earlier.number) == loaded:
-                body = history.from_json(earlier.body)
+                body = hashes.from_json(earlier.body)
         return {**_values(body), "version": self.instance.version}
 
     def perform(self) -> None:
@@ -144,9 +146,9 @@ class MemoryForm(OperationForm[Memory]):
         }
         del given["overwrites"]
         if self.instance._state.adding:
-            saved = changes.save(self.caller, Draft(**given))
+            saved = save.save(self.caller, Draft(**given))
         elif edited := self._edited(given):
-            saved = changes.edit(self.caller, self.instance.id, Draft(**edited))
+            saved = save.edit(self.caller, self.instance.id, Draft(**edited))
         else:
             return
         self.instance = Memory.objects.one(saved.record.id)
@@ -209,7 +211,7 @@ class ExpirationForm(OperationForm[Expiration]):
         if self.has_changed():
             given = {f"expiration_{name}": value for name, value in self.cleaned_data.items()}
             draft = Draft(**given)
-            self.notices = changes.edit(self.caller, self.instance.memory_id, draft).notices
+            self.notices = save.edit(self.caller, self.instance.memory_id, draft).notices
 
 
 class TagForm(OperationForm[Tag]):

@@ -10,9 +10,10 @@ from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from memories import browsing, limits
+from memories import limits
 from memories.errors import InvalidError
 from memories.models import Memory
+from memories.operations import browse
 from memories.records import EVERY, STANDINGS, Mode
 from memories.reports import Selection
 from memories.web.visits import caller_of
@@ -42,7 +43,7 @@ class MemoryList(ChangeList):
         memories = super().get_queryset(request, exclude_parameters)
         if request.POST.get("select_across", "0") in {"0", ""}:
             return memories
-        page = browsing.browse(caller_of(request), self._selection(request, limits.PAGE_SIZE))
+        page = browse.browse(caller_of(request), self._selection(request, limits.PAGE_SIZE))
         if (page.total or 0) > limits.PAGE_SIZE:
             raise InvalidError(
                 f"An action takes {limits.PAGE_SIZE:,} memories at most; filter them."
@@ -55,10 +56,10 @@ class MemoryList(ChangeList):
         if first < 0:
             raise IncorrectLookupParameters
         if self.query.strip():
-            hits = browsing.browse(caller_of(request), selection).hits
+            hits = browse.browse(caller_of(request), selection).hits
             total, hits = len(hits), hits[first : first + size]
         else:
-            page = browsing.browse(caller_of(request), replace(selection, offset=first))
+            page = browse.browse(caller_of(request), replace(selection, offset=first))
             total, hits = page.total or 0, page.hits
         if first and not hits:
             raise IncorrectLookupParameters

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from ninja import Field
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
-from memories import calls
+from memories.operations import tool_arguments
 from memories.records import EVERY, STANDINGS, Condition, Kind, Mode, Visibility
 from memories.reports import MARKS
 
@@ -20,9 +20,9 @@ def _choice(*values: str) -> Any:
     return optional(json_schema_extra={"enum": [str(each) for each in values]})
 
 
-Text = Annotated[str, BeforeValidator(calls.as_text)]
-Texts = Annotated[list[str], BeforeValidator(calls.as_list)]
-Integers = Annotated[list[int], BeforeValidator(calls.as_list)]
+Text = Annotated[str, BeforeValidator(tool_arguments.as_text)]
+Texts = Annotated[list[str], BeforeValidator(tool_arguments.as_list)]
+Integers = Annotated[list[int], BeforeValidator(tool_arguments.as_list)]
 
 
 class Input(BaseModel):
@@ -82,7 +82,7 @@ class Search(Input):
     negative_tags: Texts = optional(description="These rank lower")
     limit: int = 10
     offset: int = 0
-    mode: str = _choice(*calls.MODES)
+    mode: str = _choice(*tool_arguments.MODES)
     mode_ref: str = optional()
     ids: Integers = optional(description="Instead of a search: these memories, whole")
     max_tokens: int = optional(description="The size of the reply; 2,000 by default")
@@ -110,7 +110,7 @@ class Paging(BaseModel):
 class Browsing(Paging):
     text: str = Field("", description="Searched by meaning and by keyword")
     tag: list[str] = Field([], description="Must be present; may repeat")
-    mode: str = Field("", json_schema_extra={"enum": ["", *map(str, calls.MODES)]})
+    mode: str = Field("", json_schema_extra={"enum": ["", *map(str, tool_arguments.MODES)]})
     workspace: str = Field("", description="A workspace, as in `mode_ref`")
     session: str = Field("", description="A session, with those below it")
     state: str = Field("live", json_schema_extra={"enum": [*STANDINGS, EVERY]})

@@ -8,7 +8,7 @@ from django.db.models import Model, QuerySet
 from django.forms import ModelForm
 from django.http import HttpRequest, HttpResponse
 
-from memories.store import Caller
+from memories.callers.caller import Caller
 from memories.web.forms import OperationForm
 from memories.web.visits import caller_of
 

@@ -6,11 +6,17 @@ from django.http import HttpRequest
 from ninja import Query, Router, Status
 from pydantic import BaseModel
 
-from memories import calls, limits
+from memories import limits
+from memories.operations import tool_arguments
+from memories.output.report_serializers import (
+    entry_json,
+    pending_json,
+    plan_json,
+    verification_json,
+)
+from memories.output.serializers import context_json, saved_json
 from memories.records import Draft, Scope
-from memories.report_shapes import entry_json, pending_json, plan_json, verification_json
 from memories.reports import DEFAULT_POLICY, Budget
-from memories.shapes import context_json, saved_json
 from memories.web import schemas
 from memories.web.schemas import Input, Text, optional, replies
 from memories.web.visits import caller_of, store_of
@@ -90,9 +96,9 @@ class Plan(schemas.Noticed):
 
 
 @router.get("/context", response=replies(Context), tags=["memories"])
-def context(request: HttpRequest, max_tokens: int = calls.DEFAULT_TOKENS) -> Json:
+def context(request: HttpRequest, max_tokens: int = tool_arguments.DEFAULT_TOKENS) -> Json:
     """What an agent should know from the start. With the token, `usage` memories spend a use."""
-    return context_json(calls.context(store_of(request), caller_of(request), max_tokens))
+    return context_json(tool_arguments.context(store_of(request), caller_of(request), max_tokens))
 
 
 @router.get("/review", response=replies(Queue), tags=["review"])

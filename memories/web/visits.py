@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from django.http import HttpRequest
 
-from memories.store import Caller, Store
+from memories.callers.caller import Caller
+from memories.callers.store import Store
 
 KEY = "mii_memory.visit"
 

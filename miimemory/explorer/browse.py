@@ -9,11 +9,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from memories import browsing, database, limits
+from memories import database, limits
+from memories.operations import browse
+from memories.operations.totals import totals
 from memories.records import EVERY, USUAL_STANDINGS, State
 from memories.reports import MARKS, Facets, Selection
 from memories.search.analysis import query_terms
-from memories.totals import totals
 from memories.web.visits import caller_of
 from miimemory.explorer.links import link, page_number, pager
 
@@ -56,7 +57,7 @@ def memories(request: HttpRequest) -> HttpResponse:
         limit=PAGE_SIZE,
         offset=(page_number(request) - 1) * PAGE_SIZE,
     )
-    page = browsing.browse(caller, selection)
+    page = browse.browse(caller, selection)
     names = ("state", "mode", "workspace", "session", "tag", "kind", "marked")
     kept = [(name, value) for name in names for value in given.getlist(name) if value]
     context = {
@@ -64,7 +65,7 @@ def memories(request: HttpRequest) -> HttpResponse:
         "page": page,
         "terms": frozenset(query_terms(page.searched)),
         "completed": page.searched != selection.text.strip(),
-        "filters": _filters(request, selection, browsing.facets(caller, selection)),
+        "filters": _filters(request, selection, browse.filter_counts(caller, selection)),
         "kept": kept,
         "unfiltered": link(request, **dict.fromkeys(names, "")),
         "pager": pager(request, more=page.more),

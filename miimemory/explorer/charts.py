@@ -5,9 +5,9 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from memories.operations.totals import Step
+from memories.output.serializers import summary
 from memories.records import Hit
-from memories.shapes import summary
-from memories.totals import Step
 
 PARTS = {
     "meaning": "How near the whole text is in meaning",

@@ -5,9 +5,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from memories import actions, changes, reading, related, tags
 from memories.errors import InvalidError
 from memories.models import Memory
+from memories.operations import actions, related, save, show, tags
 from memories.records import Draft, Hit, Scope, State, Visibility
 from memories.web.forms import MemoryForm, split_tags
 from memories.web.visits import caller_of
@@ -26,9 +26,9 @@ DONE = {
 
 
 @require_safe
-def show(request: HttpRequest, memory_id: int) -> HttpResponse:
+def detail(request: HttpRequest, memory_id: int) -> HttpResponse:
     caller = caller_of(request)
-    record = reading.show(caller, memory_id)
+    record = show.show(caller, memory_id)
     others = Memory.objects.visible_to(caller).values_list("id", flat=True)
     successor = record.body.superseded_by
     around = related.around(caller, memory_id, Scope(), MOST_RELATED)
@@ -36,7 +36,7 @@ def show(request: HttpRequest, memory_id: int) -> HttpResponse:
         "hit": Hit(record),
         "record": record,
         "successor": successor and others.filter(uuid=successor).first(),
-        "versions": differences.latest(reading.revisions(caller, memory_id), MOST_VERSIONS),
+        "versions": differences.latest(show.revisions(caller, memory_id), MOST_VERSIONS),
         "related": around,
         "graph": charts.neighbourhood(around),
     }
@@ -80,9 +80,9 @@ def _change(request: HttpRequest) -> None:
     elif action == "untag":
         count = tags.change(caller, ids, remove=names)
     elif action in tuple(Visibility):
-        seen = reading.several(caller, ids).values()
+        seen = show.several(caller, ids).values()
         due = [each.id for each in seen if each.body.visibility != action]
-        count = len([changes.edit(caller, each, Draft(visibility=action)) for each in due])
+        count = len([save.edit(caller, each, Draft(visibility=action)) for each in due])
     else:
         count, notices = actions.act_on_each(caller, ids, action)
     messages.success(

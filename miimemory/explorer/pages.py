@@ -6,7 +6,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_http_methods, require_safe
 
 from alerts import operations as alerts
-from memories import tags, totals
+from memories.operations import tags, totals
 from memories.records import EVERY, Scope
 from memories.web.visits import caller_of
 from miimemory.explorer import charts

@@ -4,8 +4,8 @@ from typing import Any
 
 from django.http import HttpRequest
 
+from memories.operations.totals import totals
 from memories.records import State
-from memories.totals import totals
 from memories.web import visits
 
 STORE_TABS = (

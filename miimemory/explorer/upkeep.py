@@ -7,13 +7,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
-from memories import calls, limits, log, reading, recall, review
+from memories import limits
+from memories.callers.caller import Caller
+from memories.operations import log, review, search, show, tool_arguments
 from memories.records import Draft, Mode, Query, Scope
 from memories.reports import DEFAULT_POLICY, Budget, Pending
 from memories.retention import applying, planning
 from memories.retention.policies import POLICIES
 from memories.search.analysis import query_terms
-from memories.store import Caller
 from memories.web.visits import caller_of, store_of
 from miimemory.explorer import differences
 from miimemory.explorer.links import link, page_number, pager, reported, whole_number
@@ -57,7 +58,7 @@ def _proposed_edit(caller: Caller, pending: Pending) -> tuple[object, object]:
     body = pending.record.body
     if not (pending.target and body.proposal and body.proposal.action == "edit"):
         return [], []
-    bodies = {each.number: each.body for each in reading.revisions(caller, pending.target.id)}
+    bodies = {each.number: each.body for each in show.revisions(caller, pending.target.id)}
     base = bodies.get(body.proposal.version, pending.target.body)
     fields = differences.changed_fields(base, replace(body, state=base.state))
     return differences.pieces(base.content, body.content), fields
@@ -67,9 +68,9 @@ def _proposed_edit(caller: Caller, pending: Pending) -> tuple[object, object]:
 def context(request: HttpRequest) -> HttpResponse:
     given, caller = request.GET.get, replace(caller_of(request), read_only=True)
     place = caller.workspace_for(given("workspace"))
-    tokens = whole_number("budget", given("max_tokens") or str(calls.DEFAULT_TOKENS))
+    tokens = whole_number("budget", given("max_tokens") or str(tool_arguments.DEFAULT_TOKENS))
     caller = replace(caller, workspace=place, session=caller.session_for(given("session")))
-    found = calls.context(store_of(request), caller, tokens)
+    found = tool_arguments.context(store_of(request), caller, tokens)
     shown = {"found": found, "caller": caller, "max_tokens": tokens, "terms": ()}
     return render(request, "explorer/context.html", shown)
 
@@ -84,7 +85,7 @@ def past(request: HttpRequest) -> HttpResponse:
         as_of=given("as_of", ""),
         include_history=bool(given("include_history")),
     )
-    found = recall.search(replace(caller_of(request), read_only=True), query)
+    found = search.search(replace(caller_of(request), read_only=True), query)
     shown = {
         "query": query,
         "hits": found.hits[:PAGE_SIZE],
@@ -148,7 +149,7 @@ def plan(request: HttpRequest, plan_id: int) -> HttpResponse:
     end = page_number(request) * PAGE_SIZE
     report = planning.show(caller, plan_id, slice(end - PAGE_SIZE, end + 1))
     decisions = report.decisions[:PAGE_SIZE]
-    records = reading.several(caller, [each.id for each in decisions])
+    records = show.several(caller, [each.id for each in decisions])
     shown = {
         "plan": report,
         "decisions": [(each, records.get(each.id)) for each in decisions],

@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection, Iterator
 from datetime import datetime
 
-from memories import times
 from memories.records import Condition, Record
 from memories.search.analysis import keywords
+from memories.text import times
 
 UNITS = {"year": 31_557_600, "month": 2_629_800, "day": 86_400, "hour": 3600, "minute": 60}
 

@@ -6,10 +6,10 @@ from django import template
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 
+from memories.output.serializers import state_of, summary
 from memories.records import Hit, Writer
 from memories.search.passages import WHOLE_TEXT
-from memories.shapes import state_of, summary
-from memories.times import format_instant
+from memories.text.times import format_instant
 from miimemory.explorer import browse, charts, words
 
 WRITERS = {Writer.PERSON.value: "a person", Writer.AGENT.value: "an agent"}

@@ -14,9 +14,9 @@ from django.utils.crypto import constant_time_compare, salted_hmac
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_http_methods, require_POST
 
+from memories.callers.caller import Caller, person_at
 from memories.database import explained
 from memories.errors import StoreError, UnknownCallerError
-from memories.store import Caller, person_at
 from memories.web import visits
 from miimemory.local import LocalStore
 from miimemory.web import errors, membership, retries

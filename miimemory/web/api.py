@@ -14,12 +14,12 @@ import alerts.api
 import exchange.api
 import memories.web.api
 import memories.web.upkeep_api
-from memories import browsing
-from memories.credentials import find_credential
 from memories.models import Ledger
+from memories.operations.browse import browse as browse_page
+from memories.output.serializers import browsed_json, tags_json
 from memories.records import Scope
 from memories.reports import Selection, Status
-from memories.shapes import browsed_json, tags_json
+from memories.text.credentials import find_credential
 from memories.web import schemas
 from memories.web.schemas import replies
 from memories.web.visits import caller_of, store_of, visit_of
@@ -71,7 +71,7 @@ def browse(request: HttpRequest, response: HttpResponse, given: Query[schemas.Br
     Without `text`, the header `X-Total-Count` says how many there are on all pages.
     """
     fields: Json = given.model_dump(exclude={"tag"}) | {"limit": given.limit or LIMIT_FOR_ZERO}
-    page = browsing.browse(caller_of(request), Selection(tags=given.tag, **fields))
+    page = browse_page(caller_of(request), Selection(tags=given.tag, **fields))
     if page.total is not None:
         response["X-Total-Count"] = page.total
     rows = [browsed_json(hit, searched=page.total is None) for hit in page.hits]

@@ -7,10 +7,10 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 
-from memories.codec import decode, encode
+from memories.callers.caller import Caller
 from memories.database import explained
 from memories.errors import InvalidError, NotFoundError, StoreError
-from memories.store import Caller
+from memories.text.codec import decode, encode
 from memories.web.visits import caller_of, store_of
 from miimemory.web import errors
 from teams import admission, calls, wire

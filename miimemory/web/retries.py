@@ -8,8 +8,9 @@ from typing import NamedTuple
 from django.db import connection, transaction
 from django.http import HttpRequest, HttpResponse
 
-from memories import database, times
+from memories import database
 from memories.errors import ConflictError
+from memories.text import times
 from memories.web.visits import KEY, caller_of
 from miimemory.web import errors
 from miimemory.web.guards import SAFE_METHODS

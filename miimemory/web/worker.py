@@ -26,11 +26,11 @@ def application() -> Any:
     from django.conf import settings
     from django.db import close_old_connections
 
-    from memories import model
+    from memories.index import embedder
     from miimemory.web import asgi, launch, live
 
-    model.provider().patience, model.provider().threads = PATIENCE_SECONDS, 1
-    model.provider().start()
+    embedder.provider().patience, embedder.provider().threads = PATIENCE_SECONDS, 1
+    embedder.provider().start()
     _end_with_parent()
     # The thread with the write lock needs the interpreter after each statement, while all wait.
     sys.setswitchinterval(0.0005)
@@ -68,9 +68,9 @@ def _open() -> str:
     """The secret key. A worker that starts while the database is away waits for it."""
     from django.db import connection
 
+    from memories.callers.caller import person_at
     from memories.database import explained
     from memories.errors import StoreError
-    from memories.store import person_at
     from miimemory.opening import open_database
     from miimemory.web.asgi import THREADS
     from teams.members import secret_key

@@ -4,9 +4,9 @@ import zipfile
 
 import pytest
 
-from memories import frontmatter
 from memories.errors import InvalidError
 from memories.models import Ledger, Memory
+from memories.text import frontmatter
 from tests.support import DATABASES, repository, write_lines
 
 pytestmark = DATABASES

@@ -7,10 +7,10 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memories import times
 from memories.errors import InvalidError
 from memories.models import Ledger
 from memories.records import Query
+from memories.text import times
 from tests.support import DATABASES, assert_sound, read_lines, tree
 
 pytestmark = DATABASES

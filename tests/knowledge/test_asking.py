@@ -9,9 +9,9 @@ from knowledge.assessing import assess
 from knowledge.gate import check
 from knowledge.packs import build
 from knowledge.searching import search
-from memories import coverage
 from memories.errors import ForbiddenError, NotFoundError
 from memories.models import Ledger
+from memories.operations import by_path
 from tests.support import STORES, git, repository, tree
 
 TOTALS = "billing/totals.py"
@@ -104,9 +104,9 @@ def test_the_gate_fails(project):
     project.write({"db/migrations/1.sql": "a", "a.py": "a"}).analyze()
     (project.root / "alias").symlink_to("db/migrations")
     (project.root / "out").symlink_to(here.folder)
-    rule = coverage.protect(here.store, here.caller, "db/migrations/**", "They are released")
+    rule = by_path.protect(here.store, here.caller, "db/migrations/**", "They are released")
     with here.as_agent(), pytest.raises(ForbiddenError):
-        coverage.protect(here.store, here.caller, "*", "Mine")
+        by_path.protect(here.store, here.caller, "*", "Mine")
     here.set("Planted", "protected", metadata='{"protected": "a.py"}')
     for path in ("db/migrations/new.sql", "./x/../DB/Migrations/1.sql", "alias/1.sql", "db", "."):
         verdict, reasons = gate(project, path, confirm=True)
@@ -130,7 +130,7 @@ def test_a_protected_path_is_one_however_it_is_written(shop):
     shop.write({"web/[id]/page.tsx": "1", ".gitignore": "data/", "data/prod.db": "1", "a.sql": "1"})
     shop.here.move(shop.root / "billing")
     for glob in ("web/[id]/page.tsx", "data/**", "*.{sql,prisma}", "./mail.py"):
-        shop(coverage.protect, glob, "No")
+        shop(by_path.protect, glob, "No")
     for path in ("web/[id]/page.tsx", "data", "data/new/x", "a.sql", "mail.py", "*.py", "x, a.sql"):
         assert "A person protected" in gate(shop, path)[1], path
     assert gate(shop, "totals.py")[0] == "PASS"

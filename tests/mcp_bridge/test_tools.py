@@ -3,7 +3,7 @@ import pytest
 from mcp_bridge import arguments
 from mcp_bridge.tools import TOOLS
 from memories.errors import InvalidError
-from memories.shapes import compact
+from memories.output.serializers import compact
 
 
 @pytest.fixture

@@ -5,19 +5,19 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memories import actions, browsing, reading, tags, totals
 from memories.errors import ForbiddenError, InvalidError, NotFoundError
 from memories.models import Memory
+from memories.operations import actions, browse, show, tags, totals
+from memories.output.serializers import state_of
 from memories.records import STANDINGS
 from memories.reports import Selection
-from memories.shapes import state_of
 from tests.support import DATABASES, assert_sound
 
 pytestmark = DATABASES
 
 
-def browse(here, text="", **fields):
-    return [hit.record.id for hit in browsing.browse(here.caller, Selection(text, **fields)).hits]
+def listed(here, text="", **fields):
+    return [hit.record.id for hit in browse.browse(here.caller, Selection(text, **fields)).hits]
 
 
 STEPS = st.lists(
@@ -54,8 +54,8 @@ def test_lists_and_counts_agree_with_each_memory_after_every_change(here, steps)
         records = [here.show(each.id) for each in Memory.objects.order_by("-id")]
         for state in STANDINGS:
             those = [each for each in records if state_of(each) == state]
-            facets = browsing.facets(here.caller, Selection(state=state))
-            assert browse(here, state=state) == [each.id for each in those]
+            facets = browse.filter_counts(here.caller, Selection(state=state))
+            assert listed(here, state=state) == [each.id for each in those]
             assert facets.tags == Counter(tag for each in those for tag in each.body.tags)
             assert facets.sessions == Counter(filter(None, (each.body.mode_ref for each in those)))
 
@@ -63,17 +63,17 @@ def test_lists_and_counts_agree_with_each_memory_after_every_change(here, steps)
 def test_a_search_ranks_as_an_agents_does_and_reaches_hidden_memories(here):
     for text in ("We use npm", "We moved from npm to pnpm", "Bees fly", "npm audit runs nightly"):
         here.set(text)
-    assert browse(here, "npm package manager") == here.ids("npm package manager")
+    assert listed(here, "npm package manager") == here.ids("npm package manager")
     here.forget(3)
-    assert (browse(here, "honey insects"), browse(here, "honey insects", state="all")) == ([], [3])
-    assert browse(here, "zebra crossing", tags=["note"]) == []
+    assert (listed(here, "honey insects"), listed(here, "honey insects", state="all")) == ([], [3])
+    assert listed(here, "zebra crossing", tags=["note"]) == []
 
 
 @pytest.mark.parametrize("typed", ["mi", "migr", "migratio", "the Migrati"])
 def test_a_half_typed_word_is_completed(here, typed):
     here.set("Bees fly")
     here.set("Migrations must be reversible")
-    page = browsing.browse(here.caller, Selection(typed))
+    page = browse.browse(here.caller, Selection(typed))
     assert (page.searched, page.hits[0].record.id) == (f"{typed} migrations", 2)
 
 
@@ -83,9 +83,9 @@ def test_another_members_private_memories_leave_no_trace(here):
     here.search("migrations")
     here.move(member="ben")
     here.set("Schema changes can be undone")
-    facets = browsing.facets(here.caller, Selection(state="all"))
+    facets = browse.filter_counts(here.caller, Selection(state="all"))
     assert (facets.tags, facets.workspaces, facets.states["live"]) == ({"note": 1}, {}, 1)
-    assert browsing.browse(here.caller, Selection("migr")).searched == "migr"
+    assert browse.browse(here.caller, Selection("migr")).searched == "migr"
     assert here.ids(related_to=2) == []
     assert (totals.most_used(here.caller, 5), totals.growth(here.caller)[-1].total) == ([], 1)
 
@@ -93,7 +93,7 @@ def test_another_members_private_memories_leave_no_trace(here):
 def test_a_session_filter_takes_those_below_it(here):
     for session in ("a", "a/b", "a/b/c", "a/bc"):
         here.set(f"In {session}", mode="session", mode_ref=session)
-    assert browse(here, session="a/b") == [3, 2]
+    assert listed(here, session="a/b") == [3, 2]
 
 
 def test_growth_counts_memories_of_any_date(here):
@@ -101,7 +101,7 @@ def test_growth_counts_memories_of_any_date(here):
     here.load([{"content": each, "created_at": each} for each in dates])
     steps = totals.growth(here.caller)
     assert (steps[0].total, steps[1].total, steps[-1].total) == (0, 1, 3)
-    assert browse(here) == [3, 2, 1]
+    assert listed(here) == [3, 2, 1]
 
 
 def test_merging_tags_reaches_every_memory_and_keeps_versions(here):
@@ -109,7 +109,7 @@ def test_merging_tags_reaches_every_memory_and_keeps_versions(here):
     here.forget(1)
     assert tags.rename(here.caller, ["DB"], " Database") == 150
     assert here.tags() == {"database": 149, "x": 149}
-    assert [list(each.body.tags) for each in reading.revisions(here.caller, 2)] == [
+    assert [list(each.body.tags) for each in show.revisions(here.caller, 2)] == [
         ["db", "x", "database"],
         ["database", "x"],
     ]

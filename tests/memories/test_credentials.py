@@ -1,7 +1,7 @@
 import pytest
 
-from memories.credentials import find_credential
 from memories.errors import InvalidError
+from memories.text.credentials import find_credential
 from tests.support import STORES
 
 pytestmark = STORES

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memories import expirations, times
 from memories.errors import InvalidError
+from memories.rules import expirations
+from memories.text import times
 from tests.support import DATABASES, STORES, assert_sound, git, repository
 
 pytestmark = STORES

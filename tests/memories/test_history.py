@@ -3,10 +3,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from memories import history
 from memories.errors import ForbiddenError
 from memories.models import Event, Ledger, Version
 from memories.records import Body, Writer
+from memories.storage import hashes
 from tests.support import DATABASES, SQLITE, assert_sound
 
 pytestmark = DATABASES
@@ -27,7 +27,7 @@ def test_each_change_keeps_a_version_and_adds_an_event(here):
         "Second words",
         "Second words",
     ]
-    assert [history.version_hash(each.body, each.salt) for each in versions] == [
+    assert [hashes.version_hash(each.body, each.salt) for each in versions] == [
         each.version_hash for each in events[:3]
     ]
     assert_sound()
@@ -45,7 +45,7 @@ def test_the_canonical_bytes_never_change():
     """The expected hash is sha256sum's, over the bytes that docs/formats.md describes."""
     body = Body("é", ("a",), datetime(2026, 1, 2, tzinfo=UTC))
     expected = "24294a560946af511b5ade36cecbf80a124caf72ef1bf77848f2fece6376da43"
-    assert history.version_hash(history.to_json(body), "salt") == expected
+    assert hashes.version_hash(hashes.to_json(body), "salt") == expected
 
 
 @SQLITE

@@ -3,8 +3,9 @@ import sqlite3
 
 import pytest
 
-from memories import database, indexing
+from memories import database
 from memories.errors import StoreError
+from memories.index import indexing
 from memories.models import Block, Memory, Passage
 from memories.search import engine
 from tests.support import DATABASES, SQLITE, assert_sound
@@ -91,14 +92,14 @@ def test_reindex_makes_the_same_index_again(here, damage):
 def test_a_process_follows_anothers_writes_without_reloading(here, cli):
     first = here.set("Redis runs on port 6380")
     assert here.ids("redis") == [first]
-    catalog = engine._catalogs[name := database.backend().name()]
+    arrays = engine._loaded[name := database.backend().name()]
     server = cli.server()
     second = server.call("memory_set", content="Redis keeps the sessions", tags=["a"])["id"]
     server.call("memory_update", id=first, action="forget")
     assert here.ids("redis") == [second]
     server.call("memory_update", id=second, content="The queue is in Kafka")
     assert here.ids("kafka") == [second]
-    assert engine._catalogs[name] is catalog
+    assert engine._loaded[name] is arrays
 
 
 def test_no_writer_waits_for_the_model(here, monkeypatch):

@@ -6,11 +6,13 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
-from memories import actions, indexing, log, times
 from memories.errors import StoreError
+from memories.index import indexing
 from memories.models import Memory
+from memories.operations import actions, log
 from memories.records import UNPUBLISHED, Query
 from memories.retention.policies import POLICIES
+from memories.text import times
 from tests.support import DATABASES, SQLITE, assert_sound, sql
 
 pytestmark = DATABASES

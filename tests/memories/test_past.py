@@ -1,7 +1,7 @@
 import pytest
 
-from memories import times
 from memories.errors import InvalidError
+from memories.text import times
 from tests.support import STORES
 
 pytestmark = STORES

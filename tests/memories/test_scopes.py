@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from memories.callers.sessions import under_parent
+from memories.callers.workspaces import find_place
 from memories.models import Workspace
-from memories.sessions import under_parent
-from memories.workspaces import find_place
 from tests.support import DATABASES, STORES, git, repository
 
 pytestmark = STORES

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from memories.errors import ForbiddenError, InvalidError
-from memories.shapes import compact, context_json, hit_json
+from memories.output.serializers import compact, context_json, hit_json
 from tests.support import STORES, git, repository
 
 pytestmark = STORES

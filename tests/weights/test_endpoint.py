@@ -4,8 +4,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from memories import indexing
 from memories.errors import StoreError
+from memories.index import indexing
 from memories.models import Passage
 from weights import ModelError, endpoint
 from weights.provider import Provider

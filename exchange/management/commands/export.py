@@ -6,11 +6,11 @@ from pathlib import Path
 from exchange import exporting, syncing, transfers
 from exchange.formats import jsonl
 from exchange.items import Part
+from memories.callers.store import Remote
 from memories.cli.arguments import MODES
 from memories.cli.base import Parser, StoreCommand
 from memories.cli.progress import progress_bar
 from memories.errors import InvalidError
-from memories.store import Remote
 
 
 class Command(StoreCommand):

@@ -6,11 +6,11 @@ from pathlib import Path
 from exchange import transfers
 from exchange.importing import import_from
 from exchange.items import Options
-from memories import model
+from memories.callers.store import Remote, store_name
 from memories.cli.arguments import MODES
 from memories.cli.base import Parser, StoreCommand
 from memories.cli.progress import progress_bar
-from memories.store import Remote, store_name
+from memories.index import embedder
 
 
 class Command(StoreCommand):
@@ -37,7 +37,7 @@ class Command(StoreCommand):
         # for 5 ms each time while this one parses and writes.
         sys.setswitchinterval(0.0002)
         if not options.dry_run and not store_name(self.caller).startswith("http"):
-            model.provider().start()
+            embedder.provider().start()
         if isinstance(self.store, Remote):
             report = transfers.upload(self.store, self.caller, source, wanted)
         else:

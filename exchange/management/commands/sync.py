@@ -4,9 +4,9 @@ from collections import Counter
 from pathlib import Path
 
 from exchange import syncing
+from memories.callers.store import open_database
 from memories.cli.base import Parser, StoreCommand
 from memories.cli.progress import progress_bar
-from memories.store import open_database
 
 ACTIONS = {
     "add": "added",

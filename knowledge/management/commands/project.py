@@ -2,11 +2,11 @@ from argparse import Namespace
 
 from knowledge import modes, replies
 from knowledge.replies import Json
-from memories import coverage
+from memories.callers.paths import root_of
 from memories.cli.arguments import standard_input, whole_number
 from memories.cli.base import Parser, StoreCommand
-from memories.places import root_of
-from memories.shapes import memory_json
+from memories.operations import by_path
+from memories.output.serializers import memory_json
 
 ACTIONS = {
     "analyze": "Read the project's files, or what has changed in them.",
@@ -122,7 +122,7 @@ class Command(StoreCommand):
     def protect(self, options: Namespace) -> Json:
         from knowledge import walking
 
-        rule = coverage.protect(self.store, self.caller, options.glob, options.reason)
-        if not any(coverage.protects(rule.body, e) for e in walking.paths(root_of(self.caller))):
+        rule = by_path.protect(self.store, self.caller, options.glob, options.reason)
+        if not any(by_path.protects(rule.body, e) for e in walking.paths(root_of(self.caller))):
             self.notify(["No file of this project matches that yet."])
         return memory_json(rule)

@@ -12,12 +12,15 @@ from django.conf import settings
 from mcp_bridge.hooks import conversations, dialects, notes
 from mcp_bridge.hooks.dialects import EDIT, PROMPT, START, Dialect
 from mcp_bridge.hooks.recalling import Recall
-from memories import limits, model, textfiles
+from memories import limits
+from memories.callers.caller import Caller, agent_at
+from memories.callers.store import Remote, open_store, store_name
+from memories.callers.workspaces import place_of
 from memories.cli.base import Parser, StoreCommand
 from memories.errors import InvalidError
-from memories.shapes import compact
-from memories.store import Caller, Remote, agent_at, open_store, store_name
-from memories.workspaces import place_of
+from memories.index import embedder
+from memories.output.serializers import compact
+from memories.text import textfiles
 
 SECONDS = 5
 """After these it gives what it has, and ends."""
@@ -69,8 +72,8 @@ class Command(StoreCommand):
             return
 
         if self.event == PROMPT and os.path.isabs(name):
-            model.provider().patience = WAITING_SECONDS
-            model.provider().start()
+            embedder.provider().patience = WAITING_SECONDS
+            embedder.provider().start()
         if isinstance(store := open_store(caller), Remote):
             store.seconds = WAITING_SECONDS
         conversation = f"{name} {payload.session} {payload.agent}"

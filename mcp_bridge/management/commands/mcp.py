@@ -8,8 +8,8 @@ from pathlib import Path
 
 from django.conf import settings
 
-from memories import model
 from memories.cli.base import StoreCommand
+from memories.index import embedder
 
 PATIENCE_SECONDS = 25
 """After waiting this long for the model, tools go on by keyword, before a client gives up."""
@@ -23,7 +23,7 @@ class Command(StoreCommand):
     """
 
     def run(self, options: Namespace) -> None:
-        provider = model.provider()
+        provider = embedder.provider()
         provider.patience = PATIENCE_SECONDS
         if not settings.SERVER:
             provider.start()

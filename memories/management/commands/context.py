@@ -1,9 +1,9 @@
 from argparse import Namespace
 
-from memories import calls
 from memories.cli.arguments import whole_number
 from memories.cli.base import Parser, StoreCommand
-from memories.shapes import resident_json
+from memories.operations import tool_arguments
+from memories.output.serializers import resident_json
 
 
 class Command(StoreCommand):
@@ -19,7 +19,7 @@ class Command(StoreCommand):
         )
 
     def run(self, options: Namespace) -> None:
-        found = calls.context(self.store, self.caller, options.max_tokens)
+        found = tool_arguments.context(self.store, self.caller, options.max_tokens)
         self.notify(found.notices)
         for hit in found.hits:
             self.emit(resident_json(hit.record))

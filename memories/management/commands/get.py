@@ -2,8 +2,8 @@ from argparse import Namespace
 
 from memories.cli.arguments import MODES, whole_number
 from memories.cli.base import Parser, StoreCommand
+from memories.output.serializers import hit_json
 from memories.records import Query, Scope
-from memories.shapes import hit_json
 
 
 class Command(StoreCommand):

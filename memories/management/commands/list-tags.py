@@ -2,8 +2,8 @@ from argparse import Namespace
 
 from memories.cli.base import Parser, StoreCommand
 from memories.cli.pretty import printable
+from memories.output.serializers import compact
 from memories.records import Scope
-from memories.shapes import compact
 
 
 class Command(StoreCommand):

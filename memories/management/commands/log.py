@@ -3,7 +3,7 @@ from argparse import Namespace
 from memories.cli.arguments import whole_number
 from memories.cli.base import Parser, StoreCommand
 from memories.errors import StoreError
-from memories.report_shapes import entry_json, verification_json
+from memories.output.report_serializers import entry_json, verification_json
 
 ACTIONS = {
     "show": "Print the events, oldest first.",

@@ -10,9 +10,9 @@ from memories.cli.arguments import (
 )
 from memories.cli.base import Parser, StoreCommand
 from memories.errors import InvalidError
+from memories.output.report_serializers import revision_json
+from memories.output.serializers import hit_json, memory_json, summary
 from memories.records import Query, Saved
-from memories.report_shapes import revision_json
-from memories.shapes import hit_json, memory_json, summary
 
 ACTIONS = {
     "show": "Print a memory, whatever its state, without using it.",

@@ -1,9 +1,9 @@
 from argparse import Namespace
 
-from memories import indexing
+from memories.callers.store import open_database
 from memories.cli.base import StoreCommand
 from memories.cli.progress import progress_bar
-from memories.store import open_database
+from memories.index import indexing
 
 
 class Command(StoreCommand):

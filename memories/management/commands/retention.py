@@ -3,8 +3,8 @@ from argparse import Namespace
 from memories.cli.arguments import MODES, whole_number
 from memories.cli.base import Parser, StoreCommand
 from memories.limits import byte_count
+from memories.output.report_serializers import plan_json
 from memories.records import Scope
-from memories.report_shapes import plan_json
 from memories.reports import DEFAULT_POLICY, Budget
 
 ACTIONS = {

@@ -2,8 +2,8 @@ from argparse import Namespace
 
 from memories.cli.arguments import add_edit_options, edit_from, notices_of, whole_number
 from memories.cli.base import Parser, StoreCommand
-from memories.report_shapes import pending_json
-from memories.shapes import memory_json
+from memories.output.report_serializers import pending_json
+from memories.output.serializers import memory_json
 
 ACTIONS = {
     "list": "Print the candidates, oldest first, each beside the memories that it bears on.",

@@ -3,8 +3,8 @@ from argparse import Namespace
 from pathlib import Path
 
 from exchange.copies import back_up
+from memories.callers.store import open_database
 from memories.cli.base import Parser, StoreCommand
-from memories.store import open_database
 
 
 class Command(StoreCommand):

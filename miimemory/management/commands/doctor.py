@@ -2,7 +2,7 @@ from argparse import Namespace
 
 from memories.cli.base import StoreCommand
 from memories.cli.pretty import printable
-from memories.codec import encode
+from memories.text.codec import encode
 from miimemory import checks
 
 

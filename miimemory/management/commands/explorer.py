@@ -3,10 +3,11 @@ import contextlib
 import signal
 from pathlib import Path
 
-from memories import database, model
+from memories import database
+from memories.callers.store import open_database
 from memories.cli.arguments import whole_number
 from memories.cli.base import Parser, StoreCommand
-from memories.store import open_database
+from memories.index import embedder
 from miimemory.location import locate
 from teams import members
 
@@ -39,8 +40,8 @@ class Command(StoreCommand):
 
         listener = launch.listen(options.host, options.port, self._has_members)
         open_database(self.caller)
-        model.provider().patience = PATIENCE_SECONDS
-        model.provider().start()
+        embedder.provider().patience = PATIENCE_SECONDS
+        embedder.provider().start()
         for each in (signal.SIGINT, signal.SIGTERM):
             signal.signal(each, signal.default_int_handler)
 
@@ -54,7 +55,7 @@ class Command(StoreCommand):
             )
             if not options.no_browser:
                 launch.open_browser(link)
-            signature(self.caller)  # reads the census, so that the first page need not
+            signature(self.caller)  # reads the facets, so that the first page need not
             live.watch()
         database.backend().checkpoint()
 

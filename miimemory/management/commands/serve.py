@@ -6,10 +6,11 @@ from django.conf import settings
 from django.db import connection
 
 from memories import database
+from memories.callers.caller import agents_are_reviewed
+from memories.callers.store import open_database
 from memories.cli.arguments import whole_number
 from memories.cli.base import Parser, StoreCommand
 from memories.errors import InvalidError
-from memories.store import agents_are_reviewed, open_database
 from miimemory.location import locate
 from miimemory.management.commands.explorer import port_number
 from teams import members, throttle

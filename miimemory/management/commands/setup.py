@@ -8,9 +8,9 @@ from django.conf import settings
 from mcp_bridge.connecting.clients import CLIENTS
 from mcp_bridge.connecting.configs import File
 from mcp_bridge.connecting.plans import Plan, own_command
-from memories import model
 from memories.cli.base import Parser, StoreCommand
 from memories.errors import InvalidError
+from memories.index import embedder
 from miimemory import saved, setting_up
 from miimemory.location import Server, own_store
 from miimemory.opening import open_at
@@ -107,8 +107,8 @@ class Command(StoreCommand):
 
     def _fetch_model(self) -> None:
         try:
-            if not model.provider().switched_off:
-                model.provider().get(insist=True)
+            if not embedder.provider().switched_off:
+                embedder.provider().get(insist=True)
         except ModelError as error:
             self.notify([f"Searches go by keyword for now: {error}. `mii-memory reindex` retries."])
 

@@ -2,9 +2,9 @@ import getpass
 import sys
 from argparse import Namespace
 
+from memories.callers.store import open_database
 from memories.cli.base import Parser, StoreCommand
-from memories.store import open_database
-from memories.textfiles import decode
+from memories.text.textfiles import decode
 from teams import members
 from teams.models import Role
 

@@ -1,7 +1,7 @@
 from argparse import Namespace
 
+from memories.callers.store import open_database
 from memories.cli.base import Parser, StoreCommand
-from memories.store import open_database
 from teams import tokens
 
 ACTIONS = {

@@ -1,0 +1,1 @@
+"""Memories in the search index: putting them there, and ranking what it finds."""

@@ -1,0 +1,256 @@
+"""A process's copy of what browsing filters and counts by, as arrays with a place for each id.
+
+Counting in SQL reads every row on every page. This reads them once, and then only what changed.
+"""
+
+import contextlib
+import json
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memories.callers.caller import Caller
+from memories.database import batches, execute, reading
+from memories.index import shelves
+from memories.models import Event, Shelf
+from memories.records import (
+    EVERY,
+    EXPIRED,
+    STANDINGS,
+    Expiry,
+    Kind,
+    NamedFile,
+    Scope,
+    State,
+    Visibility,
+)
+from memories.rules import file_checks
+from memories.text import times
+
+Mask = NDArray[np.bool_]
+
+CODES = {name: code for code, name in enumerate(STANDINGS, 1)}
+"""0 stands for no memory, or one that the caller may not see."""
+KINDS = {kind.value: code for code, kind in enumerate(Kind)}
+
+_COLUMNS = {
+    "shelf": np.intp,
+    "tag_set": np.intp,
+    "state": np.int8,
+    "kind": np.int8,
+    "anchored": np.bool_,
+    "disputed": np.bool_,
+    "shared": np.bool_,
+    "created": np.int64,
+    "updated": np.int64,
+    "starts": np.int64,
+    "ends": np.int64,
+}
+_SELECT = """
+    SELECT m.id, m.session, m.mode, m.workspace_id, m.owner, m.visibility, m.tag_names,
+        CASE WHEN m.state = 'live' AND m.usage_count >= e.max_uses THEN 'expired' ELSE m.state END,
+        +m.created_at, +m.updated_at,
+        coalesce(+e.starts_at, '0001-01-01'), coalesce(+e.ends_at, '10000-01-01'),
+        e.condition, e.path, coalesce(w.reference, ''), e.fingerprint,
+        m.kind, +m.anchored, m.verdict, m.files
+    FROM memories_memory m
+    LEFT JOIN memories_expiration e ON e.memory_id = m.id
+    LEFT JOIN memories_workspace w ON w.id = e.workspace_id
+"""
+
+
+class FacetArrays:
+    def __init__(self, generation: int) -> None:
+        self.generation = generation
+        self.sequence = self.events = -1
+        self.size = 1
+        """Past the highest id, with a place to spare, so that every mask ends in False."""
+        self.scopes: dict[int, tuple[str, str]] = {}
+        """The mode and reference of each shelf."""
+        self.watched: dict[int, Expiry] = {}
+        self.named: dict[int, tuple[NamedFile, ...]] = {}
+        self.tags: dict[str, int] = {}
+        self.tag_sets: dict[str, int] = {}
+        """Memories with the same list of tags share a number."""
+        self.links = np.zeros((2, 0), np.intp)
+        """Tag sets, above the tags in them."""
+        self._shelves: dict[tuple[Any, ...], int] = {}
+        self._columns: dict[str, NDArray[Any]] = {
+            name: np.zeros(1, kind) for name, kind in _COLUMNS.items()
+        }
+
+    def __getitem__(self, column: str) -> NDArray[Any]:
+        return self._columns[column][: self.size]
+
+    def can_follow(self, generation: int, sequence: int, events: int) -> bool:
+        if generation != self.generation or sequence < self.sequence:
+            return False
+        since = Event.objects.filter(number__gt=self.events)
+        return events == self.events or not since.filter(action="purge").exists()
+
+    def catch_up(self, sequence: int, events: int) -> None:
+        """Every change to a memory, and its last use, moves the sequence of its passages."""
+        if sequence == self.sequence:
+            return
+        new_shelves = Shelf.objects.filter(id__gt=max(self.scopes, default=0))
+        for number, reference, *key in new_shelves.values_list(
+            "id", "workspace__reference", *shelves.KEY
+        ):
+            self._shelves[tuple(key)] = number
+            self.scopes[number] = (key[1], reference or key[0])
+        changed = "WHERE m.id IN (SELECT document FROM memories_passage WHERE sequence > ?)"
+        query = (_SELECT,) if self.sequence < 0 else (f"{_SELECT} {changed}", self.sequence)
+        for found in batches(20_000, *query):
+            self._take(found)
+        self.sequence, self.events = sequence, events
+
+    def _take(self, found: Sequence[tuple[Any, ...]]) -> None:
+        columns = list(zip(*found, strict=True))
+        ids = np.array(columns[0])
+        self._make_room(int(ids.max()) + 2)
+        self._learn_tags(columns[6])
+        self["shelf"][ids] = [self._shelves.get(row[1:6], 0) for row in found]
+        self["tag_set"][ids] = [self.tag_sets[each] for each in columns[6]]
+        self["state"][ids] = [CODES[each] for each in columns[7]]
+        for name, texts in zip(("created", "updated", "starts", "ends"), columns[8:], strict=False):
+            self[name][ids] = np.array(texts, "datetime64[us]").view(np.int64)
+        self["kind"][ids] = [KINDS.get(each, 0) for each in columns[16]]
+        self["anchored"][ids] = columns[17]
+        self["shared"][ids] = [each == Visibility.TEAM for each in columns[5]]
+        self["disputed"][ids] = [
+            bool(each) and not json.loads(each)["confirmed"] for each in columns[18]
+        ]
+        for row in found:
+            if row[19]:
+                self.named[row[0]] = tuple(NamedFile(**each) for each in json.loads(row[19]))
+            else:
+                self.named.pop(row[0], None)
+            condition, path, workspace, fingerprint = row[12:16]
+            if path:
+                self.watched[row[0]] = Expiry(
+                    condition, "", path=path, workspace=workspace, fingerprint=fingerprint
+                )
+            else:
+                self.watched.pop(row[0], None)
+
+    def _learn_tags(self, lists: Iterable[str]) -> None:
+        links = []
+        for text in dict.fromkeys(lists).keys() - self.tag_sets.keys():
+            number = self.tag_sets[text] = len(self.tag_sets)
+            links += [(number, self.tags.setdefault(t, len(self.tags))) for t in json.loads(text)]
+        if links:
+            self.links = np.hstack([self.links, np.array(links).T])
+
+    def _make_room(self, size: int) -> None:
+        for name, column in self._columns.items():
+            if size > len(column):
+                self._columns[name] = np.pad(column, (0, size + size // 4 - len(column)))
+        self.size = max(self.size, size)
+
+
+class CallerView:
+    """The arrays as one caller sees it at one moment."""
+
+    def __init__(self, arrays: FacetArrays, caller: Caller, now: datetime) -> None:
+        self.arrays = arrays
+        self.states = arrays["state"] * self.on(shelves.within(caller, Scope()))
+        moment, live = microseconds(now), self.states == CODES[State.LIVE]
+        hidden = live & ((arrays["starts"] > moment) | (arrays["ends"] <= moment))
+        self._checker = checker = file_checks.Checker(caller)
+        for at, expiry in arrays.watched.items():
+            hidden[at] |= bool(live[at] and checker.fault(expiry, bool(arrays["shared"][at])))
+        self.states[hidden] = CODES[EXPIRED]
+
+    def on(self, shelf_ids: Sequence[int]) -> Mask:
+        wanted = np.zeros(max(shelf_ids, default=0) + 2, bool)
+        wanted[shelf_ids] = True
+        return wanted.take(self.arrays["shelf"], mode="clip")
+
+    def in_state(self, state: str) -> Mask:
+        mask: Mask = self.states > 0 if state == EVERY else self.states == CODES[state]
+        return mask
+
+    def tagged(self, tags: Iterable[str]) -> Mask:
+        """Those that have every one of `tags`."""
+        arrays, mask = self.arrays, np.ones(self.arrays.size, bool)
+        for tag in tags:
+            sets = np.zeros(len(arrays.tag_sets) + 1, bool)
+            sets[arrays.links[0, arrays.links[1] == arrays.tags.get(tag, -1)]] = True
+            mask &= sets.take(arrays["tag_set"])
+        return mask
+
+    def marked(self, mark: str, among: Mask) -> Mask:
+        """Those `among` that have one of MARKS. Staleness takes a look at each one's files."""
+        if mark != "stale":
+            marked: Mask = among & self.arrays[mark]
+            return marked
+        mask, shared = np.zeros_like(among), self.arrays["shared"]
+        for at, named in self.arrays.named.items():
+            mask[at] = bool(among[at] and self._checker.drift(named, bool(shared[at])))
+        return mask
+
+    def kind_counts(self, mask: Mask) -> dict[str, int]:
+        kinds = self.arrays["kind"][mask]
+        return {name: int(np.count_nonzero(kinds == code)) for name, code in KINDS.items()}
+
+    def state_counts(self, mask: Mask) -> dict[str, int]:
+        states = self.states * mask
+        return {name: int(np.count_nonzero(states == code)) for name, code in CODES.items()}
+
+    def scope_counts(self, mask: Mask) -> Iterator[tuple[str, str, int]]:
+        """A mode, a reference and a count, for each shelf that holds any."""
+        for shelf, count in enumerate(np.bincount(self.arrays["shelf"][mask]).tolist()):
+            if count:
+                yield (*self.arrays.scopes[shelf], count)
+
+    def tag_counts(self, mask: Mask) -> dict[str, int]:
+        """In name order."""
+        arrays = self.arrays
+        by_set = np.bincount(arrays["tag_set"][mask], minlength=len(arrays.tag_sets))
+        counts = np.bincount(arrays.links[1], by_set[arrays.links[0]]).astype(int).tolist()
+        return dict(sorted(each for each in zip(arrays.tags, counts, strict=True) if each[1]))
+
+    def newest(self, mask: Mask, count: int) -> list[int]:
+        ids = np.flatnonzero(mask)
+        created = self.arrays["created"][ids]
+        if count < len(ids):
+            recent = created >= np.partition(created, -count)[-count]
+            ids, created = ids[recent], created[recent]
+        found: list[int] = ids[np.argsort(created, kind="stable")[::-1][:count]].tolist()
+        return found
+
+
+def microseconds(instant: datetime) -> int:
+    return int(np.datetime64(instant.astimezone(UTC).replace(tzinfo=None), "us").astype(np.int64))
+
+
+def instant(stored: int) -> datetime:
+    naive: Any = np.datetime64(int(stored), "us").item()
+    found: datetime = naive.replace(tzinfo=UTC)
+    return found
+
+
+_lock = threading.Lock()
+_arrays: FacetArrays | None = None
+
+
+@contextlib.contextmanager
+def seen_by(caller: Caller) -> Iterator[CallerView]:
+    """Inside a read transaction that sees the same moment. Never call this while writing."""
+    global _arrays  # noqa: PLW0603 (one copy a process, like the search index)
+    with _lock, reading():
+        [(generation, *marks)] = execute(
+            "SELECT generation, sequence, (SELECT events FROM memories_ledger)"
+            " FROM memories_indexstate"
+        )
+        # If catching up fails halfway, the next reader starts afresh.
+        arrays, _arrays = _arrays, None
+        if not arrays or not arrays.can_follow(generation, *marks):
+            arrays = FacetArrays(generation)
+        arrays.catch_up(*marks)
+        _arrays = arrays
+        yield CallerView(arrays, caller, times.now())

@@ -1,0 +1,139 @@
+"""What can be done to a memory with one word."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+
+from memories import database
+from memories.callers.caller import Caller
+from memories.errors import ForbiddenError, InvalidError
+from memories.index import indexing
+from memories.models import Memory
+from memories.operations import save, show
+from memories.records import UNPUBLISHED, Body, Mode, Record, Saved, State, Verdict, Writer
+from memories.rules import drafts, expirations
+from memories.write.apply import erase
+
+
+def act(caller: Caller, memory_id: int, action: str) -> Saved:
+    if action not in ACTIONS:
+        raise InvalidError(f"The action must be one of {', '.join(ACTIONS)}.")
+    seen = show.show(caller, memory_id)
+    saved = save.revise(caller, memory_id, action, partial(ACTIONS[action], caller))
+    if action != "restore" or not seen.expired or saved.record.body.state != State.LIVE:
+        return saved
+    notice = "Restore it once more to restart its expiration."
+    if seen.body.state == State.LIVE:
+        done = "restarted" if saved.record.body.expiration else "removed"
+        notice = f"Its expiration was {done}, since {seen.expired}."
+    return replace(saved, notices=[*saved.notices, notice])
+
+
+def act_on_each(caller: Caller, ids: Sequence[int], action: str) -> tuple[int, list[str]]:
+    """A batch to a transaction. Returns how many memories changed, and the first few notices."""
+    changed, notices = 0, []
+    for at in range(0, len(ids), indexing.BATCH):
+        with database.writing():
+            batch = Memory.objects.visible_to(caller).filter(id__in=ids[at : at + indexing.BATCH])
+            for memory_id, version in list(batch.values_list("id", "version")):
+                saved = act(caller, memory_id, action)
+                changed += saved.record.version != version
+                if saved.notices and action == "restore":
+                    notices.append(f"Memory {memory_id}: {' '.join(saved.notices)}")
+    return changed, notices[:5]
+
+
+def purge(caller: Caller, memory_id: int) -> list[str]:
+    if caller.kind != Writer.PERSON:
+        raise ForbiddenError("Only a person can purge a memory; forget it instead.")
+    with database.writing(alone=True):
+        memory = Memory.objects.visible_to(caller).one(memory_id)
+        if memory.owner != caller.member:
+            caller.require_admin("purge another member's memory")
+        # A proposal to change a memory holds a copy of its text.
+        rows = [*Memory.objects.whole().filter(proposal__target=str(memory.uuid)), memory]
+        copies = dict.fromkeys(notice for each in rows for notice in erase(caller, each))
+    earlier = "Exports and copies made before now still hold its text."
+    return [*copies, earlier, *database.backend().scrub()]
+
+
+def _forget(caller: Caller, seen: Record, now: datetime) -> Body:
+    """A candidate is withdrawn instead, so that restoring it cannot get round the review."""
+    if seen.body.state == State.CANDIDATE:
+        return replace(seen.body, state=State.REJECTED)
+    return seen.body if seen.body.state in UNPUBLISHED else save.closed(seen.body, State.FORGOTTEN)
+
+
+def _restore(caller: Caller, seen: Record, now: datetime) -> Body:
+    """Bring back a memory that is closed, or else one that has expired."""
+    body = seen.body
+    if body.state == State.REJECTED:
+        return replace(body, state=State.CANDIDATE)
+    _require_published(seen)
+    if body.state == State.LIVE and seen.expired:
+        return replace(body, expiration=expirations.restarted(caller, seen, now))
+    return replace(body, state=State.LIVE, valid_to=None, superseded_by=None)
+
+
+def _invalidate(caller: Caller, seen: Record, now: datetime) -> Body:
+    _require_published(seen)
+    return save.closed(seen.body, State.INVALIDATED)
+
+
+def _promote(caller: Caller, seen: Record, now: datetime) -> Body:
+    _require_live(seen)
+    if seen.body.mode == Mode.GLOBAL:
+        raise InvalidError(f"Memory {seen.id} is global already, which is the widest scope.")
+    mode = Mode.WORKSPACE if seen.body.mode == Mode.SESSION else Mode.GLOBAL
+    return replace(seen.body, mode=mode, mode_ref=drafts.reference_for(caller, mode, None))
+
+
+def _anchor(caller: Caller, seen: Record, now: datetime) -> Body:
+    caller.require_person("set an anchor")
+    _require_live(seen)
+    return replace(seen.body, anchored=True)
+
+
+def _unanchor(caller: Caller, seen: Record, now: datetime) -> Body:
+    return replace(seen.body, anchored=False)
+
+
+def _confirm(caller: Caller, seen: Record, now: datetime) -> Body:
+    _require_live(seen)
+    if seen.body.disputed and seen.body.verdict and seen.body.verdict.by == Writer.PERSON:
+        caller.require_person(f"confirm memory {seen.id}, which a person has disputed")
+    named = drafts.restated(caller, seen.body).files
+    return replace(seen.body, verdict=Verdict(True, caller.kind, now), files=named)
+
+
+def _dispute(caller: Caller, seen: Record, now: datetime) -> Body:
+    _require_live(seen)
+    if seen.body.disputed and caller.kind != Writer.PERSON:
+        return seen.body
+    return replace(seen.body, verdict=Verdict(False, caller.kind, now))
+
+
+def _require_published(seen: Record) -> None:
+    if seen.body.state in UNPUBLISHED:
+        raise InvalidError(
+            f"Memory {seen.id} is not in use ({seen.body.state}); only a review lets one in."
+        )
+
+
+def _require_live(seen: Record) -> None:
+    _require_published(seen)
+    if seen.body.state != State.LIVE:
+        raise InvalidError(f"Memory {seen.id} is {seen.body.state}; restore it first.")
+
+
+ACTIONS: dict[str, Callable[[Caller, Record, datetime], Body]] = {
+    "forget": _forget,
+    "restore": _restore,
+    "promote": _promote,
+    "confirm": _confirm,
+    "dispute": _dispute,
+    "invalidate": _invalidate,
+    "anchor": _anchor,
+    "unanchor": _unanchor,
+}

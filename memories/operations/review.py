@@ -1,0 +1,198 @@
+"""The queue of candidates, which only a person empties."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from memories import database, limits
+from memories.callers.caller import Caller
+from memories.errors import ConflictError, InvalidError
+from memories.index import facets, indexing, rerank, similarity
+from memories.index.similarity import Wording
+from memories.models import Event, Memory
+from memories.operations import actions, save, show
+from memories.records import UNPUBLISHED, Body, Draft, Hit, Mode, Proposal, Record, Saved, State
+from memories.reports import Pending
+from memories.rules import drafts
+from memories.search import engine
+from memories.search.documents import Request
+from memories.storage import load
+from memories.text import times
+
+MOST_BESIDE = 5
+# What an edit can change. The fields of a group change together.
+EDITABLE = (
+    ("mode", "mode_ref"),
+    *(
+        (name,)
+        for name in "content title source tags metadata expiration kind files commits".split()
+    ),
+    ("visibility",),
+)
+# These are taken as the proposer saw them, not worked out again where and when the reviewer is.
+PROPOSED_FIELDS: dict[str, tuple[str, ...]] = {
+    "promote": ("mode", "mode_ref"),
+    "confirm": ("verdict", "files"),
+    "dispute": ("verdict",),
+    "merge": (),
+}
+
+
+def pending(caller: Caller, limit: int, offset: int) -> list[Pending]:
+    """Oldest first."""
+    limits.check_page(limit, offset)
+    with facets.seen_by(caller) as view:
+        ids = view.in_state(State.CANDIDATE).nonzero()[0][offset : offset + limit].tolist()
+        records = load.records(ids)
+    return [_pending(caller, records[each]) for each in ids]
+
+
+def accept(caller: Caller, memory_id: int, draft: Draft) -> Saved:
+    """Let a candidate take effect, with the changes of `draft`. All of that happens, or none."""
+    caller.require_person("review")
+    seen, notices, now = _waiting(caller, memory_id), list[str](), times.now()
+    if draft.version not in (None, seen.version):
+        raise ConflictError(f"Candidate {memory_id} has changed; look at it again.")
+    body = drafts.revised(caller, seen.body, draft, now)
+    proposal, target = body.proposal or Proposal(), _target(caller, body)
+    if draft.edits and proposal.action not in {"", "edit"}:
+        raise InvalidError(
+            f"A proposal to {proposal.action} cannot be edited; accept or reject it."
+        )
+    live = replace(body, state=State.LIVE, proposal=None)
+    outcome = _outcome(caller, target, body, now) if target else live
+    prepared = indexing.prepare([body, outcome], notices)
+
+    with database.writing():
+        memory = Memory.objects.visible_to(caller).one(memory_id)
+        if memory.version != seen.version or _version(_target(caller, body)) != _version(target):
+            raise ConflictError(f"Candidate {memory_id} or its memory just changed; try again.")
+        replaced = show.by_uuid(caller, proposal.supersedes) if proposal.supersedes else None
+        if replaced and replaced.id != draft.supersedes:
+            _require_as_proposed(caller, replaced, body, text=True)
+        result = Memory.objects.one(target.id) if target else save.repeated(caller, live) or memory
+        if result is not memory:
+            applied = replace(
+                body, state=State.APPLIED, proposal=replace(proposal, target=result.uuid)
+            )
+            save.change(caller, memory, "accept", applied, prepared)
+        if target or result is memory:
+            save.count(result, result.body, outcome, now)
+            others = Event.objects.filter(memory=seen.uuid, version=1).exclude(actor=caller.member)
+            actor = others.values_list("actor", "actor_kind").first() if target else None
+            save.change(caller, result, proposal.action or "accept", outcome, prepared, actor)
+        else:
+            save.renew(caller, result, live)
+        for old_id in {replaced.id if replaced else None, draft.supersedes}:
+            if old_id is not None and old_id != result.id:
+                save.supersede(caller, old_id, result)
+    return Saved(show.show(caller, result.id), notices=notices)
+
+
+def reject(caller: Caller, memory_id: int) -> Saved:
+    caller.require_person("review")
+    with database.writing():
+        body = replace(_waiting(caller, memory_id).body, state=State.REJECTED)
+        save.change(caller, Memory.objects.one(memory_id), "reject", body)
+    return Saved(show.show(caller, memory_id))
+
+
+def _waiting(caller: Caller, memory_id: int) -> Record:
+    record = show.show(caller, memory_id)
+    if record.body.state != State.CANDIDATE:
+        raise InvalidError(
+            f"Memory {memory_id} is {record.body.state}, not a candidate; see `review list`."
+        )
+    return record
+
+
+def _version(record: Record | None) -> int:
+    return record.version if record else 0
+
+
+def _target(caller: Caller, body: Body) -> Record | None:
+    if not (body.proposal and body.proposal.target):
+        return None
+    if found := show.by_uuid(caller, body.proposal.target):
+        return found
+    raise InvalidError("The memory that this would change is not in the store; reject it.")
+
+
+def _require_as_proposed(caller: Caller, record: Record, proposed: Body, *, text: bool) -> None:
+    """Refuse if the memory has been anchored or, with `text`, reworded since the proposal."""
+    revisions = show.revisions(caller, record.id)
+    then = next((e for e in reversed(revisions) if e.at <= proposed.created_at), revisions[0]).body
+    if record.body.anchored > then.anchored or (text and record.body.text != then.text):
+        raise ConflictError(
+            f"Memory {record.id} has been reworded or anchored since this was proposed; reject it."
+        )
+
+
+def _outcome(caller: Caller, target: Record, proposed: Body, now: datetime) -> Body:
+    """The target as the proposal would leave it, with what others have changed since."""
+    proposal = proposed.proposal or Proposal()
+    if proposal.version:
+        _require_as_proposed(caller, target, proposed, text=proposal.action != "edit")
+    if proposal.action in PROPOSED_FIELDS:
+        names = PROPOSED_FIELDS[proposal.action]
+        return replace(target.body, **{name: getattr(proposed, name) for name in names})
+    if proposal.action in actions.ACTIONS:
+        return actions.ACTIONS[proposal.action](caller, target, now)
+
+    bodies = {each.number: each.body for each in show.revisions(caller, target.id)}
+    base, body = bodies.get(proposal.version, target.body), target.body
+    for group in EDITABLE:
+        was, wanted, present = (
+            {name: getattr(each, name) for name in group} for each in (base, proposed, body)
+        )
+        if wanted != was and present not in (was, wanted):
+            raise ConflictError(
+                f"The {group[0]} of memory {target.id} has changed since this was proposed;"
+                " reject it, and edit that memory if need be."
+            )
+        body = replace(body, **wanted) if wanted != was else body
+    if proposed.written_by != base.written_by or body.content != target.body.content:
+        body = replace(body, written_by=proposed.written_by)
+    if not proposal.version and body.state not in UNPUBLISHED:
+        # The other side of a sync's conflict, which is meant to be in use.
+        body = replace(body, state=State.LIVE, valid_to=None, superseded_by=None)
+    if body.text != target.body.text:
+        body = replace(body, verdict=None, written_at_commit=proposed.written_at_commit)
+    return body
+
+
+def _pending(caller: Caller, record: Record) -> Pending:
+    proposal = record.body.proposal or Proposal()
+    target, replaced = (
+        show.by_uuid(caller, each) if each else None
+        for each in (proposal.target, proposal.supersedes)
+    )
+    beside = [Hit(replaced, reason="supersedes")] if replaced else []
+    if proposal.action in {"", "edit"}:
+        named = {each.id for each in (target, replaced) if each}
+        beside += [hit for hit in _near(caller, record) if hit.record.id not in named]
+    return Pending(show.show(caller, record.id), target, beside)
+
+
+def _near(caller: Caller, record: Record) -> list[Hit]:
+    """Live memories that hold where the candidate would, with how it stands to each."""
+    body = record.body
+    with facets.seen_by(caller) as view:
+        shelves = [
+            shelf
+            for shelf, (mode, reference) in view.arrays.scopes.items()
+            if mode != body.mode or mode == Mode.GLOBAL or reference == body.mode_ref
+        ]
+        mask = view.in_state(State.LIVE) & view.on(shelves)
+    request = Request(body.text[:1000], (), times.now().timestamp(), MOST_BESIDE, among=mask)
+    by_words = [each.record.id for each in rerank.best(request, None)]
+    with engine.current() as index:
+        vector = index.vector_of(record.id)
+        near = {} if vector is None else index.similar(request, vector, 0)
+        others = load.records([*near, *by_words])
+
+    own, hits = Wording(body.content), []
+    for other in others.values():
+        cosine = near.get(other.id, 0)
+        if relation := similarity.relation(own, Wording(other.body.content), cosine):
+            hits.append(Hit(other, cosine, reason=relation))
+    return sorted(hits, key=lambda hit: -hit.score)[:MOST_BESIDE]

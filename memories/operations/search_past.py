@@ -1,0 +1,116 @@
+"""Searching what was believed at some time, and what is believed no longer."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime
+
+import numpy as np
+from django.db.models import Q
+
+from memories import database
+from memories.callers.caller import Caller
+from memories.errors import InvalidError
+from memories.index import rerank
+from memories.index.rerank import Asked, Candidate
+from memories.models import Memory, Shelf, Version
+from memories.records import UNPUBLISHED, Query, Record, Scope, State
+from memories.rules import expirations
+from memories.search.documents import Request
+from memories.storage import hashes, load
+from memories.text import times
+
+
+def ranked(caller: Caller, query: Query, asked: Asked | None) -> list[Candidate]:
+    """Everything up to the end of the page."""
+    moment = _moment(query.as_of)
+    visible = Memory.objects.visible_to(caller)
+    # Most memories have always been what they are. The others are looked at one by one.
+    plain = Q(version=1, state=State.LIVE, expiration=None, valid_from=None)
+    with database.reading():
+        steady = visible.filter(plain).within(caller, query.scope).tagged(query.tags)
+        steady = steady.filter(created_at__lte=moment) if moment else steady
+        created = dict(steady.values_list("id", "created_at"))
+        present = load.records(visible.exclude(plain).values_list("id", flat=True))
+        shelves = Shelf.objects.within(caller, query.scope)
+        places = {*shelves.values_list("mode", "workspace__reference", "session")}
+        then = _as_of(present.values(), moment) if moment else present.values()
+
+    scopes = {(mode, workspace or session or None) for mode, workspace, session in places}
+    chosen = [
+        each
+        for each in then
+        if each.body.state not in UNPUBLISHED
+        and (query.include_history or (each.body.state == State.LIVE and not each.expired))
+        and (query.scope == Scope() or (each.body.mode, each.body.mode_ref) in scopes)
+        and {*query.tags} <= {*each.body.tags}
+    ]
+    earlier = {each.id: each for each in chosen}
+    created |= {each.id: each.body.created_at for each in chosen}
+
+    end = query.offset + query.limit
+    if query.text:
+        among = np.zeros(max(created, default=0) + 2, bool)
+        among[list(created)] = True
+        now = (moment or times.now()).timestamp()
+        request = Request(query.text, (), now, end, query.tags, query.negative_tags, among=among)
+        reworded = [
+            each
+            for each in chosen
+            if (each.body.text, each.body.tags)
+            != (present[each.id].body.text, present[each.id].body.tags)
+        ]
+        found = rerank.best(request, asked, earlier, reworded)
+    else:
+        ids = sorted(created, key=lambda each: (created[each], each), reverse=True)[:end]
+        records = load.records(ids) | earlier
+        found = [Candidate(records[each], {}) for each in ids if each in records]
+    if moment:
+        return found
+    checked = expirations.all_checked(caller, (each.record for each in found), times.now())
+    return [replace(each, record=record) for each, record in zip(found, checked, strict=True)]
+
+
+def _moment(text: str | None) -> datetime | None:
+    if text is None or not text.strip():
+        return None
+    if moment := times.parse_instant(text) or times.before_duration(times.now(), text):
+        return moment
+    raise InvalidError(
+        "The as_of must be a date such as 2026-06-01, an RFC 3339 time, or a time ago such as 7d."
+    )
+
+
+def _as_of(records: Iterable[Record], moment: datetime) -> list[Record]:
+    """Those that there were at `moment`, as they were."""
+    by_id = {each.id: each for each in records}
+    later = [each.id for each in by_id.values() if each.updated_at > moment and each.version > 1]
+    versions = defaultdict(list)
+    for at in range(0, len(later), 10_000):
+        for version in Version.objects.filter(memory__in=later[at : at + 10_000]).order_by(
+            "number"
+        ):
+            versions[version.memory_id].append(version)
+    for memory_id, kept in versions.items():
+        # The first version holds from the start, also if it was imported later.
+        last = next((each for each in reversed(kept) if each.written_at <= moment), kept[0])
+        body = hashes.from_json(last.body)
+        by_id[memory_id] = replace(
+            by_id[memory_id],
+            body=body,
+            version=last.number,
+            updated_at=last.written_at,
+            stated_at=min(last.written_at, by_id[memory_id].stated_at),
+        )
+    begun = (e for e in by_id.values() if (e.body.valid_from or e.body.created_at) <= moment)
+    return [_standing(each, moment) for each in begun]
+
+
+def _standing(record: Record, moment: datetime) -> Record:
+    """Nobody knows what its files held then, so a file condition is taken to have held."""
+    body = record.body
+    if body.state not in UNPUBLISHED and body.valid_to and body.valid_to > moment:
+        body = replace(body, state=State.LIVE, valid_to=None, superseded_by=None)
+    used_since = record.last_used_at is not None and record.last_used_at > moment
+    expired = expirations.run_out(body.expiration, 0 if used_since else record.usage_count, moment)
+    return replace(record, body=body, expired=expired)

@@ -1,0 +1,47 @@
+"""One memory, and its past. Neither counts as a use."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from memories.callers.caller import Caller
+from memories.database import reading
+from memories.models import Event, Ledger, Memory
+from memories.records import Record, Writer
+from memories.reports import Revision
+from memories.rules import expirations
+from memories.storage import hashes, load
+from memories.text import times
+
+
+def show(caller: Caller, memory_id: int) -> Record:
+    with reading():
+        [record] = load.records([Memory.objects.visible_to(caller).one(memory_id).id]).values()
+    return expirations.checked(caller, record, times.now())
+
+
+def several(caller: Caller, ids: Sequence[int]) -> dict[int, Record]:
+    """Those of `ids` that there are, unchecked for expiry and drift."""
+    visible = Memory.objects.visible_to(caller).filter(id__in=ids)
+    return load.records(visible.values_list("id", flat=True))
+
+
+def by_uuid(caller: Caller, uuid: UUID) -> Record | None:
+    ids = Memory.objects.visible_to(caller).filter(uuid=uuid).values_list("id", flat=True)
+    return next((show(caller, each) for each in ids), None)
+
+
+def revisions(caller: Caller, memory_id: int) -> list[Revision]:
+    """Every version, oldest first, with the event that made it."""
+    with reading():
+        memory = Memory.objects.visible_to(caller).one(memory_id)
+        earlier = memory.versions.order_by("number").values_list("number", "written_at", "body")
+        versions = [(number, at, hashes.from_json(body)) for number, at, body in earlier]
+        versions.append((memory.version, memory.updated_at, memory.body))
+        events = Event.objects.filter(memory=memory.uuid).order_by("number")
+        founder = Ledger.first_admin()
+        made = {e.version: (e.action, e.actor or founder, e.actor_kind) for e in events}
+    # An import keeps earlier versions, but their events stay in the store they came from.
+    elsewhere = ("import", "", Writer.UNKNOWN.value)
+    return [
+        Revision(number, at, *made.get(number, elsewhere), body) for number, at, body in versions
+    ]

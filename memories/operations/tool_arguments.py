@@ -1,0 +1,78 @@
+"""What MCP and HTTP share: a search from the arguments of `memory_get`, and lenient values."""
+
+import contextlib
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from memories import limits
+from memories.callers.caller import Caller
+from memories.callers.store import Store
+from memories.errors import InvalidError
+from memories.output import budget
+from memories.records import EVERY, Found, Hit, Mode, Query, Scope
+
+DEFAULT_TOKENS = 2000
+CHARACTERS_PER_TOKEN = 4
+MODES = (*Mode, EVERY)
+_AS_THEY_ARE = ("limit", "offset", "explain", "as_of", "include_history", "related_to")
+
+
+def get(store: Store, caller: Caller, given: Mapping[str, Any]) -> Found:
+    tokens = given.get("max_tokens")
+    if tokens is not None and tokens < 1:
+        raise InvalidError("The max_tokens must be above 0.")
+    if ids := given.get("ids"):
+        if given.get("as_of"):
+            raise InvalidError("The ids give memories as they are now; search with as_of instead.")
+        if len(ids) > limits.PAGE_SIZE:
+            raise InvalidError(f"There are more ids than the limit of {limits.PAGE_SIZE:,}.")
+        whole = Found([Hit(store.show(caller, each)) for each in dict.fromkeys(ids)])
+        return budget.fit(whole, tokens and tokens * CHARACTERS_PER_TOKEN)
+    if "query" not in given and not given.get("positive_tags") and "related_to" not in given:
+        raise InvalidError(
+            "Missing argument: query. Give an empty one to list the newest memories."
+        )
+
+    query = Query(
+        text=given.get("query", ""),
+        tags=given.get("positive_tags", ()),
+        negative_tags=given.get("negative_tags", ()),
+        scope=scope(given),
+        max_characters=(tokens or DEFAULT_TOKENS) * CHARACTERS_PER_TOKEN,
+        **{name: given[name] for name in _AS_THEY_ARE if name in given},
+    )
+    return store.search(caller, query)
+
+
+def context(store: Store, caller: Caller, max_tokens: int | None) -> Found:
+    tokens = DEFAULT_TOKENS if max_tokens is None else max_tokens
+    return store.context(caller, tokens * CHARACTERS_PER_TOKEN)
+
+
+def scope(given: Mapping[str, Any]) -> Scope:
+    """With no mode, what is global, in this workspace or in this session."""
+    mode, reference = given.get("mode", "").strip().lower(), given.get("mode_ref") or None
+    if mode and mode not in MODES:
+        raise InvalidError(f"The mode must be one of {', '.join(MODES)}.")
+    return Scope(reference=reference) if mode == EVERY else Scope(mode or None, reference, True)
+
+
+def as_text(value: object) -> str:
+    if isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def as_list(value: object) -> list[Any]:
+    """A list, one written as a JSON string, or a lone value."""
+    listed = unwrapped(value)
+    return [each for each in (listed if isinstance(listed, list) else [value]) if each is not None]
+
+
+def unwrapped(value: object) -> object:
+    """What a string holds, if that is JSON."""
+    if isinstance(value, str):
+        with contextlib.suppress(ValueError, RecursionError):
+            return json.loads(value)
+    return value

@@ -1,0 +1,82 @@
+"""Making a reply fit the room that its reader has."""
+
+from dataclasses import replace
+from typing import Any
+
+from memories.output.serializers import compact, found_json, hit_json
+from memories.records import Found, Hit
+from memories.search.passages import PASSAGE, WHOLE_TEXT
+
+FRAME = 630
+"""More than the keys and numbers of a hit take."""
+PART = 30
+
+
+def fit(found: Found, characters: int | None) -> Found:
+    """Long memories are cut to their passage, and then the last hits go, until the JSON fits."""
+    if (
+        characters is None
+        or _surely_fits(found, characters)
+        or len(compact(found_json(found))) <= characters
+    ):
+        return found
+
+    room = characters - len(compact(found_json(replace(found, hits=[], omitted=len(found.hits)))))
+    hits: list[Hit] = []
+    for whole in found.hits:
+        hit = _shortened(whole)
+        while not hits and _size(hit) > room and len(hit.record.body.content) > 1:
+            content = hit.record.body.content
+            hit = _cut(hit, content=content[: len(content) * 9 // 10], metadata=None)
+        if _size(hit) > room:
+            break
+        room -= _size(hit)
+        hits.append(hit)
+    return replace(found, hits=hits, omitted=len(found.hits) - len(hits))
+
+
+def _surely_fits(found: Found, characters: int) -> bool:
+    """Without writing the JSON, in which a printable character takes at most two."""
+    texts = [*found.notices]
+    for hit in found.hits:
+        body = hit.record.body
+        texts += [
+            body.content,
+            body.metadata or "",
+            body.mode_ref or "",
+            hit.passage or "",
+            *body.tags,
+            *(body.title, body.source, hit.reason, hit.record.stale or ""),
+            *(each.path for each in body.files),
+            *body.commits,
+            hit.record.author + hit.record.edited_by,
+        ]
+    text = " ".join(texts)
+    frames = sum(FRAME + PART * len(hit.parts) for hit in found.hits)
+    return 2 * len(text) + len(texts) + FRAME + frames <= characters and text.isprintable()
+
+
+def _shortened(hit: Hit) -> Hit:
+    body = hit.record.body
+    cuts: dict[str, Any] = {}
+    if hit.passage or len(body.content) > WHOLE_TEXT:
+        cuts["content"] = hit.passage or body.content[:PASSAGE]
+    if len(body.metadata or "") > PASSAGE:
+        cuts["metadata"] = None
+    if len("".join(body.tags)) > PASSAGE:
+        cuts["tags"] = body.tags[:3]
+    if len(body.source) > PASSAGE:
+        cuts["source"] = f"{body.source[:PASSAGE]}…"
+    if len("".join([*body.commits, *(each.path for each in body.files)])) > PASSAGE:
+        cuts |= {"files": body.files[:3], "commits": body.commits[:3]}
+        hit = replace(hit, record=replace(hit.record, stale=(hit.record.stale or "")[:PASSAGE]))
+    return _cut(hit, **cuts) if cuts else hit
+
+
+def _cut(hit: Hit, **fields: Any) -> Hit:
+    record = replace(hit.record, body=replace(hit.record.body, **fields))
+    return replace(hit, record=record, passage=None, truncated=True)
+
+
+def _size(hit: Hit) -> int:
+    return len(compact(hit_json(hit))) + len(",")

@@ -1,0 +1,61 @@
+"""Reports as the JSON that every door prints."""
+
+from dataclasses import fields
+from typing import Any
+
+from memories.output.serializers import memory_json
+from memories.reports import Entry, Pending, PlanReport, Revision, Verification
+from memories.text.codec import encode
+
+Json = dict[str, Any]
+
+
+def entry_json(entry: Entry) -> Json:
+    return {each.name: encode(getattr(entry, each.name)) for each in fields(entry)}
+
+
+def revision_json(revision: Revision) -> Json:
+    body = revision.body
+    return {
+        "version": revision.number,
+        **{
+            name: encode(getattr(revision, name))
+            for name in ("at", "action", "actor", "actor_kind")
+        },
+        **encode(body),
+        "mode": body.mode,
+        "mode_ref": body.mode_ref,
+        "state": body.state,
+    }
+
+
+def verification_json(verification: Verification) -> Json:
+    return {"ok": not verification.fault, **encode(verification)}
+
+
+def pending_json(pending: Pending) -> Json:
+    beside = [
+        {"relation": hit.reason, "id": hit.record.id, "content": hit.record.body.content}
+        for hit in pending.beside
+    ]
+    target = {"target": memory_json(pending.target)} if pending.target else {}
+    return memory_json(pending.record) | target | {"beside": beside}
+
+
+def plan_json(plan: PlanReport, *, whole: bool = False) -> Json:
+    """Only a whole one lists the memories that stay as they are."""
+    budget, scope = plan.budget, plan.budget.scope
+    return {
+        "id": plan.id,
+        "state": plan.state,
+        "policy": budget.policy,
+        "max_count": budget.max_count,
+        "max_bytes": budget.max_bytes,
+        "mode": scope.mode,
+        "mode_ref": scope.reference,
+        "before": dict(plan.before),
+        "after": dict(plan.after),
+        "fits": not plan.problem,
+        **({"notice": plan.problem} if plan.problem else {}),
+        "memories": [encode(each) for each in plan.decisions if whole or each.action != "keep"],
+    }

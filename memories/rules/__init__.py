@@ -1,0 +1,1 @@
+"""What a valid memory is, and when it has expired or gone stale."""

@@ -1,0 +1,131 @@
+"""The five conditions: what a typed value comes to, and when it hides a memory."""
+
+import contextlib
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime
+
+from memories import limits
+from memories.callers.caller import Caller
+from memories.errors import InvalidError
+from memories.records import NO_CONDITION, Body, Condition, Expiry, Record
+from memories.rules import file_checks
+from memories.text.times import after_duration, format_instant, parse_instant
+
+
+def parse(
+    caller: Caller,
+    condition: str | None,
+    value: str | None,
+    now: datetime,
+    uses: int = 0,
+    fingerprint: str | None = None,
+) -> Expiry | None:
+    """The expiry of a memory that is written at `now` and has been used `uses` times."""
+    condition, value = (condition or "").strip(), (value or "").strip()
+    if condition.lower() == NO_CONDITION or not (condition or value):
+        return None
+    if not condition:
+        raise InvalidError("An expiration_value needs an expiration_condition; give both.")
+    expiry = Expiry(
+        Condition.parse("expiration_condition", condition),
+        limits.required("expiration_value", value, limits.REFERENCE_BYTES),
+    )
+    if expiry.condition in file_checks.CONDITIONS:
+        return file_checks.with_fingerprint(
+            caller, file_checks.with_path(caller, expiry), fingerprint
+        )
+    return with_bounds(expiry, now, uses)
+
+
+def with_bounds(expiry: Expiry, now: datetime, uses: int = 0) -> Expiry:
+    """A time, usage or period condition, worked out from its value."""
+    value = expiry.value.strip()
+    if expiry.condition == Condition.USAGE:
+        if not re.fullmatch(r"\+?0*[1-9][0-9]{0,14}", value):
+            raise InvalidError("A usage expiration_value must be a whole number above 0.")
+        return replace(expiry, max_uses=uses + int(value))
+    if expiry.condition == Condition.PERIOD:
+        start, end = _parse_period(value)
+        return replace(expiry, starts_at=start, ends_at=end)
+    if end := after_duration(now, value) or parse_instant(value):
+        return replace(expiry, ends_at=end)
+    raise InvalidError(
+        "A time expiration_value must be a duration such as 7d, or a date such as 2026-06-01."
+    )
+
+
+def _parse_period(value: str) -> tuple[datetime | None, datetime | None]:
+    ends: list[object] = list(value.split(".." if ".." in value else ","))
+    with contextlib.suppress(ValueError, RecursionError):
+        if isinstance(given := json.loads(value), dict) and given.keys() & {"start", "end"}:
+            ends = [given.get("start") or "", given.get("end") or ""]
+    texts = [str(end).strip() for end in ends]
+    instants = [parse_instant(text) for text in texts]
+    if len(texts) != 2 or any(text and not at for text, at in zip(texts, instants, strict=True)):
+        raise InvalidError(
+            "A period expiration_value must be START..END with dates such as 2026-06-01;"
+            " either may be left out."
+        )
+    start, end = instants
+    if start and end and start > end:
+        raise InvalidError("The period in expiration_value ends before it starts; swap its ends.")
+    return start, end
+
+
+def restarted(caller: Caller, record: Record, now: datetime) -> Expiry | None:
+    """The memory's expiry counted anew, or None if even that would leave it hidden."""
+    expiry = record.body.expiration
+    if expiry is None:
+        return None
+    try:
+        if expiry.path:
+            expiry = file_checks.with_fingerprint(caller, expiry, shared=record.body.shared)
+        else:
+            expiry = with_bounds(expiry, now, record.usage_count)
+    except InvalidError:
+        return None
+    anew = replace(record, body=replace(record.body, expiration=expiry))
+    return None if checked(caller, anew, now).expired else expiry
+
+
+def run_out(expiry: Expiry | None, uses: int, now: datetime) -> str | None:
+    """Why a memory with this expiry is hidden, if that can be told without looking at files."""
+    if expiry is None:
+        return None
+    if expiry.starts_at and now < expiry.starts_at:
+        return f"its period starts at {format_instant(expiry.starts_at)}"
+    if expiry.ends_at and now >= expiry.ends_at:
+        return f"its time ran out at {format_instant(expiry.ends_at)}"
+    return "it has no uses left" if expiry.uses_left(uses) == 0 else None
+
+
+def checked(caller: Caller, record: Record, now: datetime) -> Record:
+    """The record, with whether it has expired and whether it is stale."""
+    return all_checked(caller, [record], now)[0]
+
+
+def all_checked(caller: Caller, records: Iterable[Record], now: datetime) -> list[Record]:
+    checker = file_checks.Checker(caller)
+    return [with_files(checker, _with_expiry(checker, each, now)) for each in records]
+
+
+def with_files(checker: file_checks.Checker, record: Record) -> Record:
+    """The record, with whether it is stale and whether that could be told."""
+    body = record.body
+    if not (body.files or body.expiration):
+        return record
+    stale = checker.drift(body.files, body.shared)
+    return replace(record, stale=stale, unchecked=checker.is_blind_to(body))
+
+
+def file_fault(checker: file_checks.Checker, body: Body) -> str | None:
+    expiry = body.expiration
+    return checker.fault(expiry, body.shared) if expiry and expiry.path else None
+
+
+def _with_expiry(checker: file_checks.Checker, record: Record, now: datetime) -> Record:
+    ended = run_out(record.body.expiration, record.usage_count, now)
+    return replace(record, expired=ended or file_fault(checker, record.body))

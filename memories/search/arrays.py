@@ -1,0 +1,98 @@
+"""A process's copy of the index, as arrays in which a passage's id is its place."""
+
+import json
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memories.database import execute
+from memories.search import blocks, lookups
+from memories.search.lookups import Ids
+from memories.search.models import IndexState
+
+KEPT_POSTINGS = 20_000
+
+
+class IndexArrays:
+    def __init__(self, state: IndexState) -> None:
+        self.generation = state.generation
+        self.sequence = state.packed
+        self.size = 0
+        row_type = blocks.row_type(state.dimensions)
+        self._columns = {
+            name: np.zeros((0, *row_type[name].shape), row_type[name].base)
+            for name in row_type.names or ()
+            if name not in {"id", "signs"}
+        }
+        # A word of every passage at a time, which is the order that a scan reads them in.
+        self._signs = np.zeros((*row_type["signs"].shape, 0), np.uint64)
+        self._postings: dict[str, Ids] = {}
+
+        self._make_room(blocks.next_id() + blocks.BLOCK_SIZE)
+        for first, rows in blocks.load(state):
+            self._set(slice(first, first + len(rows)), rows)
+        self.catch_up(state)
+
+    def __getitem__(self, column: str) -> blocks.Rows:
+        return self._columns[column][: self.size]
+
+    @property
+    def signs(self) -> NDArray[np.uint64]:
+        return self._signs[:, : self.size]
+
+    def can_follow(self, state: IndexState) -> bool:
+        return state.generation == self.generation and state.sequence >= self.sequence
+
+    def catch_up(self, state: IndexState) -> None:
+        """Read what has changed, whichever process changed it."""
+        if state.sequence == self.sequence and self.size:
+            return
+        size = blocks.next_id()
+        self._make_room(size)
+        for rows in blocks.changed_since(state, self.sequence):
+            self._set(rows["id"], rows)
+        if self._postings:
+            self._extend_postings()
+        self.size, self.sequence = size, state.sequence
+
+    def postings(self, term: str) -> Ids:
+        """The passages that hold `term`, in order. Some may be gone, and so are not visible."""
+        found = self._postings.pop(term, None)
+        if found is None:
+            found = lookups.current().holding([term])
+        if len(self._postings) >= KEPT_POSTINGS:
+            del self._postings[next(iter(self._postings))]
+        self._postings[term] = found
+        return found
+
+    def tokens(self, ids: list[int]) -> dict[int, bytes | None]:
+        query = (
+            "SELECT id, tokens FROM memories_passage WHERE id IN (SELECT value FROM json_each(?))"
+        )
+        return dict(execute(query, json.dumps(ids)))
+
+    def _extend_postings(self) -> None:
+        added: dict[str, list[int]] = {}
+        for passage, terms in execute(
+            "SELECT id, terms FROM memories_passage WHERE id >= ? ORDER BY id", self.size
+        ):
+            for term in self._postings.keys() & terms.split(" "):
+                added.setdefault(term, []).append(passage)
+        for term, ids in added.items():
+            self._postings[term] = np.append(self._postings[term], ids)
+
+    def _set(self, where: slice | Ids, rows: blocks.Rows) -> None:
+        for name, column in self._columns.items():
+            column[where] = rows[name]
+        self._signs[:, where] = rows["signs"].T
+
+    def _make_room(self, size: int) -> None:
+        if size <= self._signs.shape[1]:
+            return
+        # Pages of zeros cost no memory until they are written.
+        for name, column in self._columns.items():
+            self._columns[name] = np.zeros((2 * size, *column.shape[1:]), column.dtype)
+            self._columns[name][: self.size] = column[: self.size]
+        signs = np.zeros((len(self._signs), 2 * size), np.uint64)
+        signs[:, : self.size] = self.signs
+        self._signs = signs

@@ -1,0 +1,1 @@
+"""Reading memories from their rows, and hashing their versions."""

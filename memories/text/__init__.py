@@ -1,0 +1,1 @@
+"""Reading and writing text: JSON values, times, frontmatter, files and credentials."""

@@ -1,0 +1,1 @@
+"""The one path by which a memory changes, and the rules on who may change what."""
