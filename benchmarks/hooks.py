@@ -16,10 +16,10 @@ from uuid import uuid4
 from benchmarks import datasets, rankers, speed, stores
 from benchmarks.datasets import Question, Task
 from benchmarks.servers import COMMAND, environment
-from mcp_bridge.hooks import conversations
+from mcp_bridge.hooks import state
 from mcp_bridge.hooks.recalling import Recall
 from memories.callers.caller import person_at
-from miimemory.local import LocalStore
+from miimemory.stores.local import LocalStore
 
 
 def injected(task: Task, work: Path, questions: Sequence[Question]) -> list[set[int]]:
@@ -34,7 +34,7 @@ def injected(task: Task, work: Path, questions: Sequence[Question]) -> list[set[
             caller = replace(caller, workspace=caller.workspace_for(task.scope.reference))
         for question in questions:
             Recall(LocalStore(), caller, key := str(uuid4())).on_prompt(question.text)
-            found.append({each - 1 for each in conversations.given(key)})
+            found.append({each - 1 for each in state.given(key)})
 
     rankers.product(replace(task, questions=[]), work, first=ask)
     return found

@@ -27,7 +27,7 @@ from memories.models import Memory
 from memories.operations import log
 from memories.records import Draft, Query
 from teams import members, tokens
-from teams.remote import RemoteStore
+from teams.rpc_client import RemoteStore
 
 CLIENTS, MEMBERS, SECONDS, STORED = 50, 10, 60, 2000
 MIX = {"search": 55, "save": 25, "set_alert": 10, "take_alerts": 10}

@@ -11,7 +11,7 @@ from statistics import median
 
 from benchmarks import finding, speed
 from benchmarks.servers import COMMAND, Server, environment
-from knowledge import reading, walking
+from knowledge.files import file_text, walking
 
 LIST_ROUTES = """
 from django.urls import get_resolver
@@ -31,7 +31,7 @@ def project(folder: Path, store: Path, *arguments: str) -> str:
 
 def analysis_times(folder: Path, work: Path) -> None:
     """The small project is every tenth file, and the large one all of them. Neither has git."""
-    paths = [each for each in walking.paths(folder) if not reading.read(folder, each).skipped]
+    paths = [each for each in walking.paths(folder) if not file_text.read(folder, each).skipped]
     paths.sort(key=lambda each: (folder / each).stat().st_size)
     seconds, sizes, store = [], [], work / f"{time.time_ns()}.db"
     for name, chosen in (("small", paths[5::10]), ("large", paths)):

@@ -12,11 +12,12 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
-from exchange import adoption, exporting, folders, restoring, syncing
+from exchange import adoption, exporting, folders, restoring
 from exchange.formats import jsonl, markdown, memfw, okf, rust, vault
 from exchange.items import Header, Item, Notice, Options, Part, Progress, Report
 from exchange.merging import merge
 from exchange.models import Unfinished
+from exchange.vault import syncing
 from memories import database, limits
 from memories.callers.caller import Caller
 from memories.database import sqlite

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import chain, pairwise
 
 from alerts.models import Alert
+from exchange.deduplicate import placed, sort_out, under_team_names
 from exchange.items import Incoming, Item, Notice, Options, Problem, Report, batches
-from exchange.matching import placed, sort_out, under_team_names
 from exchange.models import Origin, Receipt
 from memories import database
 from memories.callers.caller import Caller

@@ -4,14 +4,15 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
-from knowledge import diffs, durable, operations, replies, sources
+from knowledge import diffs, operations, replies, worth_keeping
 from knowledge.catalogs import CATALOGS
 from knowledge.catalogs.code import tests_of
 from knowledge.diffs import Change
-from knowledge.languages import name_of
-from knowledge.reading import is_markdown, is_test
+from knowledge.files.file_text import is_markdown, is_test
+from knowledge.index import sources
+from knowledge.index.snapshot import Snapshot
+from knowledge.parsing.languages import name_of
 from knowledge.replies import Json
-from knowledge.snapshot import Snapshot
 from memories import limits
 from memories.callers.caller import Caller
 from memories.callers.paths import root_of, within
@@ -48,7 +49,7 @@ def assess(
 
     unread = [each for each in named if project.digests.get(each) == ""]
     paths = list(dict.fromkeys([*paths, *unread]))
-    lines = [] if changes and not (real or unread) else durable.lines(store, caller, text)
+    lines = [] if changes and not (real or unread) else worth_keeping.lines(store, caller, text)
     moved = list(_moved(project, real)) if real else []
     stale = (
         [e for e in store.covering(caller, paths[: by_path.MOST_PATHS]) if e.stale] if paths else []

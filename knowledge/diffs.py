@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from knowledge import git, reading
-from knowledge.snapshot import Snapshot
+from knowledge.files import file_text, git
+from knowledge.index.snapshot import Snapshot
 
 _HASH_COMMENT = re.compile(r"\s*#(?!!)")
 _SLASH_COMMENT = re.compile(r"\s*(?://(?!go:)|/\*|\* |\*/|<!--)")
@@ -31,7 +31,7 @@ class Change:
         """Only spacing or comments, or a line or two of a document."""
         if self.before is None or self.after is None:
             return False
-        if reading.is_markdown(self.path):
+        if file_text.is_markdown(self.path):
             return self.size <= 4
         return self._substance(self.before) == self._substance(self.after)
 
@@ -61,7 +61,7 @@ def changes(project: Snapshot, revision: str, among: list[str]) -> list[Change] 
     blobs = dict(zip(old, git.blobs(project.source.root, [paths[e] for e in old]), strict=True))
     found = []
     for path in wanted:
-        before = reading.from_bytes(path, blobs[path]) if path in blobs else None
+        before = file_text.from_bytes(path, blobs[path]) if path in blobs else None
         after = project.read(path) if path in project.lines else None
         if not (before and (before.skipped or before.text == after)):
             found.append(Change(path, before.text if before else None, after))

@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from knowledge import analysis, graph, modes, operations, replies, risks, sources
+from knowledge import graph, modes, operations, replies
 from knowledge.catalogs.code import tests_of
-from knowledge.reading import is_test
+from knowledge.files.file_text import is_test
+from knowledge.index import indexer, sources
+from knowledge.index.snapshot import Snapshot
+from knowledge.parsing import risks
 from knowledge.replies import Json, listed
-from knowledge.snapshot import Snapshot
 from memories import limits
 from memories.callers.caller import Caller
 from memories.callers.paths import within
@@ -48,7 +50,7 @@ def check(
     source = sources.project(caller)
     if not (origin := source.origin()) or not origin.complete:
         return _reply("FAIL", [(f"{source.root} is not analysed.", f"First {sources.ANALYSE}.")])
-    if analysis.is_other_repository(source, origin):
+    if indexer.is_other_repository(source, origin):
         reason = "This is another repository than the one that was analysed here."
         return _reply("FAIL", [(reason, f"First {sources.ANALYSE}.")])
 

@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from knowledge.languages import name_of
-from knowledge.outline import Import
-from knowledge.reading import is_markdown
-from knowledge.snapshot import Snapshot, kept
+from knowledge.files.file_text import is_markdown
+from knowledge.index.snapshot import Snapshot, kept
+from knowledge.parsing.languages import name_of
+from knowledge.parsing.outline import Import
 
 Edges = dict[str, dict[str, int]]
 """For each file, the other files, each with the line of the import."""

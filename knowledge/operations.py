@@ -4,11 +4,11 @@ import math
 import time
 from pathlib import Path
 
-from knowledge import analysis, entries, snapshot, sources
-from knowledge.analysis import Progress
+from knowledge.index import entries, indexer, snapshot, sources
+from knowledge.index.indexer import Progress
+from knowledge.index.snapshot import Snapshot
+from knowledge.index.sources import Source
 from knowledge.replies import Json, noticed
-from knowledge.snapshot import Snapshot
-from knowledge.sources import Source
 from memories.callers.caller import Caller
 from memories.errors import NotFoundError
 from memories.index import embedder
@@ -28,7 +28,7 @@ def index_notes(caller: Caller, folder: Path, progress: Progress | None = None) 
 
 
 def list_notes(caller: Caller) -> list[Json]:
-    return [analysis.summary(each) for each in sources.all_notes(caller)]
+    return [indexer.summary(each) for each in sources.all_notes(caller)]
 
 
 def remove_notes(caller: Caller, folder: Path) -> Json:
@@ -43,7 +43,7 @@ def fresh(source: Source, notices: list[str]) -> Snapshot:
     source.require_analysed()
     if not source.root.is_dir():
         notices.append(f"{source.root} is missing, so this is as it was last seen.")
-    elif left := analysis.refresh(source, REFRESH_SECONDS):
+    elif left := indexer.refresh(source, REFRESH_SECONDS):
         notices.append(f"{left:,} files are still to be read, so this is not all.")
     return snapshot.current(source)
 
@@ -54,7 +54,7 @@ def keep_up(caller: Caller) -> bool:
     if not (origin := source.origin()):
         return False
     if not origin.complete:
-        analysis.refresh(source, TURN_SECONDS)
+        indexer.refresh(source, TURN_SECONDS)
         return True
     with embedder.optional([]), source.opened():
         return (
@@ -65,12 +65,12 @@ def keep_up(caller: Caller) -> bool:
 
 def _analyze(source: Source, seconds: float, progress: Progress | None) -> Json:
     deadline, notices = time.monotonic() + seconds, list[str]()
-    analysis.begin(source)
-    left = analysis.refresh(source, seconds, progress)
+    indexer.begin(source)
+    left = indexer.refresh(source, seconds, progress)
     with embedder.optional(notices), source.opened():
         if not left and time.monotonic() < deadline and entries.are_due(embedder.provider()):
             entries.fill(embedder.provider().get(), deadline - time.monotonic(), progress)
-    summary = analysis.summary(source)
+    summary = indexer.summary(source)
     state = (
         "reading"
         if left

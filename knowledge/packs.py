@@ -4,11 +4,12 @@ import json
 import secrets
 from collections.abc import Iterator, Sequence
 
-from knowledge import entries, finding, graph, modes, operations, replies, sources
+from knowledge import graph, modes, operations, rank_files, replies
 from knowledge.catalogs import CATALOGS
 from knowledge.catalogs.code import tests_of
+from knowledge.index import entries, sources
+from knowledge.index.snapshot import Snapshot
 from knowledge.replies import Json
-from knowledge.snapshot import Snapshot
 from memories import database, limits
 from memories.callers.caller import Caller
 from memories.callers.store import Store
@@ -71,7 +72,7 @@ def build(
 def _files(project: Snapshot, task: str, hits: Sequence[Hit], notices: list[str]) -> list[Json]:
     with project.source.opened():
         query = entries.embed(task, notices)
-    ranked = {each.path: each for each in finding.ranked(project, task, query, 5 * FILES)}
+    ranked = {each.path: each for each in rank_files.ranked(project, task, query, 5 * FILES)}
     named: dict[str, list[str]] = {}
     for hit in hits:
         body = hit.record.body

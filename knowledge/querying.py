@@ -1,7 +1,8 @@
 """Asking a catalog."""
 
-from knowledge import operations, replies, sources
+from knowledge import operations, replies
 from knowledge.catalogs import CATALOGS
+from knowledge.index import sources
 from knowledge.replies import Json
 from memories import limits
 from memories.callers.caller import Caller

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from django.db.models import F
 from django.db.models.functions import Greatest, Least
 
-from knowledge import entries, graph, operations, replies, sources
+from knowledge import graph, operations, replies
+from knowledge.files.file_text import is_markdown, is_test
+from knowledge.index import entries, sources
+from knowledge.index.snapshot import Snapshot
+from knowledge.index.sources import Source
 from knowledge.models import Entry, Pack
-from knowledge.reading import is_markdown, is_test
 from knowledge.replies import Json
-from knowledge.snapshot import Snapshot
-from knowledge.sources import Source
 from memories import database, limits
 from memories.callers.caller import Caller
 from memories.errors import InvalidError, NotFoundError, StoreError

@@ -12,7 +12,7 @@ from django.conf import settings
 from django.db import close_old_connections, connections
 
 from mcp_bridge import arguments, project_tools, tools
-from mcp_bridge.hooks import conversations
+from mcp_bridge.hooks import state
 from mcp_bridge.tools import Json, Tool
 from memories.callers.caller import Caller, agent_at
 from memories.callers.store import Store, open_store
@@ -94,7 +94,7 @@ class Toolbox:
         self._caller = caller = self._caller or agent_at(self._folder, self._root, self._session)
         self._store = self._store or open_store(caller)
         if not settings.SESSION:
-            session = conversations.followed(
+            session = state.followed(
                 caller.workspace.reference, self._session, made_up=not settings.CLIENT_SESSION
             )
             caller = replace(caller, session=session)

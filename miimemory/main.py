@@ -92,7 +92,7 @@ def _run_django_command(arguments: list[str]) -> None:
 
     from memories import database
     from memories.errors import StoreError
-    from miimemory.location import named
+    from miimemory.stores.location import named
 
     name, *rest = arguments
     if name in {"flush", "loaddata"} or (

@@ -29,9 +29,9 @@ ALLOW_HTTP = _variable("MII_MEMORY_ALLOW_HTTP").lower() in {"1", "true", "yes"}
 PUBLIC_URL = _variable("MII_MEMORY_URL")
 RATE_LIMIT = _variable("MII_MEMORY_RATE_LIMIT")
 
-STORE_OPENER = "miimemory.opening.open_store"
-DATABASE_OPENER = "miimemory.opening.open_database"
-STORE_NAMER = "miimemory.opening.name_of"
+STORE_OPENER = "miimemory.stores.opening.open_store"
+DATABASE_OPENER = "miimemory.stores.opening.open_database"
+STORE_NAMER = "miimemory.stores.opening.name_of"
 
 INSTALLED_APPS = ["miimemory", "mcp_bridge", "knowledge", "exchange", "teams", "alerts", "memories"]
 

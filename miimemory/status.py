@@ -15,7 +15,7 @@ from memories.operations.totals import totals
 from memories.records import USUAL_STANDINGS, Scope
 from memories.reports import Status
 from memories.text.times import format_instant
-from miimemory.location import locate
+from miimemory.stores.location import locate
 from weights import ModelError
 
 

@@ -6,15 +6,15 @@ from memories.signals import arriving, moving
 
 
 def pack(**arguments: Any) -> dict[str, Any]:
-    from teams import moves
+    from teams import store_export
 
-    return moves.packed()
+    return store_export.packed()
 
 
 def unpack(**arguments: Any) -> None:
-    from teams import moves
+    from teams import store_export
 
-    moves.unpack(arguments["held"])
+    store_export.unpack(arguments["held"])
 
 
 class TeamsConfig(AppConfig):

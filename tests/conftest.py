@@ -12,7 +12,7 @@ from benchmarks.serving import Serving
 from memories import database
 from memories.callers.caller import person_at
 from teams import members, tokens
-from teams.remote import RemoteStore
+from teams.rpc_client import RemoteStore
 from tests.support import Cli, Here, empty_postgres
 from weights.download import fetch_default
 

@@ -14,10 +14,10 @@ from pathlib import Path
 import pytest
 from django.db import connection
 
-from exchange import syncing
 from exchange.exporting import to_lines
 from exchange.importing import import_from
 from exchange.items import Options, Part
+from exchange.vault import syncing
 from memories import database
 from memories.callers.caller import person_at
 from memories.index import indexing
@@ -26,7 +26,7 @@ from memories.models.history import GENESIS
 from memories.operations import log
 from memories.records import Draft, Query, Scope, Writer
 from memories.reports import Budget
-from miimemory.local import LocalStore
+from miimemory.stores.local import LocalStore
 
 COMMAND = str(Path(sys.executable).with_name("mii-memory"))
 TIMEOUT = 300

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from knowledge.catalogs import code, conventions, layout, routes, shopify, tooling, words
 from knowledge.catalogs.rows import Row
-from knowledge.snapshot import Snapshot
+from knowledge.index.snapshot import Snapshot
 
 
 @dataclass(frozen=True)

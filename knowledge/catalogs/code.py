@@ -4,12 +4,13 @@ import posixpath
 import re
 from collections import Counter
 
-from knowledge import graph, risks
+from knowledge import graph
 from knowledge.catalogs.rows import Rows, row
-from knowledge.languages import name_of
-from knowledge.outline import enclosing
-from knowledge.reading import is_test
-from knowledge.snapshot import Snapshot
+from knowledge.files.file_text import is_test
+from knowledge.index.snapshot import Snapshot
+from knowledge.parsing import risks
+from knowledge.parsing.languages import name_of
+from knowledge.parsing.outline import enclosing
 from memories.errors import NotFoundError
 
 

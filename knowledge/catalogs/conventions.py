@@ -6,9 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from knowledge.catalogs.rows import Rows, line_of, matches, parsed, plain, row, table
-from knowledge.languages import name_of
-from knowledge.reading import is_test
-from knowledge.snapshot import Snapshot
+from knowledge.files.file_text import is_test
+from knowledge.index.snapshot import Snapshot
+from knowledge.parsing.languages import name_of
 
 SAMPLE = 40
 """So many files of each language are counted, evenly spread."""

@@ -7,9 +7,9 @@ from itertools import islice
 
 from knowledge import graph
 from knowledge.catalogs.rows import Rows, row
-from knowledge.languages import name_of
-from knowledge.reading import is_test
-from knowledge.snapshot import Snapshot, kept
+from knowledge.files.file_text import is_test
+from knowledge.index.snapshot import Snapshot, kept
+from knowledge.parsing.languages import name_of
 
 RECENT = 8
 LARGEST_SHARE = 0.4

@@ -4,7 +4,7 @@ import posixpath
 import re
 
 from knowledge.catalogs.rows import Rows, line_of, matches, parsed, plain, row, table, tables, texts
-from knowledge.snapshot import Snapshot
+from knowledge.index.snapshot import Snapshot
 
 
 def shopify(project: Snapshot) -> Rows:

@@ -5,9 +5,9 @@ import re
 from collections import defaultdict
 
 from knowledge.catalogs.rows import Rows, line_of, matches, parsed, plain, row, table, tables, texts
-from knowledge.languages import name_of
-from knowledge.reading import is_test
-from knowledge.snapshot import Snapshot
+from knowledge.files.file_text import is_test
+from knowledge.index.snapshot import Snapshot
+from knowledge.parsing.languages import name_of
 
 _ENTRY_FILES = ("manage.py", "__main__.py", "wsgi.py", "asgi.py", "config.ru", "main.rs")
 _DEPENDENCY_LINES = {

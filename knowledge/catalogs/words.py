@@ -3,10 +3,10 @@
 import re
 from collections import defaultdict
 
-from knowledge import sections
 from knowledge.catalogs.rows import Rows, row
-from knowledge.reading import is_test
-from knowledge.snapshot import Snapshot
+from knowledge.files.file_text import is_test
+from knowledge.index.snapshot import Snapshot
+from knowledge.parsing import sections
 from memories.search.analysis import STOP_WORDS
 
 MOST_WORDS = 60

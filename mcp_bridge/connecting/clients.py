@@ -8,7 +8,7 @@ from typing import Any
 
 from platformdirs import user_config_path
 
-from mcp_bridge.connecting import texts
+from mcp_bridge.connecting import own_files
 from mcp_bridge.hooks.dialects import EDIT, PROMPT, START
 
 Places = tuple[str, str]
@@ -47,7 +47,7 @@ class Client:
 
 
 def _skill(project: str, own: str = "skills") -> dict[Places, str]:
-    return {(f"{project}/mii-memory/SKILL.md", f"{own}/mii-memory/SKILL.md"): texts.SKILL}
+    return {(f"{project}/mii-memory/SKILL.md", f"{own}/mii-memory/SKILL.md"): own_files.SKILL}
 
 
 _EVENTS = {START: ("SessionStart", ""), PROMPT: ("UserPromptSubmit", "")}
@@ -82,7 +82,7 @@ CLIENTS = {
             (
                 ".github/instructions/mii-memory.instructions.md",
                 "instructions/mii-memory.instructions.md",
-            ): texts.VSCODE_INSTRUCTIONS
+            ): own_files.VSCODE_INSTRUCTIONS
         },
         nested=False,
     ),
@@ -109,7 +109,7 @@ CLIENTS = {
         {"type": "local", "timeout": 30_000},
         None, {},
         {
-            (".opencode/plugins/mii-memory.js", "plugins/mii-memory.js"): texts.OPENCODE_PLUGIN,
+            (".opencode/plugins/mii-memory.js", "plugins/mii-memory.js"): own_files.OPENCODE_PLUGIN,
             **_skill(".opencode/skills"),
         },
     ),
@@ -121,7 +121,7 @@ CLIENTS = {
             START: ("PreInvocation", ""),
             EDIT: ("PreToolUse", "write_to_file|replace_file_content|multi_replace_file_content"),
         },
-        {(".agents/rules/mii-memory.md", "skills/mii-memory/SKILL.md"): texts.SKILL},
+        {(".agents/rules/mii-memory.md", "skills/mii-memory/SKILL.md"): own_files.SKILL},
         hooks_key="mii-memory",
     ),
 }  # fmt: skip

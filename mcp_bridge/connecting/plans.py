@@ -13,7 +13,7 @@ from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
-from mcp_bridge.connecting import texts
+from mcp_bridge.connecting import own_files
 from mcp_bridge.connecting.clients import CLIENTS, Client, Places
 from mcp_bridge.connecting.configs import NAME, File
 from memories.errors import InvalidError
@@ -96,7 +96,7 @@ class Plan:
                 file.change(partial(_hooks, name, file, command))
             for places, text in client.files.items():
                 file = self._file(client, places)
-                if file.before is None or texts.MARK in file.before:
+                if file.before is None or own_files.MARK in file.before:
                     file.after = text.replace("COMMAND", json.dumps(command)) if command else None
         return self
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from mcp_bridge.hooks import conversations, notes
+from mcp_bridge.hooks import notes, state
 from memories.callers import paths
 from memories.callers.caller import Caller
 from memories.callers.store import Store
@@ -30,12 +30,12 @@ class Recall:
 
     def at_start(self, source: str) -> None:
         if source in {"compact", "clear"}:
-            conversations.note_given(self.conversation, set())
+            state.note_given(self.conversation, set())
         found = self.store.context(replace(self.caller, read_only=True), CONTEXT_CHARACTERS)
         records = [hit.record for hit in found.hits]
         fit = notes.fitting([notes.of_memory(each) for each in records], CONTEXT_CHARACTERS)
         self._give([(each, None) for each in records[:fit]], fit)
-        conversations.prune()
+        state.prune()
 
     def alerts(self, sessions: list[str]) -> None:
         """Those that do not fit are put back."""
@@ -74,10 +74,10 @@ class Recall:
             self._give([(each, summary(each.body.text, LONGEST)) for each in records], FOR_AN_EDIT)
 
     def _give(self, texts: list[tuple[Record, str | None]], most: int) -> None:
-        before = conversations.given(self.conversation)
+        before = state.given(self.conversation)
         unseen = [(record, text) for record, text in texts if record.id not in before]
         new = {record.id: (record, text) for record, text in unseen[:most]}
         records = relevant.given(self.store, self.caller, [record for record, _ in new.values()])
         self.lines += [notes.of_memory(*new[each.id]) for each in records]
         if records:
-            conversations.note_given(self.conversation, before | {each.id for each in records})
+            state.note_given(self.conversation, before | {each.id for each in records})

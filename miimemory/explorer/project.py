@@ -8,8 +8,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from knowledge import modes, packs, querying, sources
+from knowledge import modes, packs, querying
 from knowledge.catalogs import CATALOGS
+from knowledge.index import sources
 from memories.errors import NotFoundError
 from memories.web.visits import caller_of, store_of
 from miimemory.explorer.links import page_number, pager, reported

@@ -18,7 +18,7 @@ from memories.callers.caller import Caller, person_at
 from memories.database import explained
 from memories.errors import StoreError, UnknownCallerError
 from memories.web import visits
-from miimemory.local import LocalStore
+from miimemory.stores.local import LocalStore
 from miimemory.web import errors, membership, retries
 from miimemory.web.guards import SAFE_METHODS
 from teams import members

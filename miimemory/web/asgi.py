@@ -25,8 +25,8 @@ from memories.errors import StoreError
 from memories.web import visits
 from miimemory.web import access, membership
 from miimemory.web.machines import ForMcp
-from teams import admission
-from teams.wire import OPERATIONS
+from teams import auth
+from teams.rpc_protocol import OPERATIONS
 
 T = TypeVar("T")
 
@@ -105,9 +105,7 @@ def _may_upload(scope: Any) -> bool:
     """A body is spooled before any view sees it, so a stranger's must be small."""
     with contextlib.suppress(StoreError, UnicodeError, DisallowedHost), explained():
         request = ASGIRequest(scope, io.BytesIO())
-        return not access.is_team() or bool(
-            admission.find(membership.secret_of(request, cookies=True))
-        )
+        return not access.is_team() or bool(auth.find(membership.secret_of(request, cookies=True)))
     return False
 
 

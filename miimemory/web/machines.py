@@ -13,7 +13,7 @@ from memories.errors import InvalidError, NotFoundError, StoreError
 from memories.text.codec import decode, encode
 from memories.web.visits import caller_of, store_of
 from miimemory.web import errors
-from teams import admission, calls, wire
+from teams import auth, rpc_protocol, rpc_server
 
 ONLY_SERVE = "This is the explorer; a team server is started with `mii-memory serve`."
 
@@ -24,7 +24,7 @@ class ForMcp(HttpResponse):
     def __init__(self, request: HttpRequest) -> None:
         super().__init__()
         self.request, self.asked = request, request.body
-        self.visit = store_of(request), admission.as_agent(_member(request))
+        self.visit = store_of(request), auth.as_agent(_member(request))
 
 
 @csrf_exempt
@@ -39,18 +39,20 @@ def mcp(request: HttpRequest) -> HttpResponse:
 @require_POST
 def rpc(request: HttpRequest, operation: str) -> HttpResponse:
     try:
-        call = decode(wire.Call, json.loads(request.body), "call")
+        call = decode(rpc_protocol.Call, json.loads(request.body), "call")
     except (ValueError, RecursionError):
         raise InvalidError("The body must be a JSON object, in UTF-8.") from None
-    caller = calls.caller_of(_member(request), call)
+    caller = rpc_server.caller_of(_member(request), call)
     try:
         with explained():
-            result = calls.perform(store_of(request), caller, operation, call)
+            result = rpc_server.perform(store_of(request), caller, operation, call)
         response: HttpResponse = JsonResponse({"result": result})
     except StoreError as error:
         response = errors.store_error(request, error)
     if caller.client and caller.client.open:
-        return JsonResponse({"questions": encode([*caller.client.open])}, status=wire.QUESTIONS)
+        return JsonResponse(
+            {"questions": encode([*caller.client.open])}, status=rpc_protocol.QUESTIONS
+        )
     return response
 
 

@@ -4,17 +4,17 @@ from django.http import HttpRequest, HttpResponse
 
 from memories.errors import UnknownCallerError
 from memories.web.visits import Visit
-from miimemory.local import LocalStore
-from teams import admission
+from miimemory.stores.local import LocalStore
+from teams import auth
 
 COOKIE = "mii-memory-login"
 
 
 def visit(request: HttpRequest, workspace: str, session: str, *, cookies: bool) -> Visit:
     secret = secret_of(request, cookies=cookies)
-    token = admission.admit(secret, _address(request))
-    caller = admission.caller_for(token, workspace, session)
-    return Visit(caller, LocalStore(), token.member.name, lambda: bool(admission.find(secret)))
+    token = auth.admit(secret, _address(request))
+    caller = auth.caller_for(token, workspace, session)
+    return Visit(caller, LocalStore(), token.member.name, lambda: bool(auth.find(secret)))
 
 
 def secret_of(request: HttpRequest, *, cookies: bool) -> str:
@@ -31,8 +31,8 @@ def sign_in(request: HttpRequest, response: HttpResponse) -> HttpResponse:
     password = given("password") or given("token", "")
     response.set_cookie(
         _cookie(request),
-        admission.sign_in(given("name", ""), password, _address(request)),
-        max_age=admission.LOGIN_LASTS,
+        auth.sign_in(given("name", ""), password, _address(request)),
+        max_age=auth.LOGIN_LASTS,
         secure=request.is_secure(),
         httponly=True,
         samesite="Lax",
@@ -41,7 +41,7 @@ def sign_in(request: HttpRequest, response: HttpResponse) -> HttpResponse:
 
 
 def sign_out(request: HttpRequest, response: HttpResponse) -> HttpResponse:
-    admission.sign_out(request.COOKIES.get(_cookie(request), ""))
+    auth.sign_out(request.COOKIES.get(_cookie(request), ""))
     response.delete_cookie(_cookie(request))
     return response
 

@@ -71,7 +71,7 @@ def _open() -> str:
     from memories.callers.caller import person_at
     from memories.database import explained
     from memories.errors import StoreError
-    from miimemory.opening import open_database
+    from miimemory.stores.opening import open_database
     from miimemory.web.asgi import THREADS
     from teams.members import secret_key
 

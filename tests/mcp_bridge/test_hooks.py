@@ -5,7 +5,7 @@ import sqlite3
 
 import pytest
 
-from knowledge import durable
+from knowledge import worth_keeping
 from tests.support import Server
 
 DECISION = "We keep invoice totals in integer cents because floats drift"
@@ -100,7 +100,7 @@ def test_much_is_cut_to_the_cap_and_stays_marked_as_recalled(here, cli, settings
     given = hook(cli, "session-start")
     assert 1000 < len(given) < 8000
     assert (given.count("</recalled-notes>"), "\n- [memory 1] " in given) == (1, False)
-    assert durable.lines(here.store, here.caller, given) == []
+    assert worth_keeping.lines(here.store, here.caller, given) == []
 
 
 def test_no_failure_blocks_anything(here, cli):

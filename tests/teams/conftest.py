@@ -6,7 +6,7 @@ import pytest
 from django.db import connection
 
 from benchmarks.serving import Serving
-from teams import admission, members, tokens
+from teams import auth, members, tokens
 
 
 class Team:
@@ -40,7 +40,7 @@ class Team:
 
     def become(self, name, **terms):
         """Let `here` call the operations as this member does on the server."""
-        self.here.caller = admission.caller_for(admission.find(self.token(name, **terms)), "shop")
+        self.here.caller = auth.caller_for(auth.find(self.token(name, **terms)), "shop")
         return self.here
 
     def post(self, client, page, **fields):

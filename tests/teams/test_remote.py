@@ -10,7 +10,7 @@ import pytest
 
 from memories.errors import StoreError
 from memories.models import Memory
-from teams.remote import RemoteStore
+from teams.rpc_client import RemoteStore
 from tests.support import DATABASES, git, repository
 
 

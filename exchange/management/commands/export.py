@@ -3,9 +3,10 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
-from exchange import exporting, syncing, transfers
+from exchange import exporting, transfers
 from exchange.formats import jsonl
 from exchange.items import Part
+from exchange.vault import syncing
 from memories.callers.store import Remote
 from memories.cli.arguments import MODES
 from memories.cli.base import Parser, StoreCommand

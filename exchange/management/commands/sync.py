@@ -3,7 +3,7 @@ from argparse import Namespace
 from collections import Counter
 from pathlib import Path
 
-from exchange import syncing
+from exchange.vault import syncing
 from memories.callers.store import open_database
 from memories.cli.base import Parser, StoreCommand
 from memories.cli.progress import progress_bar

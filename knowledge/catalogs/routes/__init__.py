@@ -2,7 +2,7 @@
 
 from knowledge.catalogs.routes import calls, decorators, django, folders, rails
 from knowledge.catalogs.rows import Rows
-from knowledge.snapshot import Snapshot
+from knowledge.index.snapshot import Snapshot
 
 READERS = (
     django.routes,

@@ -6,9 +6,9 @@ from itertools import product
 
 from knowledge.catalogs.routes.shared import file_of, importing, joined, route
 from knowledge.catalogs.rows import Rows, matches
-from knowledge.languages import LANGUAGES
-from knowledge.outline import text_of, tree_of
-from knowledge.snapshot import Snapshot
+from knowledge.index.snapshot import Snapshot
+from knowledge.parsing.languages import LANGUAGES
+from knowledge.parsing.outline import text_of, tree_of
 
 _VERBS = "get|post|put|patch|delete|head|options|all"
 _QUOTED = r"""\s*['"`]([/*][^'"`\n]*)['"`]\s*"""

@@ -14,7 +14,7 @@ from knowledge.catalogs.routes.shared import (
     route,
 )
 from knowledge.catalogs.rows import Rows
-from knowledge.snapshot import Snapshot
+from knowledge.index.snapshot import Snapshot
 
 VERBS = {"get", "post", "put", "patch", "delete", "head", "options", "websocket"}
 FRAMEWORKS = {"Flask": "Flask", "Blueprint": "Flask", "FastAPI": "FastAPI", "APIRouter": "FastAPI"}

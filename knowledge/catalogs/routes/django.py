@@ -6,7 +6,7 @@ from functools import cache
 
 from knowledge.catalogs.routes.shared import PythonFile, called, file_of, importing, literal, route
 from knowledge.catalogs.rows import Rows
-from knowledge.snapshot import Snapshot
+from knowledge.index.snapshot import Snapshot
 
 DEEPEST = 12
 

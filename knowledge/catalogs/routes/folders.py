@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from knowledge.catalogs.routes.shared import joined, route
 from knowledge.catalogs.rows import Rows, matches, parsed, table
-from knowledge.reading import is_test
-from knowledge.snapshot import Snapshot
+from knowledge.files.file_text import is_test
+from knowledge.index.snapshot import Snapshot
 
 _EXPORTS = r"^export (?:(?:async )?function |const |\{[^}]*?\b)(%s)\b"
 

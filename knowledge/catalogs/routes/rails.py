@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from knowledge.catalogs.routes.shared import joined, route
 from knowledge.catalogs.rows import Rows
-from knowledge.languages import LANGUAGES
-from knowledge.outline import text_of, tree_of
-from knowledge.snapshot import Snapshot
+from knowledge.index.snapshot import Snapshot
+from knowledge.parsing.languages import LANGUAGES
+from knowledge.parsing.outline import text_of, tree_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -5,10 +5,10 @@ import warnings
 from collections.abc import Iterator
 
 from knowledge.catalogs.rows import Row, row
+from knowledge.files.file_text import is_test
 from knowledge.graph import resolver_of
-from knowledge.outline import Import
-from knowledge.reading import is_test
-from knowledge.snapshot import Snapshot
+from knowledge.index.snapshot import Snapshot
+from knowledge.parsing.outline import Import
 
 
 def route(framework: str, method: str, path: str, file: str, line: int, handler: str = "") -> Row:

@@ -120,7 +120,7 @@ class Command(StoreCommand):
         return assess(self.store, self.caller, text, options.file, options.apply_updates)
 
     def protect(self, options: Namespace) -> Json:
-        from knowledge import walking
+        from knowledge.files import walking
 
         rule = by_path.protect(self.store, self.caller, options.glob, options.reason)
         if not any(by_path.protects(rule.body, e) for e in walking.paths(root_of(self.caller))):

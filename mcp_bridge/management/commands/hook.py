@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from django.conf import settings
 
-from mcp_bridge.hooks import conversations, dialects, notes
+from mcp_bridge.hooks import dialects, notes, state
 from mcp_bridge.hooks.dialects import EDIT, PROMPT, START, Dialect
 from mcp_bridge.hooks.recalling import Recall
 from memories import limits
@@ -65,7 +65,7 @@ class Command(StoreCommand):
         caller, earlier = _caller(folder, settings.SESSION or payload.session), None
         if not settings.SESSION:
             workspace = caller.workspace.reference
-            session, earlier = conversations.announce(workspace, payload.session, payload.source)
+            session, earlier = state.announce(workspace, payload.session, payload.source)
             caller = replace(caller, session=session)
         idle = payload.repeated or (self.event == EDIT and not payload.paths)
         if idle or (os.path.isabs(name := store_name(caller)) and not os.path.exists(name)):

@@ -3,7 +3,7 @@ from argparse import Namespace
 from memories.cli.base import StoreCommand
 from memories.cli.pretty import printable
 from memories.text.codec import encode
-from miimemory import checks
+from miimemory import doctor
 
 
 class Command(StoreCommand):
@@ -11,7 +11,7 @@ class Command(StoreCommand):
     examples = "doctor --pretty"
 
     def run(self, options: Namespace) -> None:
-        for result in checks.results(self.caller):
+        for result in doctor.results(self.caller):
             self.failed |= not result.ok
             if self.pretty:
                 mark = "ok" if result.ok else "FAULT"

@@ -8,7 +8,7 @@ from memories.callers.store import open_database
 from memories.cli.arguments import whole_number
 from memories.cli.base import Parser, StoreCommand
 from memories.index import embedder
-from miimemory.location import locate
+from miimemory.stores.location import locate
 from teams import members
 
 PATIENCE_SECONDS = 5

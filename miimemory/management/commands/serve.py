@@ -11,8 +11,8 @@ from memories.callers.store import open_database
 from memories.cli.arguments import whole_number
 from memories.cli.base import Parser, StoreCommand
 from memories.errors import InvalidError
-from miimemory.location import locate
 from miimemory.management.commands.explorer import port_number
+from miimemory.stores.location import locate
 from teams import members, throttle
 
 GRACE_SECONDS = 20

@@ -11,10 +11,10 @@ from mcp_bridge.connecting.plans import Plan, own_command
 from memories.cli.base import Parser, StoreCommand
 from memories.errors import InvalidError
 from memories.index import embedder
-from miimemory import saved, setting_up
-from miimemory.location import Server, own_store
-from miimemory.opening import open_at
-from miimemory.saved import Saved
+from miimemory.stores import user_config, user_store
+from miimemory.stores.location import Server, own_store
+from miimemory.stores.opening import open_at
+from miimemory.stores.user_config import Saved
 from weights import ModelError
 
 
@@ -57,10 +57,10 @@ class Command(StoreCommand):
             self.emit({"client": client, "file": str(file.path), "snippet": file.after})
 
     def _connect(self, project: Path | None, options: Namespace) -> None:
-        choice = setting_up.chosen()
-        target, config = setting_up.target_of(choice), File.at(saved.path())
+        choice = user_store.chosen()
+        target, config = user_store.target_of(choice), File.at(user_config.path())
         plan = Plan(project, _command(), str(target)).add(options.clients)
-        if (before := saved.read()) != choice:
+        if (before := user_config.read()) != choice:
             config.after = choice.as_text()
         if not options.dry_run:
             store = open_at(self.caller, target)
@@ -71,7 +71,7 @@ class Command(StoreCommand):
                 config.path.chmod(0o600)
         self._write([config], options, save=False)
         self._write(list(plan.files.values()), options)
-        if before != Saved() and str(old := setting_up.target_of(before)) != str(target):
+        if before != Saved() and str(old := user_store.target_of(before)) != str(target):
             name = "a PostgreSQL database" if isinstance(old, str) else old
             self.notify([f"This store takes the place of {name}, in all of your projects."])
         self._offer_import(target, options)
@@ -100,7 +100,7 @@ class Command(StoreCommand):
         if options.move and options.dry_run:
             self.emit({"file": str(own), "action": "imported", "dry_run": True})
         elif options.move:
-            report, kept = setting_up.move_in(self.caller, own, target)
+            report, kept = user_store.move_in(self.caller, own, target)
             self.emit({"file": str(kept), "action": "imported", "added": report.added})
         else:
             self.notify([f"This project keeps its own store, {own}; add --import to take it in."])

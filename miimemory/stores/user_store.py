@@ -14,10 +14,10 @@ from memories import database
 from memories.callers.caller import Caller
 from memories.callers.store import Remote
 from memories.errors import StoreError
-from miimemory import saved
-from miimemory.location import FILE_NAME, Server, named
-from miimemory.opening import open_at
-from miimemory.saved import Saved
+from miimemory.stores import user_config
+from miimemory.stores.location import FILE_NAME, Server, named
+from miimemory.stores.opening import open_at
+from miimemory.stores.user_config import Saved
 
 
 def chosen() -> Saved:
@@ -27,14 +27,16 @@ def chosen() -> Saved:
         return Saved(server=str(server), token=server.token())
     if settings.STORE:
         return Saved(str(named(settings.STORE)))
-    if (before := saved.read()) != Saved():
+    if (before := user_config.read()) != Saved():
         return before
     at_home = Path.home() / FILE_NAME
     return Saved(str(at_home if at_home.is_file() else user_data_path("mii-memory") / "store.db"))
 
 
 def target_of(choice: Saved) -> Path | str | Server:
-    return Server(choice.server) if choice.server else named(choice.store, saved.path().parent)
+    return (
+        Server(choice.server) if choice.server else named(choice.store, user_config.path().parent)
+    )
 
 
 def move_in(caller: Caller, own: Path, target: Path | str | Server) -> tuple[Report, Path]:

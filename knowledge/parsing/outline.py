@@ -7,7 +7,7 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
-from knowledge.languages import Language, language_of
+from knowledge.parsing.languages import Language, language_of
 
 if TYPE_CHECKING:
     import tree_sitter

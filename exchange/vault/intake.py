@@ -7,10 +7,10 @@ from uuid import uuid5
 
 from exchange import merging
 from exchange.formats import note, vault
-from exchange.identities import File, identified
 from exchange.items import Progress, batches
-from exchange.links import Run, Way, save_links
 from exchange.models import Link
+from exchange.vault.identities import File, identified
+from exchange.vault.links import Run, Way, save_links
 from memories import database
 from memories.errors import InvalidError
 from memories.index import indexing

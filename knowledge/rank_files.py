@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from knowledge import sections
-from knowledge.entries import COMMITS, FILES
-from knowledge.languages import language_of
-from knowledge.snapshot import Snapshot, kept
+from knowledge.index.entries import COMMITS, FILES
+from knowledge.index.snapshot import Snapshot, kept
+from knowledge.parsing import sections
+from knowledge.parsing.languages import language_of
 from memories import database
 from memories.search import engine, shortlist
 from memories.search.analysis import keywords, query_terms

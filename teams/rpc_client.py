@@ -21,7 +21,7 @@ from memories.records import Question, Writer
 from memories.reports import Status
 from memories.rules.disk import Disk
 from memories.text.codec import decode, encode
-from teams import wire
+from teams import rpc_protocol
 
 SECONDS = 20
 """For a call with all its retries."""
@@ -56,7 +56,7 @@ class RemoteStore:
         )
 
     def __getattr__(self, operation: str) -> Callable[..., Any]:
-        if operation not in wire.OPERATIONS:
+        if operation not in rpc_protocol.OPERATIONS:
             raise AttributeError(operation)
         return partial(self._call, operation)
 
@@ -98,8 +98,8 @@ class RemoteStore:
         )
 
     def _call(self, operation: str, caller: Caller, *arguments: object) -> Any:
-        kinds, result = wire.signature(operation)
-        call = wire.Call(
+        kinds, result = rpc_protocol.signature(operation)
+        call = rpc_protocol.Call(
             dict(zip(kinds, map(encode, arguments), strict=True)),
             caller.kind == Writer.AGENT,
             caller.reviewed,
@@ -116,12 +116,12 @@ class RemoteStore:
             if "questions" not in reply:
                 return decode(result, reply.get("result"), "server's reply", strict=False)
             asked = decode(Sequence[Question], reply["questions"], "server's reply", strict=False)
-            answers = (wire.Answer(each, disk.ask(each)) for each in asked)
+            answers = (rpc_protocol.Answer(each, disk.ask(each)) for each in asked)
             call = replace(call, answers=[*call.answers, *answers])
         raise StoreError(f"The server {self.url} keeps asking about files; try again.")
 
     def _post(
-        self, operation: str, call: wire.Call, headers: dict[str, str], deadline: float
+        self, operation: str, call: rpc_protocol.Call, headers: dict[str, str], deadline: float
     ) -> httpx2.Response:
         """The Idempotency-Key makes it safe to send again whatever became of the last attempt."""
         content, attempt = json.dumps(encode(call)), 0
@@ -154,7 +154,7 @@ class RemoteStore:
             body = reply.json()
         if isinstance(body, dict) and isinstance(body.get("error"), str):
             raise _ERRORS.get(reply.status_code, StoreError)(body["error"])
-        if isinstance(body, dict) and reply.status_code in {200, wire.QUESTIONS}:
+        if isinstance(body, dict) and reply.status_code in {200, rpc_protocol.QUESTIONS}:
             return body
         raise StoreError(
             f"{self.url} answered with status {reply.status_code}, and not as a team server;"

@@ -10,7 +10,7 @@ from django.conf import settings
 from memories.callers.caller import Caller
 from memories.database import URL_SCHEMES
 from memories.errors import StoreError
-from miimemory import saved
+from miimemory.stores import user_config
 
 FILE_NAME = ".mii-memory.db"
 
@@ -23,7 +23,7 @@ class Server:
         return self.url.rstrip("/")
 
     def token(self) -> str:
-        own = saved.read()
+        own = user_config.read()
         return settings.TOKEN or (own.token if str(Server(own.server)) == str(self) else "")
 
 
@@ -45,9 +45,9 @@ def locate(caller: Caller, *, database: bool = False) -> Location:
     if path := own_store(caller):
         beside = path.parent == here
         return Location(path, "in the current folder" if beside else "at the workspace's root")
-    if (own := saved.read()).server or own.store:
-        target = Server(own.server) if own.server else named(own.store, saved.path().parent)
-        return Location(target, f"recorded in {saved.path()}")
+    if (own := user_config.read()).server or own.store:
+        target = Server(own.server) if own.server else named(own.store, user_config.path().parent)
+        return Location(target, f"recorded in {user_config.path()}")
     roots = [place.root] if place.root else []
     if os.path.lexists(here / FILE_NAME):
         raise StoreError(

@@ -10,8 +10,8 @@ from uuid import UUID
 from exchange import folders
 from exchange.formats import note, vault
 from exchange.formats.note import Note
-from exchange.links import Run, digest, stamp
 from exchange.models import Link
+from exchange.vault.links import Run, digest, stamp
 from memories.errors import InvalidError
 from memories.models import Memory
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from knowledge.reading import is_markdown, is_test
-from knowledge.sections import DATA
+from knowledge.files.file_text import is_markdown, is_test
+from knowledge.parsing.sections import DATA
 
 SIGNS = {
     "security": (

@@ -19,8 +19,8 @@ from filelock import FileLock, Timeout
 from exchange import exporting, folders
 from exchange.formats import note, vault
 from exchange.items import Part, Progress, batches
-from exchange.links import Run, Way, digest, save_links, stamp
 from exchange.models import Link, Vault
+from exchange.vault.links import Run, Way, digest, save_links, stamp
 from memories import database
 from memories.callers.caller import Caller
 from memories.errors import InvalidError, StoreError
@@ -76,7 +76,7 @@ def _run(caller: Caller, root: Path, way: Way, progress: Progress, *, dry: bool 
         if not dry and not saved.id:
             saved.save()
         if changed or unchanged < run.links.count():
-            from exchange import intake
+            from exchange.vault import intake
 
             intake.take_files(run, changed, progress)
             intake.take_deletions(run)

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property, lru_cache, wraps
 from typing import Any, TypeVar
 
-from knowledge import reading
-from knowledge.outline import Call, Import, Outline, Symbol, outline
-from knowledge.sources import Source
+from knowledge.files import file_text
+from knowledge.index.sources import Source
+from knowledge.parsing.outline import Call, Import, Outline, Symbol, outline
 from memories import database
 
 T = TypeVar("T")
@@ -61,13 +61,15 @@ class Snapshot:
         """Empty for a file that is not among `lines`."""
         if path in self._instead or path not in self.lines:
             return self._instead.get(path) or ""
-        return reading.read(self.source.root, path).text
+        return file_text.read(self.source.root, path).text
 
     def named(self, *patterns: str) -> Iterator[str]:
         """The files with such a name, outside tests, and the shallowest first."""
         names = {*(posixpath.basename(each) for each in self.lines)}
         wanted = {name for pattern in patterns for name in fnmatch.filter(names, pattern)}
-        found = (e for e in self.lines if e.rpartition("/")[2] in wanted and not reading.is_test(e))
+        found = (
+            e for e in self.lines if e.rpartition("/")[2] in wanted and not file_text.is_test(e)
+        )
         return iter(sorted(found, key=lambda each: each.count("/")))
 
     def _facts(self, column: str, kind: Any) -> dict[str, Any]:

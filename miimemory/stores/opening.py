@@ -10,8 +10,8 @@ from memories import database
 from memories.callers.caller import Caller
 from memories.callers.store import Store
 from memories.errors import StoreError
-from miimemory.local import LocalStore
-from miimemory.location import Server, locate
+from miimemory.stores.local import LocalStore
+from miimemory.stores.location import Server, locate
 
 
 def open_store(caller: Caller) -> Store:
@@ -29,7 +29,7 @@ def open_database(caller: Caller, *, pooled: int = 0) -> None:
 
 def open_at(caller: Caller, target: Path | str | Server, *, pooled: int = 0) -> Store:
     if isinstance(target, Server):
-        from teams.remote import RemoteStore
+        from teams.rpc_client import RemoteStore
 
         return cast(Store, RemoteStore(target.url, target.token(), plain_http=settings.ALLOW_HTTP))
     if isinstance(target, Path):

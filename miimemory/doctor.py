@@ -6,16 +6,17 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from knowledge import analysis, operations, sources
-from mcp_bridge.connecting import greeting
+from knowledge import operations
+from knowledge.index import indexer, sources
+from mcp_bridge.connecting import probe
 from mcp_bridge.connecting.clients import CLIENTS
 from memories import database
 from memories.callers.caller import Caller
 from memories.callers.store import Store
 from memories.errors import StoreError
 from memories.index import embedder, indexing
-from miimemory.location import Server, locate
-from miimemory.opening import open_at
+from miimemory.stores.location import Server, locate
+from miimemory.stores.opening import open_at
 from weights import ModelError
 
 RESTORE = (
@@ -42,7 +43,7 @@ def results(caller: Caller) -> Iterator[Result]:
         for project in (folder, None):
             again = f"mii-memory setup --{name}{' --global' * (not project)}"
             fix = f"Correct the file if need be, and run `{again}`."
-            found += _tried(name, partial(greeting.check, caller, client, project, folder), fix)
+            found += _tried(name, partial(probe.check, caller, client, project, folder), fix)
     none = "No client is connected here; `mii-memory setup --claude` or the like does that."
     yield from found or [Result("clients", True, none)]
 
@@ -125,12 +126,12 @@ def _knowledge(caller: Caller) -> str:
     source = sources.project(caller)
     if not (origin := source.origin()):
         return "This project is not analysed; `mii-memory project analyze` does that."
-    if analysis.is_other_repository(source, origin):
+    if indexer.is_other_repository(source, origin):
         raise StoreError("This is another repository than the one that was analysed here.")
     if not origin.complete:
         raise StoreError("The analysis was not finished.")
     operations.fresh(source, [])
-    summary = analysis.summary(source)
+    summary = indexer.summary(source)
     changed = (now := source.origin()) and now.edition != origin.edition
     state = "had changed, and are read now" if changed else "are up to date"
     waiting = summary["awaiting_vectors"]

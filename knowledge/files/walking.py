@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pathspec
 
-from knowledge import git
+from knowledge.files import git
 
 NEVER = {
     ".git",

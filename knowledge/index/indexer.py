@@ -10,11 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from knowledge import entries, git, reading, sections, walking
-from knowledge.languages import name_of
+from knowledge.files import file_text, git, walking
+from knowledge.index import entries
+from knowledge.index.sources import Source
 from knowledge.models import Entry, File, Origin
-from knowledge.outline import outline
-from knowledge.sources import Source
+from knowledge.parsing import sections
+from knowledge.parsing.languages import name_of
+from knowledge.parsing.outline import outline
 from memories import database
 from memories.callers.workspaces import place_of
 from memories.errors import InvalidError
@@ -63,7 +65,7 @@ def refresh(source: Source, seconds: float = math.inf, progress: Progress | None
     if seen and seen == Seen(walking.stamps(root, seen.stamps), head, origin.edition):
         return 0
 
-    listed = [e for e in walking.paths(root) if not source.is_notes or reading.is_markdown(e)]
+    listed = [e for e in walking.paths(root) if not source.is_notes or file_text.is_markdown(e)]
     now = walking.stamps(root, listed)
     watched = now | walking.stamps(root, [*walking.folders(root, listed), ".git/info/exclude"])
     with source.opened():
@@ -132,11 +134,11 @@ def _take(source: Source, stamps: dict[str, str | None]) -> None:
     for path, stamp in stamps.items():
         if stamp is None:
             continue
-        content = reading.read(source.root, path)
+        content = file_text.read(source.root, path)
         if known.get(path) == [content.digest, content.skipped]:
             touched[path] = stamp
             continue
-        note = reading.is_markdown(path)
+        note = file_text.is_markdown(path)
         found, tags = sections.of_note(content.text) if note else (outline(path, content.text), [])
         lines = len(content.text.rstrip("\n").split("\n"))
         files.append(

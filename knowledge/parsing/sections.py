@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from knowledge.outline import Import, Outline, Symbol
-from knowledge.reading import is_markdown
+from knowledge.files.file_text import is_markdown
+from knowledge.parsing.outline import Import, Outline, Symbol
 from memories.errors import InvalidError
 from memories.operations.tool_arguments import as_list
 

@@ -1,0 +1,1 @@
+"""Keeping a folder of Markdown files and the store in step."""

@@ -1,0 +1,1 @@
+"""The database that a project or a folder of notes is analysed into."""

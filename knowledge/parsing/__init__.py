@@ -1,0 +1,1 @@
+"""What one file holds: its symbols, imports, sections and signs of risk."""

@@ -1,0 +1,1 @@
+"""Picking the store that a command means, and opening it."""
