@@ -1,6 +1,7 @@
 """The settings of the web server. The other commands would start far slower with them."""
 
 import secrets
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from memories.limits import PAGE_SIZE, REQUEST_BYTES
@@ -32,6 +33,8 @@ STATIC_URL = "/static/"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
+        # Beside the apps, in a checkout and in an installed wheel alike.
+        "DIRS": [Path(__file__).parents[2] / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
