@@ -5,9 +5,8 @@ import ipaddress
 import json
 import time
 import uuid
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import IO, Any
 from urllib.parse import quote, urlsplit
@@ -16,6 +15,7 @@ import httpx2
 
 from memories import errors
 from memories.callers.caller import Caller
+from memories.callers.store import Operation, Store
 from memories.errors import InvalidError, StoreError
 from memories.records import Question, Writer
 from memories.reports import Status
@@ -26,7 +26,6 @@ from teams import rpc_protocol
 SECONDS = 20
 """For a call with all its retries."""
 LONG_SECONDS = 600
-LONG_OPERATIONS = {"verify", "plan", "apply_plan", "undo_plan", "purge"}
 ATTEMPTS = 4
 MOST_ROUNDS = 8
 
@@ -40,9 +39,7 @@ _ERRORS: dict[int, type[StoreError]] = {
 }
 
 
-class RemoteStore:
-    """It has each method of `Store`, by `__getattr__`."""
-
+class RemoteStore(Store):
     def __init__(self, url: str, token: str, *, plain_http: bool = False) -> None:
         self.url, local = checked_address(url, plain_http=plain_http)
         if not (token and token.isascii() and token.isprintable()):
@@ -55,17 +52,8 @@ class RemoteStore:
             headers={"Authorization": f"Bearer {token}"}, trust_env=not local, verify=secure
         )
 
-    def __getattr__(self, operation: str) -> Callable[..., Any]:
-        if operation not in rpc_protocol.OPERATIONS:
-            raise AttributeError(operation)
-        return partial(self._call, operation)
-
-    def catch_up(self) -> bool:
-        return False
-
     def status(self, caller: Caller) -> Status:
-        found: Status = self._call("status", caller)
-        return replace(found, store=self.url, chosen="a team server")
+        return replace(super().status(caller), store=self.url, chosen="a team server")
 
     def download(self, caller: Caller, file: IO[bytes], wanted: Mapping[str, Any]) -> None:
         request = self._transfer("GET", "export", caller, wanted)
@@ -97,10 +85,10 @@ class RemoteStore:
             **options,
         )
 
-    def _call(self, operation: str, caller: Caller, *arguments: object) -> Any:
-        kinds, result = rpc_protocol.signature(operation)
+    def perform(self, operation: Operation, caller: Caller, arguments: Mapping[str, Any]) -> Any:
+        _, result = rpc_protocol.signature(operation.name)
         call = rpc_protocol.Call(
-            dict(zip(kinds, map(encode, arguments), strict=True)),
+            {name: encode(value) for name, value in arguments.items()},
             caller.kind == Writer.AGENT,
             caller.reviewed,
             caller.read_only,
@@ -108,11 +96,11 @@ class RemoteStore:
             caller.workspace.head(),
         )
         headers = {"Idempotency-Key": str(uuid.uuid4()), **_place(caller)}
-        seconds = LONG_SECONDS if operation in LONG_OPERATIONS else self.seconds
+        seconds = LONG_SECONDS if operation.slow else self.seconds
         deadline, disk = time.monotonic() + seconds, Disk(caller)
         for _ in range(MOST_ROUNDS):
             with self._reaching():
-                reply = self._read(self._post(operation, call, headers, deadline))
+                reply = self._read(self._post(operation.name, call, headers, deadline))
             if "questions" not in reply:
                 return decode(result, reply.get("result"), "server's reply", strict=False)
             asked = decode(Sequence[Question], reply["questions"], "server's reply", strict=False)

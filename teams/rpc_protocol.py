@@ -9,10 +9,9 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, get_type_hints
 
-from memories.callers.store import Store
+from memories.callers.store import OPERATIONS
 from memories.records import Question
 
-OPERATIONS = frozenset(name for name in vars(Store) if name[0] != "_") - {"catch_up"}
 QUESTIONS = 428
 """The status of a reply that asks."""
 
@@ -38,6 +37,6 @@ class Call:
 @cache
 def signature(operation: str) -> tuple[dict[str, Any], Any]:
     """The types of the arguments after the caller, and that of the result."""
-    hints = get_type_hints(getattr(Store, operation))
+    hints = get_type_hints(OPERATIONS[operation].declaration)
     del hints["caller"]
     return hints, hints.pop("return")

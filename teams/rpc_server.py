@@ -6,7 +6,7 @@ from typing import Any
 from memories import limits
 from memories.callers.caller import Caller
 from memories.callers.remote_files import Client
-from memories.callers.store import Store
+from memories.callers.store import OPERATIONS, Store
 from memories.errors import InvalidError, NotFoundError
 from memories.text.codec import decode, encode
 from teams import auth, rpc_protocol
@@ -23,7 +23,7 @@ def caller_of(caller: Caller, call: rpc_protocol.Call) -> Caller:
 
 
 def perform(store: Store, caller: Caller, operation: str, call: rpc_protocol.Call) -> Any:
-    if operation not in rpc_protocol.OPERATIONS:
+    if operation not in OPERATIONS:
         raise NotFoundError("The server does not know this operation; upgrade it.")
     kinds, _ = rpc_protocol.signature(operation)
     if call.arguments.keys() != kinds.keys():

@@ -1,8 +1,17 @@
-"""What a store offers a caller, whether it is in this process or on a team server."""
+"""What a store offers a caller, whether it is in this process or on a team server.
 
-from collections.abc import Mapping, Sequence
+Each method of `Store` declares an operation, and names the function that does the work. The local
+store, the team's client and the server's `/rpc/` route are all derived from that declaration.
+"""
+
+# mypy: disable-error-code="empty-body"
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import wraps
 from pathlib import Path
-from typing import IO, Any, Protocol, runtime_checkable
+from typing import IO, Any, Protocol, TypeVar, cast, runtime_checkable
 
 from django.conf import settings
 from django.utils.module_loading import import_string
@@ -11,34 +20,148 @@ from memories.callers.caller import Caller
 from memories.records import Draft, Found, Query, Record, Reminder, Saved, Scope, TagCounts
 from memories.reports import Budget, Entry, Pending, PlanReport, Revision, Status, Verification
 
+Method = TypeVar("Method", bound=Callable[..., Any])
 
-class Store(Protocol):
-    def save(self, caller: Caller, draft: Draft) -> Saved: ...
-    def edit(self, caller: Caller, memory_id: int, draft: Draft) -> Saved: ...
-    def act(self, caller: Caller, memory_id: int, action: str) -> Saved: ...
-    def purge(self, caller: Caller, memory_id: int) -> Sequence[str]: ...
-    def show(self, caller: Caller, memory_id: int) -> Record: ...
-    def revisions(self, caller: Caller, memory_id: int) -> Sequence[Revision]: ...
-    def search(self, caller: Caller, query: Query) -> Found: ...
-    def context(self, caller: Caller, max_characters: int) -> Found: ...
-    def covering(self, caller: Caller, paths: Sequence[str]) -> Sequence[Record]: ...
-    def claim(self, caller: Caller, ids: Sequence[int]) -> Sequence[int]: ...
-    def tags(self, caller: Caller, scope: Scope, text: str | None) -> TagCounts: ...
-    def set_alert(self, caller: Caller, session: str, content: str) -> int: ...
-    def take_alerts(self, caller: Caller, session: str) -> Sequence[Reminder]: ...
-    def pending(self, caller: Caller, limit: int, offset: int) -> Sequence[Pending]: ...
-    def accept(self, caller: Caller, memory_id: int, draft: Draft) -> Saved: ...
-    def reject(self, caller: Caller, memory_id: int) -> Saved: ...
-    def events(self, caller: Caller, after: int, limit: int) -> Sequence[Entry]: ...
-    def verify(self, caller: Caller, head: str | None) -> Verification: ...
-    def plan(self, caller: Caller, budget: Budget) -> PlanReport: ...
-    def show_plan(self, caller: Caller, plan_id: int) -> PlanReport: ...
-    def apply_plan(self, caller: Caller, plan_id: int) -> PlanReport: ...
-    def undo_plan(self, caller: Caller, plan_id: int) -> PlanReport: ...
-    def status(self, caller: Caller) -> Status: ...
+
+@dataclass(frozen=True)
+class Operation:
+    name: str
+    declaration: Callable[..., Any]
+    """The method of `Store`, whose signature gives the names, types and defaults."""
+    function: str
+    """The dotted path of what does the work. It is imported when used, as many need numpy."""
+    slow: bool
+    """Whether it may take minutes, which a team's client must then wait."""
+
+
+OPERATIONS: dict[str, Operation] = {}
+
+
+def operation(function: str, *, slow: bool = False) -> Callable[[Method], Method]:
+    """Declare a method of `Store` as an operation, and have a call of it go to `perform`."""
+
+    def declare(method: Method) -> Method:
+        declared = OPERATIONS[method.__name__] = Operation(method.__name__, method, function, slow)
+        signature = inspect.signature(method)
+
+        @wraps(method)
+        def call(*positional: Any, **named: Any) -> Any:
+            bound = signature.bind(*positional, **named)
+            bound.apply_defaults()
+            arguments = dict(bound.arguments)
+            store, caller = arguments.pop("self"), arguments.pop("caller")
+            return store.perform(declared, caller, arguments)
+
+        return cast(Method, call)
+
+    return declare
+
+
+class Store:
+    """The names of these methods and of their arguments go over the network, so they never change.
+
+    An argument that is added needs a default, since older clients do not send it.
+    """
+
+    def perform(self, operation: Operation, caller: Caller, arguments: Mapping[str, Any]) -> Any:
+        """Do an operation. `arguments` has all of those after the caller, in order."""
+        raise NotImplementedError
 
     def catch_up(self) -> bool:
         """Do a moment's upkeep, and say whether there is more to do."""
+        return False
+
+    @operation("memories.operations.save.save")
+    def save(self, caller: Caller, draft: Draft) -> Saved:
+        """Store a new memory, or renew the one that it repeats."""
+
+    @operation("memories.operations.save.edit")
+    def edit(self, caller: Caller, memory_id: int, draft: Draft) -> Saved:
+        """Change the fields that `draft` gives."""
+
+    @operation("memories.operations.actions.act")
+    def act(self, caller: Caller, memory_id: int, action: str) -> Saved:
+        """Do one of the one-word actions, such as forget or confirm."""
+
+    @operation("memories.operations.actions.purge", slow=True)
+    def purge(self, caller: Caller, memory_id: int) -> Sequence[str]:
+        """Erase a memory for good, and say which copies of it are left."""
+
+    @operation("memories.operations.show.show")
+    def show(self, caller: Caller, memory_id: int) -> Record:
+        """One memory, in whatever state. It counts as no use."""
+
+    @operation("memories.operations.show.revisions")
+    def revisions(self, caller: Caller, memory_id: int) -> Sequence[Revision]:
+        """Every version of a memory, oldest first."""
+
+    @operation("memories.operations.search.search")
+    def search(self, caller: Caller, query: Query) -> Found:
+        """The memories that match, best first. Each counts as used."""
+
+    @operation("memories.operations.context.resident")
+    def context(self, caller: Caller, max_characters: int) -> Found:
+        """What an agent should know before it is asked anything."""
+
+    @operation("memories.operations.by_path.covering")
+    def covering(self, caller: Caller, paths: Sequence[str]) -> Sequence[Record]:
+        """The memories that are about these files, or that protect them."""
+
+    @operation("memories.operations.uses.claim")
+    def claim(self, caller: Caller, ids: Sequence[int]) -> Sequence[int]:
+        """Spend a use of each `usage` memory, and return the ids that were still to be had."""
+
+    @operation("memories.operations.tags.counted")
+    def tags(self, caller: Caller, scope: Scope, text: str | None) -> TagCounts:
+        """The tags of live memories, with their counts."""
+
+    @operation("alerts.operations.add")
+    def set_alert(self, caller: Caller, session: str, content: str) -> int:
+        """Leave a reminder for a session, and return its id."""
+
+    @operation("alerts.operations.take")
+    def take_alerts(self, caller: Caller, session: str) -> Sequence[Reminder]:
+        """Return a session's reminders, and clear them."""
+
+    @operation("memories.operations.review.pending")
+    def pending(self, caller: Caller, limit: int, offset: int) -> Sequence[Pending]:
+        """A page of the candidates that wait for review, oldest first."""
+
+    @operation("memories.operations.review.accept")
+    def accept(self, caller: Caller, memory_id: int, draft: Draft) -> Saved:
+        """Let a candidate take effect, with the changes of `draft`."""
+
+    @operation("memories.operations.review.reject")
+    def reject(self, caller: Caller, memory_id: int) -> Saved:
+        """Turn a candidate down."""
+
+    @operation("memories.operations.log.events")
+    def events(self, caller: Caller, after: int, limit: int) -> Sequence[Entry]:
+        """A page of the log."""
+
+    @operation("memories.operations.log.verify", slow=True)
+    def verify(self, caller: Caller, head: str | None) -> Verification:
+        """Check the log's chain, and every memory against it."""
+
+    @operation("memories.retention.planning.plan", slow=True)
+    def plan(self, caller: Caller, budget: Budget) -> PlanReport:
+        """Work out and save what retention would evict. No memory changes."""
+
+    @operation("memories.retention.planning.show")
+    def show_plan(self, caller: Caller, plan_id: int) -> PlanReport:
+        """A saved plan, with its decisions."""
+
+    @operation("memories.retention.applying.apply_plan", slow=True)
+    def apply_plan(self, caller: Caller, plan_id: int) -> PlanReport:
+        """Carry a plan out."""
+
+    @operation("memories.retention.applying.undo", slow=True)
+    def undo_plan(self, caller: Caller, plan_id: int) -> PlanReport:
+        """Restore what a plan evicted or merged."""
+
+    @operation("miimemory.status.status")
+    def status(self, caller: Caller) -> Status:
+        """What the store holds, and whether it is in good health."""
 
 
 @runtime_checkable

@@ -1,7 +1,6 @@
 """Opening the store that the settings name: a file, PostgreSQL, or a team server."""
 
 from pathlib import Path
-from typing import cast
 
 from django.conf import settings
 
@@ -31,7 +30,7 @@ def open_at(caller: Caller, target: Path | str | Server, *, pooled: int = 0) -> 
     if isinstance(target, Server):
         from teams.rpc_client import RemoteStore
 
-        return cast(Store, RemoteStore(target.url, target.token(), plain_http=settings.ALLOW_HTTP))
+        return RemoteStore(target.url, target.token(), plain_http=settings.ALLOW_HTTP)
     if isinstance(target, Path):
         database.open_file(target)
         adopt(caller, target.resolve().parent)

@@ -20,13 +20,13 @@ from django.http import HttpRequest, HttpResponseBase, JsonResponse
 from servestatic import ServeStaticASGI
 
 from memories import limits
+from memories.callers.store import OPERATIONS
 from memories.database import explained
 from memories.errors import StoreError
 from memories.web import visits
 from miimemory.web import access, membership
 from miimemory.web.machines import ForMcp
 from teams import auth
-from teams.rpc_protocol import OPERATIONS
 
 T = TypeVar("T")
 

@@ -9,9 +9,10 @@ from django.urls import get_resolver
 
 from alerts.models import Alert
 from mcp_bridge.tools import TOOLS
+from memories.callers.store import OPERATIONS
 from memories.models import Ledger, Plan, Tag
 from miimemory.web.api import api
-from teams import members, rpc_protocol, tokens
+from teams import members, tokens
 from teams.models import Member, Token
 
 ANYONE = {"anonymous", "revoked", "reader", "agent", "writer", "admin"}
@@ -146,7 +147,7 @@ def patterns(resolver, prefix=""):
 def test_the_walk_leaves_nothing_out():
     paths = [re.sub(r"\{\w+\}", "1", path.partition("?")[0]) for _, path, *_ in WALK]
     assert {*patterns(get_resolver())} == {get_resolver().resolve(each).route for each in paths}
-    assert {each[5:] for each in paths if each.startswith("/rpc/")} == rpc_protocol.OPERATIONS
+    assert {each[5:] for each in paths if each.startswith("/rpc/")} == {*OPERATIONS}
     assert {body["params"]["name"] for _, path, body, *_ in WALK if path == "/mcp"} == {*TOOLS}
     schema = api.get_openapi_schema(path_prefix="/api/")["paths"]
     offered = {
