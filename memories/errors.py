@@ -1,3 +1,6 @@
+"""The refusals and faults that a caller is told of. Each door has its own way to show them."""
+
+
 class StoreError(Exception):
     """A refusal or fault whose message, one sentence, is fit to show to the caller."""
 
@@ -32,3 +35,7 @@ class BusyError(StoreError):
     def __init__(self, what: str, seconds: float) -> None:
         self.seconds = int(seconds) + 1
         super().__init__(f"There were too many {what}; try again in {self.seconds} seconds.")
+
+
+class UnsupportedError(StoreError):
+    """The team's server is of an older release, which lacks what was asked of it."""
