@@ -1,36 +1,36 @@
-"""Text as people save it: UTF-8 or UTF-16, with or without a byte order mark, with any line ends.
+"""Text as people save it: UTF-8, UTF-16 or UTF-32, with or without a byte order mark.
 
-Bytes that are not valid come through as lone surrogates, which `limits.checked` refuses by field.
+Every kind of line end becomes a newline. Bytes that are not valid come through as lone surrogates,
+so that `limits.checked` can refuse the one field or line that holds them, and not the whole file.
 """
 
 import codecs
 import io
+import json
 from typing import BinaryIO, TextIO
+
+_KEEP_BAD_BYTES = "mii-memory-keep-bad-bytes"
 
 
 def reader(file: BinaryIO) -> TextIO:
-    start = file.read(4)
+    """Read a seekable binary file as text."""
+    # Despite its home, this knows nothing of JSON: it looks at the first four bytes only.
+    encoding = json.detect_encoding(file.read(4))
     file.seek(0)
-    encoding = _encoding(start)
-    errors = "surrogateescape" if encoding == "utf-8-sig" else "surrogatepass"
-    return io.TextIOWrapper(file, encoding, errors)
+    return io.TextIOWrapper(file, encoding, _KEEP_BAD_BYTES)
 
 
 def decode(data: bytes) -> str:
-    try:
-        return reader(io.BytesIO(data)).read()
-    except UnicodeError:
-        return data.decode(errors="surrogateescape")
+    """The text of a file's bytes."""
+    return reader(io.BytesIO(data)).read()
 
 
-def _encoding(start: bytes) -> str:
-    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    nuls = tuple(byte == 0 for byte in start)
-    unmarked: dict[tuple[bool, ...], str] = {
-        (False, True, False, True): "utf-16-le",
-        (True, False, True, False): "utf-16-be",
-    }
-    return unmarked.get(nuls, "utf-8-sig")
+def _as_surrogates(error: UnicodeError) -> tuple[str, int]:
+    """Python's `surrogateescape` for any byte. That one raises for most bad bytes of UTF-16."""
+    if not isinstance(error, UnicodeDecodeError):
+        raise error
+    bad_bytes = error.object[error.start : error.end]
+    return "".join(chr(0xDC00 + byte) for byte in bad_bytes), error.end
+
+
+codecs.register_error(_KEEP_BAD_BYTES, _as_surrogates)
