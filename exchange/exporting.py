@@ -5,6 +5,7 @@ import contextlib
 import os
 import tempfile
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
@@ -20,24 +21,31 @@ FORMATS = ("jsonl", "vault", "okf")
 
 
 def to_lines(caller: Caller, path: Path, part: Part) -> dict[str, int]:
-    """A file that is there is replaced only once the new one is whole."""
+    """Write JSON lines to `path`. Returns how many records of each type it wrote."""
     refuse_overwriting(path)
-    if path.exists() and not path.is_file():
-        with path.open("w", encoding="utf-8", newline="\n") as stream:
-            return jsonl.write(caller, stream, part)
+    with replacing(path) as file:
+        return jsonl.write(caller, codecs.getwriter("utf-8")(file), part)
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Open a private file that takes the place of `path` only once it is whole."""
+    if path.exists() and not path.is_file():  # a pipe or a device
+        with path.open("wb") as stream:
+            yield stream
+        return
 
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     descriptor, partial = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     try:
-        with open(descriptor, "w", encoding="utf-8", newline="\n") as file:
-            counts = jsonl.write(caller, file, part)
+        with open(descriptor, "wb") as file:
+            yield file
             file.flush()
             os.fsync(descriptor)
         os.replace(partial, path)
     finally:
         Path(partial).unlink(missing_ok=True)
-    return counts
 
 
 def to_okf(caller: Caller, folder: Path, part: Part, progress: Progress) -> int:

@@ -14,7 +14,7 @@ from typing import BinaryIO
 
 from exchange import adoption, exporting, folders, restoring
 from exchange.formats import jsonl, markdown, memfw, okf, rust, vault
-from exchange.items import Header, Item, Notice, Options, Part, Progress, Report
+from exchange.items import Header, Item, Notice, Options, Part, Progress, Report, abridged
 from exchange.merging import merge
 from exchange.models import Unfinished
 from exchange.vault import syncing
@@ -51,7 +51,12 @@ def import_from(
     if not options.dry_run and writer.vectors_are_missing():
         with embedder.optional(report.notices):
             indexing.fill(embedder.encoder(), progress=progress)
-    return report
+    return replace(
+        report,
+        failed=len(report.problems),
+        problems=abridged(report.problems),
+        notices=abridged(report.notices),
+    )
 
 
 def _checked(caller: Caller, options: Options) -> Options:

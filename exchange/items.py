@@ -20,6 +20,11 @@ from memories.storage import hashes
 T = TypeVar("T")
 
 BATCH = 512
+"""Items in one transaction: few enough that other writers wait for a fraction of a second."""
+MOST_MESSAGES = 200
+"""How many problems, and how many notices, are listed. A wrong file may have one on every line."""
+LONGEST_MESSAGE = 1000
+"""In characters. A message may quote a name or a value from the file."""
 
 Progress = Callable[[int, int], None]
 
@@ -113,12 +118,24 @@ class Report:
     updated: int = 0
     unchanged: int = 0
     alerts: int = 0
+    failed: int = 0
     problems: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
 
     def counts(self) -> dict[str, int]:
-        counted = ("added", "updated", "unchanged", "alerts")
-        return {name: getattr(self, name) for name in counted} | {"failed": len(self.problems)}
+        counted = ("added", "updated", "unchanged", "alerts", "failed")
+        return {name: getattr(self, name) for name in counted}
+
+
+def abridged(messages: Sequence[str]) -> list[str]:
+    """The first messages, and a last one that says how many were left out."""
+    listed = [
+        each if len(each) <= LONGEST_MESSAGE else f"{each[:LONGEST_MESSAGE]}…"
+        for each in messages[:MOST_MESSAGES]
+    ]
+    if len(messages) > MOST_MESSAGES:
+        listed.append(f"{len(messages) - MOST_MESSAGES:,} more are not listed.")
+    return listed
 
 
 def batches(items: Iterable[T]) -> Iterator[list[T]]:

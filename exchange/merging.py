@@ -9,6 +9,7 @@ from alerts.models import Alert
 from exchange.deduplicate import placed, sort_out, under_team_names
 from exchange.items import Incoming, Item, Notice, Options, Problem, Report, batches
 from exchange.models import Origin, Receipt
+from exchange.text_fields import TEXT_FIELDS
 from memories import database
 from memories.callers.caller import Caller
 from memories.index import indexing
@@ -89,9 +90,8 @@ def credential_warnings(stored: Iterable[Incoming]) -> list[str]:
 
 
 def credential_warning(where: str, body: Body, memory_id: int | None) -> str | None:
-    finding = find_credential(
-        content=body.text, metadata=body.metadata, source=body.source, tag=" ".join(body.tags)
-    )
+    texts = {name: getattr(body, name) for name in TEXT_FIELDS}
+    finding = find_credential(content=body.text, **texts, tag=" ".join(body.tags))
     remedy = f"; `mii-memory memory purge {memory_id}` erases it" if memory_id else ""
     return finding and f"{where}: The {finding}{remedy}."
 

@@ -37,8 +37,7 @@ def download(
         count = sum(line.startswith(b'{"type":"memory"') for line in file)
         file.seek(0)
         if isinstance(target, Path):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            with open(os.open(target, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as copy:
+            with exporting.replacing(target) as copy:
                 shutil.copyfileobj(file, copy)
         else:
             shutil.copyfileobj(file, target)

@@ -59,8 +59,11 @@ class Values:
 
     def hashtags(self, key: str) -> list[str]:
         """As `texts`, where `#a #b` is two tags without their signs."""
-        parts = (re.split(r"\s+(?=#)", each.strip()) for each in self.texts(key))
-        return [tag.removeprefix("#") for each in parts for tag in each]
+        tags = []
+        for text in self.texts(key):
+            for tag in re.split(r"(?<=\s)(?=#)", text.strip()):
+                tags.append(tag.rstrip().removeprefix("#"))
+        return tags
 
     def number(self, key: str) -> float:
         with contextlib.suppress(TypeError, ValueError, OverflowError):

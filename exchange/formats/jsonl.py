@@ -49,11 +49,7 @@ def read(caller: Caller, path: Path, tags: Sequence[str] = ()) -> Iterator[Item]
 def values(path: Path) -> Iterator[tuple[str, Any]]:
     """Each JSON value with its place, or a Problem."""
     with path.open("rb") as raw, textfiles.reader(raw) as file:
-        try:
-            yield from _values(file)
-        except UnicodeError:
-            where = "the end of the file"
-            yield where, Problem(where, "It is not valid UTF-16; save it as UTF-8.")
+        yield from _values(file)
 
 
 def count_lines(path: Path) -> int:
@@ -102,6 +98,8 @@ def _parse(where: str, text: str) -> object:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
+        if "\udc00" <= text[error.pos : error.pos + 1] <= "\udcff":
+            return Problem(where, "It has bytes that are not valid text; save it as UTF-8.")
         return Problem(where, f"It is not valid JSON ({error.msg}, column {error.colno}).")
     except (ValueError, RecursionError):
         return Problem(where, "It is nested too deeply, or holds a number that is too long.")

@@ -24,7 +24,7 @@ from memories.text import frontmatter
 NAMESPACE = UUID("6d69692d-6d65-4d6f-b279-6e6f74657331")
 INSTRUCTIONS = {"claude.md", "claude.local.md", "agents.md", "gemini.md"}
 SPOKEN_FOR = ("content", "title", "tags", "extra")
-_OBSERVATION = re.compile(r"^\s*[-*] \[[^\]\n]{2,}\] .*", re.MULTILINE)
+_OBSERVATION = re.compile(r"^[^\S\n]*[-*] \[[^\]\n]{2,}\] .*", re.MULTILINE)
 
 Reader = Callable[[Caller, Path, str], Iterable[Item]]
 

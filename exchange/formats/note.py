@@ -1,10 +1,12 @@
 """A memory as one file of a vault. Its bytes depend only on its UUID and its body."""
 
 import contextlib
+import io
 import json
 import re
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
+from itertools import chain
 from typing import Any
 from uuid import UUID
 
@@ -28,11 +30,7 @@ _OURS = {
         *("uuid", "checksum", "exact_content", "expiration_condition", "expiration_value"),
     )
 }
-_CONFLICT = re.compile(
-    r"^<{7}(?: .*)?\n((?s:.*?))(?:^\|{7}(?: .*)?\n(?s:.*?))?"
-    r"^={7}\n((?s:.*?))^>{7}(?: .*)?(?:\n|\Z)",
-    re.MULTILINE,
-)
+_GIT_MARKER = re.compile(r"([<|>])\1{6}(?: .*)?|={7}")
 
 
 @dataclass(frozen=True)
@@ -106,7 +104,8 @@ def parse(caller: Caller, text: str, blank: Body) -> Note:
 
 def sides(caller: Caller, text: str, blank: Body) -> list[str]:
     """The two texts in a file that git could not merge. Empty if it has no conflict markers."""
-    if "<<<<<<<" not in text or not _CONFLICT.search(text):
+    both = _split_at_markers(text) if "<<<<<<<" in text else []
+    if not both:
         return []
     # A memory may be about conflict markers: a new one, a known one, or one that is intact.
     if not re.search("^checksum: ", text, re.MULTILINE) or "<<<<<<<" in blank.content:
@@ -114,7 +113,32 @@ def sides(caller: Caller, text: str, blank: Body) -> list[str]:
     with contextlib.suppress(InvalidError):
         if not parse(caller, text, blank).edited:
             return []
-    return [_CONFLICT.sub(rf"\{side}", text) for side in (1, 2)]
+    return both
+
+
+def _split_at_markers(text: str) -> list[str]:
+    """Our and their version of a text with git's conflict markers. Empty if none is complete."""
+    ours: list[str] = []
+    theirs: list[str] = []
+    # The lines of the open conflict, under the marker that they follow: <, | or =.
+    parts: dict[str, list[str]] = {}
+    part, conflicts = "", 0
+    for line in io.StringIO(text):
+        marker = line[0] if _GIT_MARKER.fullmatch(line.removesuffix("\n")) else None
+        if (part, marker) in {("", "<"), ("<", "|"), ("<", "="), ("|", "=")}:
+            part = line[0]
+            parts[part] = [line]
+        elif (part, marker) == ("=", ">"):
+            ours += parts["<"][1:]
+            theirs += parts["="][1:]
+            parts, part, conflicts = {}, "", conflicts + 1
+        elif part:
+            parts[part].append(line)
+        else:
+            ours.append(line)
+            theirs.append(line)
+    unclosed = "".join(chain.from_iterable(parts.values()))
+    return ["".join(ours) + unclosed, "".join(theirs) + unclosed] if conflicts else []
 
 
 def by_hand(caller: Caller, new: Body, old: Body | None, now: datetime, uses: int) -> Body:

@@ -15,6 +15,10 @@ from memories.errors import InvalidError
 from memories.operations.tool_arguments import as_list, as_text
 from memories.text import frontmatter
 
+_ACTOR = re.compile(r".[^:/\n]*[:/].+")
+LONGEST_ENTRY = 2000
+"""How much of an index entry is searched for its link. Parsing brackets is slow."""
+
 
 @dataclass
 class Validation:
@@ -50,14 +54,14 @@ def _index(keys: dict[str, Any] | None, text: str, *, at_root: bool) -> Iterator
     if keys and as_text(keys["okf_version"]) != okf.VERSION:
         yield f"The okf_version {keys['okf_version']} is unknown; it is checked as {okf.VERSION}."
     headed = False
-    tokens = MarkdownIt().parse(text)
+    references: dict[str, Any] = {}
+    tokens, inline_parser = MarkdownIt().disable("inline").parse(text, references), MarkdownIt()
     for at, token in enumerate(tokens):
         headed = headed or token.type == "heading_open"
         if token.type == "list_item_open" and token.level == 1:
-            entry = next((each for each in tokens[at : at + 3] if each.type == "inline"), None)
-            if not headed or not any(
-                each.type == "link_open" for each in (entry and entry.children) or ()
-            ):
+            entry = "".join(each.content for each in tokens[at : at + 3] if each.type == "inline")
+            [parsed] = inline_parser.parseInline(entry[:LONGEST_ENTRY], references)
+            if not headed or not any(each.type == "link_open" for each in parsed.children or ()):
                 raise InvalidError(
                     "Each entry of an index must be `* [Title](url)`, under a heading."
                 )
@@ -105,9 +109,7 @@ def _concept(keys: dict[str, Any] | None) -> Iterator[str]:
     yield from _timestamp("stale_after", keys.get("stale_after"))
     for name in ("generated", "verified"):
         for each in as_list(keys.get(name)):
-            if not isinstance(each, dict) or not re.fullmatch(
-                r".+[:/].+", as_text(each.get("by", ""))
-            ):
+            if not isinstance(each, dict) or not _ACTOR.fullmatch(as_text(each.get("by", ""))):
                 yield f"The {name} should have a `by` such as human:ID, process:ID or TOOL/VERSION."
             else:
                 yield from _timestamp(name, each.get("at"))

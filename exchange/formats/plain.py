@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from exchange.items import Incoming
+from exchange.text_fields import TEXT_FIELDS
 from exchange.values import Values, storable
 from memories import limits
 from memories.callers.caller import Caller
@@ -65,15 +66,20 @@ def described(caller: Caller, body: Body) -> Body:
     return replace(body, extra=extra, **taken)
 
 
+def _text(caller: Caller, value: object) -> object:
+    return decode(str, value)
+
+
 def _files(caller: Caller, value: object) -> tuple[NamedFile, ...]:
     """What they held when the memory was written is not known, so they drift from now on."""
     named = (file_checks.resolved(caller, each) for each in decode(tuple[str, ...], value))
     return file_checks.Checker(caller).as_now(named)
 
 
+# A line's metadata may be any JSON, so `read` takes it. Only a store records the commit.
+_NOT_DESCRIBING = {"metadata", "written_at_commit"}
 DESCRIBING: dict[str, Callable[[Caller, object], object]] = {
-    "title": lambda _, value: decode(str, value),
-    "source": lambda _, value: decode(str, value),
+    **{name: _text for name in TEXT_FIELDS if name not in _NOT_DESCRIBING},
     "kind": lambda _, value: Kind.parse("kind", decode(str, value)),
     "written_by": lambda _, value: Writer.parse("written_by", decode(str, value)),
     "anchored": lambda _, value: decode(bool, value),

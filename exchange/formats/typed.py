@@ -8,6 +8,7 @@ from django.db.models import Prefetch
 from alerts.models import Alert
 from exchange.formats.plain import counters
 from exchange.items import Header, Incoming, Item, Part
+from exchange.text_fields import TEXT_FIELDS
 from exchange.values import Values, needed, storable
 from memories import database, limits
 from memories.callers.caller import Caller
@@ -138,11 +139,8 @@ def read_body(values: Values) -> Body:
         created_at=needed("created_at", values.instant("created_at")),
         mode=mode,
         mode_ref=None if mode == Mode.GLOBAL else needed("mode_ref", reference or None),
-        metadata=values.text("metadata"),
         expiration=_expiry(Values(expiry, "expiration")) if expiry else None,
-        title=values.text("title") or "",
         kind=Kind.parse("kind", values.text("kind") or Kind.FACT),
-        source=values.text("source") or "",
         state=State.parse("state", values.text("state") or State.LIVE),
         valid_from=values.instant("valid_from"),
         valid_to=values.instant("valid_to"),
@@ -151,7 +149,7 @@ def read_body(values: Values) -> Body:
         written_by=Writer.parse("written_by", values.text("written_by") or Writer.UNKNOWN),
         owner=values.text("owner") or "",
         visibility=_visibility(values),
-        written_at_commit=values.text("written_at_commit"),
+        **_text_fields(values),
         **{
             name: decode(kind, given, name)
             for name, kind in JSON_FIELDS.items()
@@ -159,6 +157,11 @@ def read_body(values: Values) -> Body:
         },
         extra=storable("line", _extra(values.take("extra")) | values.rest()),
     )
+
+
+def _text_fields(values: Values) -> dict[str, Any]:
+    given = {name: values.text(name) for name in TEXT_FIELDS}
+    return {name: text for name, text in given.items() if text is not None}
 
 
 def _extra(given: object) -> dict[str, Any]:

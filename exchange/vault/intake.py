@@ -83,7 +83,9 @@ def _decide(run: Run, files: Sequence[File]) -> list[Outcome]:
             else:
                 outcome = _add(run, file)
         except InvalidError as error:
-            run.problems += {f"{file.path}: {error}"} - {*run.problems}
+            # Each batch is decided twice, so its problems may be among the last ones already.
+            if (problem := f"{file.path}: {error}") not in run.problems[-len(files) :]:
+                run.problems.append(problem)
             outcome = Outcome(file, Memory(uuid=file.uuid))
             run.held.add(file.uuid)
         if outcome.action and run.way != Way.BOTH:

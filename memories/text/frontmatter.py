@@ -21,7 +21,8 @@ DEEPEST = 50
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _FENCED = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
-_STRAY_COLON = re.compile(r"^([\w -]+:)[ \t]+(\w.*?:(?: .*)?)$(?!\n[ \t])", re.MULTILINE)
+# A one-line value with a colon in it. The lookahead runs once a line, which keeps this linear.
+_STRAY_COLON = re.compile(r"^([\w -]+:)[ \t]+(?=\w.*?:(?: |$))(.*+)(?!\n[ \t])", re.MULTILINE)
 # YAML would take `#12` and `#tag` for comments.
 _HASHTAG = re.compile(
     r"^((?i:title|tags?|source):|[ ]*-(?= +#[^\s#]+$))[ \t]+((?:\w.* )?#[^\s#].*)$", re.MULTILINE

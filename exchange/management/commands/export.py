@@ -5,7 +5,7 @@ from pathlib import Path
 
 from exchange import exporting, transfers
 from exchange.formats import jsonl
-from exchange.items import Part
+from exchange.items import Part, abridged
 from exchange.vault import syncing
 from memories.callers.store import Remote
 from memories.cli.arguments import MODES
@@ -62,6 +62,6 @@ class Command(StoreCommand):
             if kind == "okf":
                 return exporting.to_okf(self.caller, path, part, progress)
             run = syncing.export(self.caller, path, part, progress)
-        self.notify(run.problems, "error")
+        self.notify(abridged(run.problems), "error")
         self.failed = bool(run.problems)
         return run.links.count()

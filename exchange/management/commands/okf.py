@@ -2,6 +2,7 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
+from exchange.items import abridged
 from memories.cli.base import Parser, StoreCommand
 
 
@@ -20,5 +21,5 @@ class Command(StoreCommand):
         self.failed = bool(found.errors)
         counts = {"errors": len(found.errors), "warnings": len(found.warnings)}
         self.emit({"valid": not found.errors, "concepts": found.concepts, **counts})
-        self.notify(found.warnings, "warning")
-        self.notify(found.errors, "error")
+        self.notify(abridged(found.warnings), "warning")
+        self.notify(abridged(found.errors), "error")

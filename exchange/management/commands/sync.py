@@ -3,6 +3,7 @@ from argparse import Namespace
 from collections import Counter
 from pathlib import Path
 
+from exchange.items import abridged
 from exchange.vault import syncing
 from memories.callers.store import open_database
 from memories.cli.base import Parser, StoreCommand
@@ -41,6 +42,6 @@ class Command(StoreCommand):
         self.emit(totals | {"failed": len(run.problems)} | ({"dry_run": True} if run.dry else {}))
         if counts["conflict"] and not run.dry:
             self.notify(["The other side of each conflict waits in `mii-memory review list`."])
-        self.notify(run.notices)
-        self.notify(run.problems, "error")
+        self.notify(abridged(run.notices))
+        self.notify(abridged(run.problems), "error")
         self.failed = bool(run.problems)
