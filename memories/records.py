@@ -194,6 +194,10 @@ class Body:
     def disputed(self) -> bool:
         return bool(self.verdict and not self.verdict.confirmed)
 
+    @property
+    def disputed_by_person(self) -> bool:
+        return bool(self.disputed and self.verdict and self.verdict.by == Writer.PERSON)
+
 
 @dataclass(frozen=True)
 class Record:

@@ -27,12 +27,29 @@ class Ledger(models.Model):
     def __str__(self) -> str:
         return str(self.uuid)
 
+    # Every search or write runs some of these, so they are plain SQL.
+
     @staticmethod
     def first_admin() -> str:
+        """The name of the member who made this a team's store. Empty in a personal one."""
         return str(execute("SELECT founder FROM memories_ledger")[0][0])
 
     @staticmethod
+    def end_of_log() -> tuple[str, int]:
+        """The hash and the number of the last event."""
+        [(head, count)] = execute("SELECT head, events FROM memories_ledger")
+        return head, count
+
+    @staticmethod
+    def extend_log(head: str, count: int) -> None:
+        """Record a new last event, and tell other processes of the change."""
+        execute(
+            "UPDATE memories_ledger SET head = ?, events = ?, sequence = sequence + 1", head, count
+        )
+
+    @staticmethod
     def advance() -> None:
+        """Tell other processes of a change that is no event, such as an alert or a retrieval."""
         execute("UPDATE memories_ledger SET sequence = sequence + 1")
 
 

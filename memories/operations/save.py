@@ -9,14 +9,15 @@ from memories import database
 from memories.callers.caller import Caller
 from memories.errors import ConflictError, InvalidError
 from memories.index import indexing, similarity
-from memories.models import Event, Memory
+from memories.models import Memory
 from memories.operations import show
-from memories.records import UNPUBLISHED, Body, Draft, Mode, Proposal, Record, Saved, State, Writer
+from memories.records import UNPUBLISHED, Body, Draft, Mode, Proposal, Record, Saved, State
 from memories.rules import drafts, expirations
 from memories.search.vectors import Vectors
 from memories.storage import hashes, load
 from memories.text import times
-from memories.write.apply import Change, apply, guard_anchor
+from memories.write import guards
+from memories.write.apply import Change, apply
 
 Rewrite = Callable[[Record, datetime], Body]
 
@@ -75,28 +76,28 @@ def revise(
     notices: list[str] = []
     while True:
         now, seen = times.now(), show.show(caller, memory_id)
-        guard_anchor(caller, seen.id, anchored=seen.body.anchored)
-        body, unpublished = rewrite(seen, now), seen.body.state in UNPUBLISHED
-        # What a reviewer has read must not change under them.
-        if unpublished and not (action == "forget" and _proposed_by_agent(seen)):
-            caller.require_person(f"change memory {seen.id}, which is in or through review")
-        held = caller.reviewed and not unpublished and (body != seen.body or bool(supersedes))
-        if held and body.visibility != seen.body.visibility:
-            raise InvalidError("A change of visibility cannot wait for review; ask its author.")
+        wanted = rewrite(seen, now)
+        unpublished = seen.body.state in UNPUBLISHED
+        held = caller.reviewed and not unpublished and (wanted != seen.body or bool(supersedes))
+        body = wanted
         if held:
             proposal = Proposal(action, seen.uuid, seen.version)
             body = _as_candidate(caller, replace(body, created_at=now), proposal, supersedes)
         elif unpublished and supersedes:
             body = _as_candidate(caller, body, body.proposal or Proposal(), supersedes)
-        reworded = body.text != seen.body.text
-        due = held or reworded or body.tags != seen.body.tags
-        prepared = indexing.prepare([body] if due else [], notices)
+        needs_vectors = held or body.text != seen.body.text or body.tags != seen.body.tags
+        prepared = indexing.prepare([body] if needs_vectors else [], notices)
 
         with database.writing():
             memory = Memory.objects.visible_to(caller).one(memory_id)
             # Another process may have changed it while the model ran.
             if memory.version != seen.version:
                 continue
+            if caller.reviewed and not unpublished:
+                guards.check_proposal(caller, Change(action, wanted, memory))
+            else:
+                # The write path would not see a change that comes to nothing.
+                guards.check(caller, Change(action, body, memory))
             if held:
                 proposing = [Change("propose", body)]
                 memory = repeated(caller, body) or apply(caller, proposing, prepared)[0]
@@ -117,25 +118,20 @@ def change(
     prepared: Vectors | None = None,
     actor: tuple[str, str] | None = None,
 ) -> None:
-    changes = [Change(action, body, memory, actor=actor)] if body != memory.body else []
-    if memory.body.shared > body.shared:
-        # A proposal to change a memory holds a copy of its text.
-        copies = Memory.objects.whole().filter(
-            proposal__target=str(memory.uuid), owner=memory.owner
-        )
-        changes += [Change(action, replace(e.body, visibility=body.visibility), e) for e in copies]
-    if changes:
-        apply(caller, changes, prepared)
+    """Give a memory this body, unless it has it already."""
+    if body != memory.body:
+        apply(caller, [Change(action, body, memory, actor=actor)], prepared)
 
 
 def renew(caller: Caller, memory: Memory, repeat: Body) -> None:
-    if memory.anchored and caller.kind != Writer.PERSON:
-        return
+    """Restart the expiration of a memory that was stated again, if the caller may change it."""
     expiry = repeat.expiration
     if expiry and expiry.max_uses:
         expiry = replace(expiry, max_uses=expiry.max_uses + memory.usage_count)
-    change(caller, memory, "renew", replace(memory.body, expiration=expiry, files=repeat.files))
-    Memory.objects.filter(id=memory.id).update(restated_at=repeat.created_at)
+    body = replace(memory.body, expiration=expiry, files=repeat.files)
+    if guards.allows(caller, Change("renew", body, memory)):
+        change(caller, memory, "renew", body)
+        Memory.objects.filter(id=memory.id).update(restated_at=repeat.created_at)
 
 
 def supersede(caller: Caller, old_id: int, new: Memory) -> None:
@@ -144,10 +140,6 @@ def supersede(caller: Caller, old_id: int, new: Memory) -> None:
             f"Memory {new.id} is {new.state}; restore it before it supersedes another."
         )
     old = _replaceable(caller, old_id)
-    if old.body.shared > new.body.shared:
-        raise InvalidError(
-            f"Memory {old.id} is the team's, so what supersedes it needs the visibility team."
-        )
     change(caller, old, "supersede", closed(old.body, State.SUPERSEDED, new.uuid))
 
 
@@ -160,13 +152,8 @@ def closed(body: Body, state: State, successor: UUID | None = None) -> Body:
     )
 
 
-def _proposed_by_agent(record: Record) -> bool:
-    return Event.objects.filter(memory=record.uuid, version=1, actor_kind=Writer.AGENT).exists()
-
-
 def _replaceable(caller: Caller, memory_id: int) -> Memory:
     old = Memory.objects.visible_to(caller).one(memory_id)
-    guard_anchor(caller, old.id, anchored=old.anchored)
     if old.state in UNPUBLISHED:
         raise InvalidError(f"Memory {old.id} was never in use ({old.state}); name a live one.")
     return old
@@ -174,7 +161,9 @@ def _replaceable(caller: Caller, memory_id: int) -> Memory:
 
 def _as_candidate(caller: Caller, body: Body, proposal: Proposal, supersedes: int | None) -> Body:
     if supersedes is not None:
-        proposal = replace(proposal, supersedes=_replaceable(caller, supersedes).uuid)
+        old = _replaceable(caller, supersedes)
+        guards.check_proposal(caller, Change("supersede", closed(old.body, State.SUPERSEDED), old))
+        proposal = replace(proposal, supersedes=old.uuid)
     return replace(
         body,
         state=State.CANDIDATE,

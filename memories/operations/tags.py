@@ -12,6 +12,7 @@ from memories.models import Memory
 from memories.records import Body, Scope, State, TagCounts
 from memories.rules import drafts
 from memories.text.credentials import refuse_credentials
+from memories.write import guards
 from memories.write.apply import Change, apply
 from weights.encoder import Encoder, Floats
 
@@ -58,9 +59,6 @@ def change(
     add = _new(add)
     if not add and not replaced:
         raise InvalidError("The tags are missing; give at least one.")
-    for batch in _batches(ids):
-        for memory in Memory.objects.visible_to(caller).whole().filter(id__in=batch):
-            _retagged(memory, replaced, add)
     return _retag(caller, ids, replaced, add)
 
 
@@ -84,6 +82,11 @@ def _retag(caller: Caller, ids: Sequence[int], replaced: dict[str, str], add: Se
         memories = Memory.objects.visible_to(caller).whole().filter(id__in=batch)
         wanted = (Change("edit", _retagged(each, replaced, add), each) for each in memories)
         return [each for each in wanted if each.body != each.memory.body]
+
+    # So that a refusal comes before the first batch is written, and not halfway.
+    for batch in _batches(ids):
+        for each in changes(batch):
+            guards.check(caller, each)
 
     changed = 0
     for batch in _batches(ids):

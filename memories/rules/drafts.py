@@ -4,10 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
+from typing import Any
 
 from memories import limits
 from memories.callers.caller import Caller
 from memories.errors import InvalidError
+from memories.fields import TEXT_FIELDS
 from memories.models import Ledger
 from memories.records import Body, Draft, Kind, Mode, NamedFile, Visibility, Writer
 from memories.rules import expirations, file_checks
@@ -46,15 +48,7 @@ def revised(caller: Caller, body: Body, draft: Draft, now: datetime, uses: int =
         mode = Mode.parse("mode", draft.mode or body.mode)
         body = replace(body, mode=mode, mode_ref=reference_for(caller, mode, draft.mode_ref))
     if not draft.allow_secrets:
-        refuse_credentials(
-            content=draft.content and body.content,
-            metadata=draft.metadata,
-            title=draft.title and body.title,
-            source=draft.source and body.source,
-            tag=" ".join(draft.tags or ()),
-            reference=draft.mode_ref and body.mode_ref,
-            expiration_value=(draft.expiration_value or "")[: limits.REFERENCE_BYTES],
-        )
+        _refuse_secrets(draft, body)
     if draft.expiration_condition or draft.expiration_value:
         condition = draft.expiration_condition or (
             body.expiration.condition if body.expiration else None
@@ -66,18 +60,38 @@ def revised(caller: Caller, body: Body, draft: Draft, now: datetime, uses: int =
     return restated(caller, body) if body.text != before.text else body
 
 
-def attributed(body: Body, before: Body, editor: str) -> Body:
-    """A person takes a memory over only by rewording it; an agent, by changing what it claims."""
-    claims = ("content",) if editor == Writer.PERSON else ("text", "source", "kind", "metadata")
-    if any(getattr(body, name) != getattr(before, name) for name in claims):
-        body = replace(body, written_by=editor)
-    stands = (
-        editor != Writer.PERSON
-        and body.disputed
-        and body.verdict
-        and body.verdict.by == Writer.PERSON
+def _refuse_secrets(draft: Draft, body: Body) -> None:
+    """Look for credentials in the fields that `draft` gives. `body` has them cleaned."""
+    described = [field.name for field in TEXT_FIELDS if getattr(draft, field.name)]
+    refuse_credentials(
+        content=body.content if draft.content else None,
+        metadata=draft.metadata,
+        **{name: getattr(body, name) for name in described},
+        tag=" ".join(draft.tags or ()),
+        reference=body.mode_ref if draft.mode_ref else None,
+        expiration_value=(draft.expiration_value or "")[: limits.REFERENCE_BYTES],
     )
-    return replace(body, verdict=None) if body.text != before.text and not stands else body
+
+
+def attributed(body: Body, before: Body, editor: str) -> Body:
+    """Work out who wrote an edited memory, and whether its verdict still stands.
+
+    A person takes a memory over only by rewording it; an agent, by changing what it claims. New
+    words drop the verdict on the old ones, but an agent's do not lift a person's dispute.
+    """
+    by_person = editor == Writer.PERSON
+    taken_over = body.content != before.content if by_person else claim_differs(body, before)
+    if taken_over:
+        body = replace(body, written_by=editor)
+    if body.text != before.text and (by_person or not body.disputed_by_person):
+        body = replace(body, verdict=None)
+    return body
+
+
+def claim_differs(body: Body, other: Body) -> bool:
+    """Whether the two say different things, leaving aside tags, scope, state and expiration."""
+    names = ("content", "kind", "metadata", *(field.name for field in TEXT_FIELDS))
+    return any(getattr(body, name) != getattr(other, name) for name in names)
 
 
 def restated(caller: Caller, body: Body) -> Body:
@@ -91,12 +105,10 @@ def _described(caller: Caller, body: Body, draft: Draft) -> Body:
         body = replace(body, kind=Kind.parse("kind", draft.kind))
     if draft.visibility:
         body = replace(body, visibility=Visibility.parse("visibility", draft.visibility))
-    if draft.title is not None:
-        title = limits.checked("title", draft.title, limits.TITLE_BYTES)
-        body = replace(body, title=" ".join(title.split()))
-    if draft.source is not None:
-        source = limits.checked("source", draft.source, limits.REFERENCE_BYTES)
-        body = replace(body, source=source.strip())
+    for field in TEXT_FIELDS:
+        if (text := getattr(draft, field.name)) is not None:
+            cleaned: dict[str, Any] = {field.name: field.cleaned(text)}
+            body = replace(body, **cleaned)
     if draft.files is not None:
         body = replace(body, files=_named(caller, body, _listed("file", draft.files)))
     if draft.commits is not None:

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import fields, replace
 from datetime import datetime
 from functools import cache
 
@@ -10,7 +10,6 @@ from django.db import connection
 
 from memories import database
 from memories.callers.caller import Caller
-from memories.errors import ForbiddenError
 from memories.index import indexing
 from memories.models import Event, Expiration, Ledger, Memory, Reply, Tag, Version, Workspace
 from memories.models.memory import JSON_FIELDS, PLAIN_FIELDS
@@ -21,73 +20,53 @@ from memories.signals import erasing
 from memories.storage import hashes
 from memories.text import times
 from memories.text.codec import encode
+from memories.write import guards
+from memories.write.change import Change
 
+__all__ = ["Change", "apply", "erase"]
 
-@dataclass(frozen=True)
-class Change:
-    action: str
-    body: Body
-    memory: Memory = field(default_factory=Memory)
-    """A stored row, or a new one that may bring its own id, UUID, salt and counters."""
-    at: datetime | None = None
-    """When the change was first made, if that was in another store."""
-    likeness: int | None = None
-    """That of the body, if it has been worked out already."""
-    actor: tuple[str, str] | None = None
-    """The member and kind to log, where the caller only lets another's change through."""
+FindWorkspace = Callable[[str], Workspace]
 
 
 def apply(
     caller: Caller, changes: Sequence[Change], prepared: Vectors | None = None, *, log: bool = True
 ) -> list[Memory]:
-    """Update rows and indexes, keep the earlier versions, and append an event for each change.
+    """Make the changes, if the caller may make all of them, and return their memories.
 
-    Only the restoring of a whole store, which brings its own events, turns `log` off.
+    It updates the rows and the index, keeps the earlier versions, and appends an event for each
+    change. Only the restoring of a whole store, which brings its own events, turns `log` off.
     """
     _require_transaction()
     caller.require_write()
     if not changes:
         return []
-    now = times.now()
-    workspace = cache(lambda reference: _workspace(caller, reference))
-    memories = [change.memory for change in changes]
-    new = [memory for memory in memories if memory._state.adding]
-    old = [memory for memory in memories if not memory._state.adding]
-
-    for each in changes:
-        guard_anchor(caller, each.memory.id, anchored=each.memory.anchored or each.body.anchored)
-        _guard_team(caller, each)
-    retagged = [each.memory for each in changes if _tags_differ(each)]
-    database.insert([_keep_version(memory) for memory in old])
     for change in changes:
-        _assign(change.memory, change.body, change.at or now, workspace)
-        change.memory.likeness = change.likeness or hashes.likeness(change.body)
-    database.insert(new)
-    database.update(old)
-    for table, rows in (("memories_expiration", old), ("memories_memory_tags", retagged)):
-        database.execute_many(
-            f"DELETE FROM {table} WHERE memory_id = ?", [(each.id,) for each in rows]
-        )
+        guards.check(caller, change)
 
-    _set_expirations(changes, workspace)
-    _link_tags([*new, *retagged])
-    indexing.put(memories, prepared)
-    _append_events(caller, changes if log else [], now)
-    return memories
+    now = times.now()
+    all_changes = [*changes, *_proposals_to_hide(changes)]
+    _write_rows(caller, all_changes, now)
+    indexing.put([change.memory for change in all_changes], prepared)
+    _append_events(caller, all_changes if log else [], now)
+    return [change.memory for change in changes]
 
 
 def erase(caller: Caller, memory: Memory) -> list[str]:
-    """Delete the memory and all that was derived from it, and say which copies are left."""
+    """Delete a memory and all that was derived from it. Returns notices of the copies left."""
     _require_transaction()
-    caller.require_write()
-    copies = [each for _, said in erasing.send(Memory, memory=memory) for each in said or ()]
-    writer.remove([memory.id])
-    memory.salt = ""
-    _append_events(caller, [Change("purge", memory.body, memory)], times.now())
-    memory.delete()
+    guards.check_purge(caller, memory.owner)
+    notices: list[str] = []
+    # A proposal to change a memory holds a copy of its text.
+    for row in [*_proposals_for(memory), memory]:
+        for _, copies_left in erasing.send(Memory, memory=row):
+            notices += copies_left or ()
+        writer.remove([row.id])
+        row.salt = ""
+        _append_events(caller, [Change("purge", row.body, row)], times.now())
+        row.delete()
     Tag.objects.filter(memories=None).delete()
     Reply.objects.update(body=None)
-    return copies
+    return list(dict.fromkeys(notices))
 
 
 def _require_transaction() -> None:
@@ -95,36 +74,55 @@ def _require_transaction() -> None:
         raise RuntimeError("A change needs the write lock: use database.writing().")
 
 
-def guard_anchor(caller: Caller, memory_id: int | None, *, anchored: bool) -> None:
-    if anchored:
-        caller.require_person(f"set, change or replace an anchor (memory {memory_id})")
+def _proposals_for(memory: Memory) -> list[Memory]:
+    return list(Memory.objects.whole().filter(proposal__target=str(memory.uuid)))
 
 
-def _guard_team(caller: Caller, change: Change) -> None:
-    memory, body = change.memory, change.body
-    if (
-        caller.confined
-        and not (body.mode == Mode.WORKSPACE and body.mode_ref in caller.workspace.references)
-        and not (
-            body.mode == Mode.SESSION
-            and f"{body.mode_ref}/".startswith(f"{caller.session_parent}/")
-        )
-    ):
-        raise ForbiddenError(
-            f"This token is limited to the workspace {caller.workspace.reference};"
-            " use the mode workspace or session."
-        )
-    if memory._state.adding or caller.everyone or body.visibility == memory.visibility:
-        return
-    if memory.owner != caller.member:
-        raise ForbiddenError(f"Only its author can change who sees memory {memory.id}; ask them.")
+def _proposals_to_hide(changes: Sequence[Change]) -> list[Change]:
+    """When a memory is made private, so are its author's proposals, which copy its text."""
+    changed_anyway = {change.memory.id for change in changes}
+    hiding = []
+    for change in changes:
+        visibility = change.body.visibility
+        if change.is_new or change.body.shared or change.memory.visibility == visibility:
+            continue
+        for copy in _proposals_for(change.memory):
+            if copy.owner == change.memory.owner and copy.id not in changed_anyway:
+                hiding.append(
+                    Change(change.action, replace(copy.body, visibility=visibility), copy)
+                )
+    return hiding
+
+
+def _write_rows(caller: Caller, changes: Sequence[Change], now: datetime) -> None:
+    """Write each memory with its earlier version, its expiration and its tags."""
+    find_workspace = cache(lambda reference: _workspace(caller, reference))
+    new = [change.memory for change in changes if change.is_new]
+    old = [change.memory for change in changes if not change.is_new]
+    retagged = [change.memory for change in changes if _tags_differ(change)]
+    had_expiration = [memory for memory in old if memory.expiry]
+
+    database.insert([_keep_version(memory) for memory in old])
+    for change in changes:
+        _assign(change.memory, change.body, change.at or now, find_workspace)
+        change.memory.likeness = change.likeness or hashes.likeness(change.body)
+    database.insert(new)
+    database.update(old)
+
+    if had_expiration:
+        Expiration.objects.filter(memory__in=had_expiration).delete()
+    _add_expirations(changes, find_workspace)
+    if retagged:
+        Memory.tags.through.objects.filter(memory__in=retagged).delete()
+    _link_tags([*new, *retagged])
 
 
 def _tags_differ(change: Change) -> bool:
-    return not change.memory._state.adding and change.memory.tag_names != list(change.body.tags)
+    return not change.is_new and change.memory.tag_names != list(change.body.tags)
 
 
 def _keep_version(memory: Memory) -> Version:
+    """Return what the memory says now as a row of its past, and move it on to the next version."""
     version = Version(
         memory=memory,
         number=memory.version,
@@ -137,21 +135,22 @@ def _keep_version(memory: Memory) -> Version:
     return version
 
 
-def _assign(
-    memory: Memory, body: Body, at: datetime, workspace: Callable[[str], Workspace]
-) -> None:
+def _assign(memory: Memory, body: Body, at: datetime, find_workspace: FindWorkspace) -> None:
+    """Copy a body into the memory's columns."""
     for name in PLAIN_FIELDS:
         setattr(memory, name, getattr(body, name))
     for name in JSON_FIELDS:
         setattr(memory, name, encode(getattr(body, name)) or None)
+    reference = body.mode_ref or ""
     memory.tag_names = list(body.tags)
-    memory.workspace = workspace(body.mode_ref or "") if body.mode == Mode.WORKSPACE else None
-    memory.session = (body.mode_ref or "") if body.mode == Mode.SESSION else ""
+    memory.workspace = find_workspace(reference) if body.mode == Mode.WORKSPACE else None
+    memory.session = reference if body.mode == Mode.SESSION else ""
     memory.salt = memory.salt or secrets.token_hex(16)
     memory.updated_at = at
 
 
 def _workspace(caller: Caller, reference: str) -> Workspace:
+    """The workspace's row. If it is the caller's own, it learns of this checkout."""
     workspace = Workspace.named(reference)
     place = caller.workspace
     if reference == place.reference and place.root:
@@ -159,19 +158,21 @@ def _workspace(caller: Caller, reference: str) -> Workspace:
     return workspace
 
 
-def _set_expirations(changes: Sequence[Change], workspace: Callable[[str], Workspace]) -> None:
+def _add_expirations(changes: Sequence[Change], find_workspace: FindWorkspace) -> None:
     rows = []
     for change in changes:
         if expiry := change.body.expiration:
             columns = {each.name: getattr(expiry, each.name) for each in fields(Expiry)}
-            columns["workspace"] = workspace(expiry.workspace) if expiry.workspace else None
+            columns["workspace"] = find_workspace(expiry.workspace) if expiry.workspace else None
             rows.append(Expiration(memory=change.memory, **columns))
         else:
+            # Or else the index would ask the database for it, or find the one that was deleted.
             Memory.expiration.related.set_cached_value(change.memory, None)
     database.insert(rows)
 
 
 def _link_tags(memories: Sequence[Memory]) -> None:
+    """Tie memories to their tags, making those that are new. Every save does this, hence SQL."""
     links = [(memory.id, name) for memory in memories for name in memory.tag_names]
     names = dict.fromkeys((name,) for _, name in links)
     database.execute_many(
@@ -185,24 +186,26 @@ def _link_tags(memories: Sequence[Memory]) -> None:
 
 
 def _append_events(caller: Caller, changes: Sequence[Change], now: datetime) -> None:
-    [(head, count)] = database.execute("SELECT head, events FROM memories_ledger")
+    """Log each change, with a hash that covers the event before it."""
+    head, count = Ledger.end_of_log()
     events = []
     for change in changes:
-        memory, (actor, kind) = change.memory, change.actor or (caller.member, caller.kind)
+        memory = change.memory
+        actor, actor_kind = change.actor or (caller.member, caller.kind)
+        # A purge destroys the salt, and so logs no hash of the text.
+        salt = memory.salt
         event = Event(
             number=count + 1,
             at=now,
             action=change.action,
             memory=memory.uuid,
             version=memory.version,
-            version_hash=memory.salt
-            and hashes.version_hash(hashes.to_json(change.body), memory.salt),
+            version_hash=hashes.version_hash(hashes.to_json(change.body), salt) if salt else "",
             actor=actor,
-            actor_kind=kind,
+            actor_kind=actor_kind,
         )
         event.hash = hashes.event_hash(event, head)
         head, count = event.hash, event.number
         events.append(event)
     database.insert(events)
-    database.execute("UPDATE memories_ledger SET head = ?, events = ?", head, count)
-    Ledger.advance()
+    Ledger.extend_log(head, count)
