@@ -4,6 +4,7 @@ import contextlib
 import re
 import subprocess
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import httpx2
@@ -12,10 +13,15 @@ from benchmarks.servers import COMMAND, environment
 
 
 class Serving:
+    """Runs `mii-memory serve` on a free port, and waits until it answers."""
+
+    popen: Callable[..., subprocess.Popen[bytes]] = subprocess.Popen
+    """The tests have a quicker way to start a process."""
+
     def __init__(self, store: object, log: Path, *arguments: str, **variables: object) -> None:
         self.log = log
         with log.open("wb") as output:
-            self.process = subprocess.Popen(
+            self.process = Serving.popen(
                 [COMMAND, "serve", "--db", str(store), "--port", "0", *arguments],
                 env=environment(**variables),
                 cwd=log.parent,

@@ -13,7 +13,7 @@ from memories import database
 from memories.callers.caller import person_at
 from teams import members, tokens
 from teams.rpc_client import RemoteStore
-from tests.support import Cli, Here, empty_postgres
+from tests.support import LAUNCHER, Cli, Here, empty_postgres
 from weights.download import fetch_default
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -35,6 +35,14 @@ def pytest_generate_tests(metafunc):
         mark := metafunc.definition.get_closest_marker("stores")
     ):
         metafunc.parametrize("kind", mark.args)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def launcher():
+    """Team servers start as other commands do, and the warm process ends with the run."""
+    with contextlib.closing(LAUNCHER), pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Serving, "popen", LAUNCHER.popen)
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -27,8 +27,10 @@ from memories.operations import log
 from memories.records import Draft, Query, Scope, Writer
 from memories.reports import Budget
 from miimemory.stores.local import LocalStore
+from tests.processes import Launcher
 
 COMMAND = str(Path(sys.executable).with_name("mii-memory"))
+LAUNCHER = Launcher()
 TIMEOUT = 300
 DATABASES = pytest.mark.stores("sqlite", "postgres")
 STORES = pytest.mark.stores("sqlite", "postgres", "remote")
@@ -157,6 +159,11 @@ class Here:
 
 
 class Cli(contextlib.ExitStack):
+    """Runs the installed command in a folder, and ends what it started when the test ends."""
+
+    fresh = False
+    """Whether each command gets a new interpreter, and not a fork (see tests/processes)."""
+
     def __init__(self, folder):
         super().__init__()
         self.folder = folder
@@ -167,17 +174,14 @@ class Cli(contextlib.ExitStack):
         return kept | {key: str(value) for key, value in (variables or {}).items()}
 
     def run(self, *arguments, env=None, cwd=None, stdin=b"", **options):
-        done = subprocess.run(
-            [COMMAND, *arguments],
-            env=self.environment(env),
-            cwd=cwd or self.folder,
-            input=stdin,
-            capture_output=True,
-            timeout=TIMEOUT,
-            check=False,
-            **options,
+        with self._popen(arguments, env, cwd, **options) as process:
+            try:
+                stdout, stderr = process.communicate(stdin, TIMEOUT)
+            finally:
+                process.kill()
+        done = subprocess.CompletedProcess(
+            process.args, process.returncode, stdout.decode(), stderr.decode()
         )
-        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
         assert "Traceback" not in done.stderr, done.stderr
         return done
 
@@ -195,13 +199,21 @@ class Cli(contextlib.ExitStack):
         return done.stderr
 
     def start(self, *arguments, env=None, cwd=None):
-        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-        process = subprocess.Popen(
-            [COMMAND, *arguments], env=self.environment(env), cwd=cwd or self.folder, **pipes
-        )
+        process = self._popen(arguments, env, cwd)
         self.callback(process.wait)
         self.callback(process.kill)
         return process
+
+    def _popen(self, arguments, env, cwd, **options):
+        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+        popen = subprocess.Popen if self.fresh else LAUNCHER.popen
+        return popen(
+            [COMMAND, *arguments],
+            env=self.environment(env),
+            cwd=cwd or self.folder,
+            **pipes,
+            **options,
+        )
 
     def server(self, *arguments, **options):
         return Server(self.start("mcp", *arguments, **options))
