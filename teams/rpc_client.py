@@ -38,6 +38,10 @@ _ERRORS: dict[int, type[StoreError]] = {
     413: errors.TooLargeError,
 }
 
+# How a server of release 0.4 refuses an operation and an argument. It names neither.
+_OLD_UNKNOWN_OPERATION = "The server does not know this operation; upgrade it."
+_OLD_UNKNOWN_ARGUMENT = "The server is of another release; upgrade the older of the two."
+
 
 class RemoteStore(Store):
     def __init__(self, url: str, token: str, *, plain_http: bool = False) -> None:
@@ -86,9 +90,9 @@ class RemoteStore(Store):
         )
 
     def perform(self, operation: Operation, caller: Caller, arguments: Mapping[str, Any]) -> Any:
-        _, result = rpc_protocol.signature(operation.name)
+        declared = rpc_protocol.signature(operation)
         call = rpc_protocol.Call(
-            {name: encode(value) for name, value in arguments.items()},
+            _without_defaults(arguments, declared.defaults),
             caller.kind == Writer.AGENT,
             caller.reviewed,
             caller.read_only,
@@ -99,10 +103,10 @@ class RemoteStore(Store):
         seconds = LONG_SECONDS if operation.slow else self.seconds
         deadline, disk = time.monotonic() + seconds, Disk(caller)
         for _ in range(MOST_ROUNDS):
-            with self._reaching():
+            with self._reaching(), _naming_what_is_lacking(operation, call):
                 reply = self._read(self._post(operation.name, call, headers, deadline))
             if "questions" not in reply:
-                return decode(result, reply.get("result"), "server's reply", strict=False)
+                return decode(declared.result, reply.get("result"), "server's reply", strict=False)
             asked = decode(Sequence[Question], reply["questions"], "server's reply", strict=False)
             answers = (rpc_protocol.Answer(each, disk.ask(each)) for each in asked)
             call = replace(call, answers=[*call.answers, *answers])
@@ -141,6 +145,8 @@ class RemoteStore(Store):
         with contextlib.suppress(ValueError):
             body = reply.json()
         if isinstance(body, dict) and isinstance(body.get("error"), str):
+            if "lacks" in body:
+                raise errors.UnsupportedError(body["error"])
             raise _ERRORS.get(reply.status_code, StoreError)(body["error"])
         if isinstance(body, dict) and reply.status_code in {200, rpc_protocol.QUESTIONS}:
             return body
@@ -184,6 +190,31 @@ def checked_address(url: str, *, plain_http: bool) -> tuple[str, bool]:
             " MII_MEMORY_ALLOW_HTTP=1 if you trust the network."
         )
     return parts.geturl().rstrip("/"), local
+
+
+def _without_defaults(arguments: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments as JSON values, less those at their default, which an older server may lack."""
+    sent = {name: encode(value) for name, value in arguments.items()}
+    for name, default in defaults.items():
+        if sent[name] == encode(default):
+            del sent[name]
+    return sent
+
+
+@contextlib.contextmanager
+def _naming_what_is_lacking(operation: Operation, call: rpc_protocol.Call) -> Iterator[None]:
+    """Turn the refusals of a server of release 0.4 into the error that a later one gives."""
+    try:
+        yield
+    except StoreError as error:
+        if str(error) == _OLD_UNKNOWN_OPERATION:
+            raise rpc_protocol.LackingError([f"the operation {operation.name}"]) from None
+        # The arguments that have a default are those that were added since.
+        added = call.arguments.keys() & rpc_protocol.signature(operation).defaults.keys()
+        if added and str(error) == _OLD_UNKNOWN_ARGUMENT:
+            lacks = [f"the argument {name} of {operation.name}" for name in sorted(added)]
+            raise rpc_protocol.LackingError(lacks) from None
+        raise
 
 
 def _place(caller: Caller) -> dict[str, str]:

@@ -8,9 +8,10 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 
 from memories.callers.caller import Caller
+from memories.callers.store import OPERATIONS
 from memories.database import explained
 from memories.errors import InvalidError, NotFoundError, StoreError
-from memories.text.codec import decode, encode
+from memories.text.codec import encode
 from memories.web.visits import caller_of, store_of
 from miimemory.web import errors
 from teams import auth, rpc_protocol, rpc_server
@@ -39,10 +40,17 @@ def mcp(request: HttpRequest) -> HttpResponse:
 @require_POST
 def rpc(request: HttpRequest, operation: str) -> HttpResponse:
     try:
-        call = decode(rpc_protocol.Call, json.loads(request.body), "call")
+        body = json.loads(request.body)
     except (ValueError, RecursionError):
         raise InvalidError("The body must be a JSON object, in UTF-8.") from None
-    caller = rpc_server.caller_of(_member(request), call)
+    member = _member(request)
+    try:
+        call = rpc_server.read_call(operation, body)
+    except rpc_protocol.LackingError as error:
+        # These are the statuses of release 0.4. A 5xx would have the client try again.
+        status = 400 if operation in OPERATIONS else 404
+        return JsonResponse({"error": str(error), "lacks": error.lacks}, status=status)
+    caller = rpc_server.caller_of(member, call)
     try:
         with explained():
             result = rpc_server.perform(store_of(request), caller, operation, call)
