@@ -21,9 +21,9 @@ LOGIN_LASTS = timedelta(days=14)
 USE_NOTED_EVERY = timedelta(minutes=1)
 WRONG_TOKEN = "The token is wrong, revoked or expired; make another with `token create`."
 
-# Every request runs this, and through the ORM it took longer than the model does.
+# Every request runs this. It takes 0.1 ms as SQL, and 2 ms through the ORM.
 _FIND = """
-    SELECT t.id, t.agent, t.read_only, t.workspace, +t.last_used_at,
+    SELECT t.id, t.agent, t.read_only, t.workspace, coalesce(t.last_used_at > ?, FALSE),
         m.id, m.name, m.role, m.owner
     FROM teams_token given
     JOIN teams_token t ON t.id = coalesce(given.parent_id, given.id)
@@ -35,28 +35,18 @@ _FIND = """
 
 def find(secret: str) -> Token | None:
     """The token that sets the terms, if it holds. For a login, that is the one it was made with."""
-    for row in execute(_FIND, tokens.digest(secret), stored(times.now()), stored(times.now())):
-        number, agent, read_only, workspace, used_at, member, name, role, owner = row
-        return Token(
-            id=number,
-            member=Member(id=member, name=name, role=role, owner=owner),
-            agent=agent,
-            read_only=read_only,
-            workspace=workspace,
-            last_used_at=used_at and times.parse_instant(used_at),
-        )
-    return None
+    return _look_up(secret)[0]
 
 
 def admit(secret: str, address: str) -> Token:
-    if not (token := find(secret)):
+    token, noted_lately = _look_up(secret)
+    if not token:
         if not Token.objects.filter(digest=tokens.digest(secret)).exists():
             throttle.count_stranger(address)
         raise UnknownCallerError(WRONG_TOKEN)
     throttle.count_request(token.id)
-    now = times.now()
-    if not token.last_used_at or now - token.last_used_at > USE_NOTED_EVERY:
-        Token.objects.filter(id=token.id).update(last_used_at=now)
+    if not noted_lately:
+        tokens.note_use(token)
     return token
 
 
@@ -116,6 +106,19 @@ def sign_out(secret: str) -> None:
     with writing():
         Token.objects.filter(login=True, digest=tokens.digest(secret)).delete()
         Ledger.advance()
+
+
+def _look_up(secret: str) -> tuple[Token | None, bool]:
+    """What `find` returns, and whether a use of it was noted within USE_NOTED_EVERY."""
+    now = times.now()
+    lately = stored(now - USE_NOTED_EVERY)
+    rows = execute(_FIND, lately, tokens.digest(secret), stored(now), stored(now))
+    if not rows:
+        return None, False
+    [(token_id, agent, read_only, workspace, noted_lately, member_id, name, role, owner)] = rows
+    member = Member(id=member_id, name=name, role=role, owner=owner)
+    token = Token(id=token_id, member=member, agent=agent, read_only=read_only, workspace=workspace)
+    return token, bool(noted_lately)
 
 
 def _by_password(name: str, password: str) -> Member:

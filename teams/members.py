@@ -19,6 +19,8 @@ from memories.text.codec import encode
 from teams.models import Member, Role, Secret
 
 SHORTEST_PASSWORD = 10
+NAME_BYTES = limits.KIB
+"""Room for any name. It is checked first, as normalising many accents takes quadratic time."""
 
 
 def exist() -> bool:
@@ -83,7 +85,7 @@ def named(name: str) -> Member:
 
 
 def spelled(name: str) -> str:
-    return unicodedata.normalize("NFKC", limits.checked("name", name).strip()).lower()
+    return unicodedata.normalize("NFKC", limits.checked("name", name, NAME_BYTES).strip()).lower()
 
 
 def as_json(member: Member) -> dict[str, Any]:
@@ -91,20 +93,21 @@ def as_json(member: Member) -> dict[str, Any]:
 
 
 def secret_key() -> str:
-    with writing():
-        return Secret.objects.get_or_create(id=1, defaults={"value": secrets.token_hex(32)})[
-            0
-        ].value
+    secret = Secret.objects.filter(id=1).first()
+    if not secret:
+        with writing():
+            new = {"value": secrets.token_hex(32)}
+            secret, _ = Secret.objects.get_or_create(id=1, defaults=new)
+    return secret.value
 
 
 def _found(member: Member, role: str) -> None:
     """The first admin takes over what the store held before it had members."""
-    owners = {*Memory.objects.values_list("owner", flat=True).distinct()}
-    wrote = member.name in owners or Alert.objects.filter(owner=member.name).exists()
+    wrote = any(model.objects.filter(owner=member.name).exists() for model in (Memory, Alert))
     if role == Role.ADMIN and not wrote:
         member.owner = ""
         Ledger.objects.update(founder=member.name)
-    elif "" in owners:
+    elif Memory.objects.filter(owner="").exists():
         raise InvalidError(
             "This store's memories go to its first admin; add their owner first, with --role admin."
         )

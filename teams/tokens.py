@@ -1,15 +1,18 @@
 """Making, listing and revoking tokens."""
 
+import contextlib
 import hashlib
 import secrets
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from django.db import DatabaseError, transaction
 from django.db.models import QuerySet
 
 from memories.callers.caller import Caller
-from memories.database import writing
+from memories.database import execute, is_postgres, writing
 from memories.errors import ForbiddenError, InvalidError, NotFoundError
 from memories.models import Ledger
 from memories.text import times
@@ -76,6 +79,18 @@ def revoke(caller: Caller, which: str) -> list[Token]:
     raise NotFoundError("There is no such token; see `token list`.")
 
 
+def note_use(token: Token) -> None:
+    """Record that a token is in use, unless that would wait or fail. A later request then does.
+
+    The request may be a search, which neither waits for a writer nor needs room on the disk.
+    """
+    # PostgreSQL locks rows, and skips this one if it is locked. SQLite ignores the clause.
+    row = Token.objects.filter(id=token.id).select_for_update(skip_locked=True)
+    with contextlib.suppress(DatabaseError), _not_waiting_for_sqlite(), transaction.atomic():
+        if row.values_list("id"):
+            row.update(last_used_at=times.now())
+
+
 def digest(secret: str) -> str:
     """A fast hash will do for 192 random bits."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
@@ -87,6 +102,20 @@ def as_json(token: Token) -> dict[str, Any]:
     return {"id": token.id, "member": token.member.name, "workspace": token.workspace or None} | (
         described
     )
+
+
+@contextlib.contextmanager
+def _not_waiting_for_sqlite() -> Iterator[None]:
+    """Have a write fail at once while another connection holds SQLite's one lock."""
+    if is_postgres():
+        yield
+        return
+    [(milliseconds,)] = execute("PRAGMA busy_timeout")
+    execute("PRAGMA busy_timeout = 0")
+    try:
+        yield
+    finally:
+        execute(f"PRAGMA busy_timeout = {milliseconds}")
 
 
 def _managed(caller: Caller) -> QuerySet[Token]:

@@ -10,12 +10,15 @@ from django.http import HttpRequest, HttpResponse
 
 from memories import database
 from memories.errors import ConflictError
+from memories.models import Reply
 from memories.text import times
 from memories.web.visits import KEY, caller_of
 from miimemory.web import errors
 from miimemory.web.guards import SAFE_METHODS
 
 KEPT_FOR = timedelta(hours=1)
+PRUNED_AT_ONCE = 100
+"""How many old replies a request deletes. A busy hour's would hold the write lock too long."""
 
 
 class Kept(NamedTuple):
@@ -34,9 +37,8 @@ def once(request: HttpRequest, view: Callable[[], HttpResponse]) -> HttpResponse
     """A reply that is not a success undoes what the view did."""
     caller, given = caller_of(request), request.headers.get("Idempotency-Key")
     key = _digest(caller.member, caller.confined and caller.session_parent, given) if given else ""
-    upload = request.content_type == "multipart/form-data"
     place = caller.workspace.reference, caller.session
-    asked = _digest(request.method, request.get_full_path(), place, upload or request.body)
+    asked = _digest(request.method, request.get_full_path(), place, _content(request))
     if earlier := _earlier(key):
         return _again(earlier, asked)
 
@@ -67,16 +69,27 @@ def _again(reply: Kept, asked: str) -> HttpResponse:
 
 
 def _keep(key: str, reply: Kept) -> None:
-    now, oldest = (database.stored(times.now() - age) for age in (timedelta(), KEPT_FOR))
+    now = times.now()
+    expired = Reply.objects.filter(created_at__lt=now - KEPT_FOR).values("key")
+    row = Reply(key=key, created_at=now, **reply._asdict())
     with database.writing():
-        database.execute("DELETE FROM memories_reply WHERE created_at < ?", oldest)
-        database.execute(
-            "INSERT INTO memories_reply (key, request, status, body, created_at)"
-            " VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-            key,
-            *reply,
-            now,
-        )
+        Reply.objects.filter(key__in=expired[:PRUNED_AT_ONCE]).delete()
+        Reply.objects.bulk_create([row], ignore_conflicts=True)
+
+
+def _content(request: HttpRequest) -> object:
+    """What a request carries. For an upload, a hash of each file, as its boundary may differ."""
+    if request.content_type != "multipart/form-data":
+        return request.body
+    hashes = []
+    for name, files in request.FILES.lists():
+        for file in files:
+            digest = hashlib.sha256()
+            for chunk in file.chunks():
+                digest.update(chunk)
+            file.seek(0)
+            hashes.append((name, digest.hexdigest()))
+    return hashes
 
 
 def _digest(*parts: object) -> str:

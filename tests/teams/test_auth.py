@@ -1,0 +1,46 @@
+"""Letting a request in costs little, and needs no write."""
+
+import pytest
+
+from memories import database
+from memories.errors import InvalidError, UnknownCallerError
+from teams import auth, members
+from teams.models import Token
+from tests.support import DATABASES
+
+
+@DATABASES
+def test_a_server_starts_and_answers_while_a_writer_holds_the_lock(team):
+    team.become("ben").set("Use pnpm", mode="workspace")
+    secret, key = team.token("cy"), members.secret_key()
+    with database.writing():
+        # PostgreSQL locks rows, so there the writer must also hold the token's.
+        Token.objects.update(read_only=False)
+        client = team.serve(MII_MEMORY_EMBEDDINGS="none").http(secret, **{"Idempotency-Key": "a"})
+        found = client.post("/rpc/search", json={"arguments": {"query": {"text": "pnpm"}}})
+        assert found.json()["result"]["hits"][0]["record"]["id"] == 1
+    assert members.secret_key() == key
+
+    token = Token.objects.filter(member__name="cy")
+    assert token.get().last_used_at is None
+    assert client.get("/api/status").status_code == 200
+    noted = token.get().last_used_at
+    assert client.get("/api/status").status_code == 200
+    assert token.get().last_used_at == noted is not None
+
+
+def test_a_token_is_admitted_by_a_store_that_cannot_be_written(team):
+    secret = team.token("cy")
+    waits = database.execute("PRAGMA busy_timeout")
+    database.execute("PRAGMA query_only = ON")
+    assert auth.admit(secret, "127.0.0.1").member.name == "cy"
+    assert database.execute("PRAGMA busy_timeout") == waits
+
+
+def test_a_name_of_a_million_accents_is_refused_before_they_are_sorted(team):
+    """Normalising sorts combining marks in quadratic time, which would take hours here."""
+    name = "a" + "\u0301" * 10**6 + "\u0316" * 10**6
+    with pytest.raises(UnknownCallerError):
+        auth.sign_in(name, "a password", "127.0.0.1")
+    with pytest.raises(InvalidError, match="name is over the limit"):
+        members.add(team.operator, name, "reader")
