@@ -4,8 +4,10 @@ BIN := $(VENV)/bin
 DEMO := $(BIN)/mii-memory --db .demo/store.db
 
 export ORT_DISABLE_TELEMETRY := 1
+# As the command does for itself: idle BLAS threads would spin on the cores that other tests need.
+quick test coverage: export OPENBLAS_NUM_THREADS := 1
 
-.PHONY: demo test lint bench postgres
+.PHONY: demo quick test coverage lint bench postgres
 
 demo: $(VENV)/installed
 	@rm -rf .demo
@@ -21,8 +23,21 @@ demo: $(VENV)/installed
 	@echo "Ask your own: $(DEMO) get \"...\" --pretty"
 	@echo "Open the explorer on this store: $(DEMO) explorer"
 
+# A smoke test of each door, and the direct tests of the rules.
+QUICK := tests/test_doors.py $(wildcard $(addprefix tests/memories/,rules write text callers storage output))
+
+quick: $(VENV)/installed-dev
+	$(BIN)/pytest -q -n auto -m "not postgres and not browser" $(QUICK)
+
+# TESTS narrows these two, as in `make coverage TESTS=tests/memories/write`.
 test: $(VENV)/installed-dev
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto $(TESTS)
+
+coverage: $(VENV)/installed-dev
+	@rm -rf .coverage-data
+	$(BIN)/coverage run -m pytest -q -n auto $(TESTS)
+	$(BIN)/coverage combine --quiet
+	$(BIN)/coverage report
 
 # For the tests and benchmarks of PostgreSQL. POSTGRES_BIN names one that is installed already.
 postgres:

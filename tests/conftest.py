@@ -1,6 +1,10 @@
+"""The fixtures that all tests share, and how a run is set up and reported."""
+
 import contextlib
+import gc
 import os
 import shutil
+from collections import Counter
 
 import pytest
 from django.db import connection
@@ -13,6 +17,7 @@ from memories import database
 from memories.callers.caller import person_at
 from teams import members, tokens
 from teams.rpc_client import RemoteStore
+from tests.processes.warm import stop_spinning
 from tests.support import LAUNCHER, Cli, Here, empty_postgres
 from weights.download import fetch_default
 
@@ -35,6 +40,43 @@ def pytest_generate_tests(metafunc):
         mark := metafunc.definition.get_closest_marker("stores")
     ):
         metafunc.parametrize("kind", mark.args)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Mark the tests that need PostgreSQL or a browser, so that `-m` can leave them out."""
+    for item in items:
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        on_postgres = "here" in item.fixturenames and parameters.get("kind", "sqlite") != "sqlite"
+        if on_postgres or "postgres" in item.fixturenames:
+            item.add_marker("postgres")
+        if "page" in item.fixturenames:
+            item.add_marker("browser")
+
+
+def pytest_collection_finish():
+    """Spare the work that the command spares itself in `miimemory.main`, and some more."""
+    # The modules stay for the whole run, so the collector need not walk through them again.
+    gc.freeze()
+    gc.set_threshold(100_000)
+    stop_spinning()
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One worker more than there are cores, since tests also wait for disks and servers."""
+    if os.environ.get("PYTEST_XDIST_AUTO_NUM_WORKERS"):
+        return None
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return cores + 1
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Name what was skipped, in one line for each reason."""
+    skipped = terminalreporter.stats.get("skipped", [])
+    reasons = Counter(report.longrepr[2].removeprefix("Skipped: ") for report in skipped)
+    for reason, count in reasons.most_common():
+        terminalreporter.write_line(f"{count} skipped: {reason}", yellow=True)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -94,7 +136,8 @@ def empty_store(tmp_path_factory, django_db_blocker):
 def postgres(django_db_blocker, tmp_path_factory):
     """A server with two stores: `own`, and `served`, which has an admin with a token."""
     if not programs():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed")
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop("PostgreSQL is not installed; run `make postgres`, or set POSTGRES_BIN")
     with contextlib.closing(Cluster(durable=False)) as cluster:
         with django_db_blocker.unblock():
             for name in ("own", "served"):

@@ -200,8 +200,7 @@ class Cli(contextlib.ExitStack):
 
     def start(self, *arguments, env=None, cwd=None):
         process = self._popen(arguments, env, cwd)
-        self.callback(process.wait)
-        self.callback(process.kill)
+        self.callback(end, process)
         return process
 
     def _popen(self, arguments, env, cwd, **options):
@@ -228,6 +227,16 @@ class Cli(contextlib.ExitStack):
         (self.folder / "startup").mkdir()
         (self.folder / "startup/sitecustomize.py").write_text(code)
         return {"PYTHONPATH": self.folder / "startup"}
+
+
+def end(process):
+    """Kill a process. If coverage is measured, first send SIGTERM, on which it saves its data."""
+    if "COVERAGE_PROCESS_CONFIG" in os.environ:
+        process.terminate()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(5)
+    process.kill()
+    process.wait()
 
 
 class Server:

@@ -67,6 +67,18 @@ def preload(arguments):
     gc.freeze()
 
 
+def stop_spinning():
+    """Let onnxruntime's idle threads sleep. With every core busy, spinning doubles its cost."""
+    import onnxruntime
+
+    class SessionOptions(onnxruntime.SessionOptions):
+        def __init__(self):
+            super().__init__()
+            self.add_session_config_entry("session.intra_op.allow_spinning", "0")
+
+    onnxruntime.SessionOptions = SessionOptions
+
+
 def report_exits(*_):
     with contextlib.suppress(ChildProcessError):
         while True:
@@ -112,6 +124,7 @@ if __name__ == "__main__":
     # Hooks know their client as the nearest process above them that is no shell. With this name,
     # that is the test's process for a fork, as it is for a fresh interpreter.
     name_process("sh")
+    stop_spinning()
     with socket.socket(fileno=int(sys.argv[1])) as channel:
         become(*serve(channel))
     runpy.run_path(sys.argv[0], run_name="__main__")
