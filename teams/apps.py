@@ -1,3 +1,5 @@
+"""The app's hooks into export and import. They import late, so other commands start sooner."""
+
 from typing import Any
 
 from django.apps import AppConfig
@@ -6,12 +8,14 @@ from memories.signals import arriving, moving
 
 
 def pack(**arguments: Any) -> dict[str, Any]:
+    """Add the members and their tokens to the export of a whole store."""
     from teams import store_export
 
     return store_export.packed()
 
 
 def unpack(**arguments: Any) -> None:
+    """Restore the members and their tokens from such an export."""
     from teams import store_export
 
     store_export.unpack(arguments["held"])

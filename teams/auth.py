@@ -1,4 +1,4 @@
-"""From a token or a password to a caller."""
+"""Checking a token or a password, and making the caller that it stands for."""
 
 import contextlib
 import re
@@ -19,9 +19,11 @@ from teams.models import Member, Role, Token
 
 LOGIN_LASTS = timedelta(days=14)
 USE_NOTED_EVERY = timedelta(minutes=1)
+"""A token's last use is kept only to the minute, which spares most requests a write."""
 WRONG_TOKEN = "The token is wrong, revoked or expired; make another with `token create`."
 
 # Every request runs this. It takes 0.1 ms as SQL, and 2 ms through the ORM.
+# `given` is the row of the secret, and `t` is the token whose terms apply to it.
 _FIND = """
     SELECT t.id, t.agent, t.read_only, t.workspace, coalesce(t.last_used_at > ?, FALSE),
         m.id, m.name, m.role, m.owner
@@ -34,13 +36,18 @@ _FIND = """
 
 
 def find(secret: str) -> Token | None:
-    """The token that sets the terms, if it holds. For a login, that is the one it was made with."""
+    """The token whose terms apply to a secret, or None if it is wrong, revoked or expired.
+
+    For a login that was made with a token, it is that token.
+    """
     return _look_up(secret)[0]
 
 
 def admit(secret: str, address: str) -> Token:
+    """Let a request in or refuse it, and count it against the rate limits."""
     token, noted_lately = _look_up(secret)
     if not token:
+        # A token that was once good is no guess, so it does not count against its address.
         if not Token.objects.filter(digest=tokens.digest(secret)).exists():
             throttle.count_stranger(address)
         raise UnknownCallerError(WRONG_TOKEN)
@@ -51,8 +58,11 @@ def admit(secret: str, address: str) -> Token:
 
 
 def caller_for(token: Token, workspace: str = "", session: str = "") -> Caller:
+    """The caller that a token stands for, in the workspace and session that a request names."""
     member, bound = token.member, token.workspace
-    place = team_place(workspace or bound) if workspace.strip() or bound else Place("")
+    place = Place("")
+    if workspace.strip() or bound:
+        place = team_place(workspace or bound)
     if bound and place.reference != bound:
         raise ForbiddenError(f"This token is limited to the workspace {bound}; use another here.")
     caller = Caller(
@@ -60,8 +70,7 @@ def caller_for(token: Token, workspace: str = "", session: str = "") -> Caller:
         Path(),
         place,
         "default",
-        # Sessions belong to no workspace, so such a token gets a branch of its own.
-        session_parent=f"@{bound.replace('%', '%25').replace('/', '%2F')}" if bound else "",
+        session_parent=_own_sessions(bound) if bound else "",
         member=member.owner,
         read_only=token.read_only or member.role == Role.READER,
         reviewed=token.agent and agents_are_reviewed(),
@@ -74,24 +83,28 @@ def caller_for(token: Token, workspace: str = "", session: str = "") -> Caller:
 
 
 def as_agent(caller: Caller, *, reviewed: bool = False) -> Caller:
+    """The same member as an agent, with only an agent's rights."""
     reviewed = reviewed or agents_are_reviewed()
     return replace(caller, kind=Writer.AGENT, reviewed=reviewed, unrestricted=False)
 
 
 def at_commit(caller: Caller, commit: str | None) -> Caller:
+    """The same caller, at the commit that its client says the checkout is at."""
     if commit and not re.fullmatch("[0-9a-f]{40,64}", commit):
         raise InvalidError("The commit must be a whole hash.")
     return replace(caller, workspace=replace(caller.workspace, commit=commit))
 
 
 def sign_in(name: str, password: str, address: str) -> str:
-    """The secret of a new login. A token stands in for the password, and needs no name."""
+    """Make a login for a browser, and return its secret.
+
+    A token may stand in for the password. It needs no name, and the login keeps its terms.
+    """
+    # A name that no member could have fails, and is counted, like any other wrong one.
     with contextlib.suppress(InvalidError):
         name = members.spelled(name)
     with throttle.attempt(name, address):
-        parent = find(password.strip()) if password.strip().startswith(tokens.PREFIX) else None
-        if parent and not Token.objects.filter(digest=tokens.digest(password.strip()), login=False):
-            raise UnknownCallerError(WRONG_TOKEN)
+        parent = _by_token(password.strip())
         member = parent.member if parent else _by_password(name, password)
     now = times.now()
     with writing():
@@ -103,8 +116,10 @@ def sign_in(name: str, password: str, address: str) -> str:
 
 
 def sign_out(secret: str) -> None:
+    """End a login."""
     with writing():
         Token.objects.filter(login=True, digest=tokens.digest(secret)).delete()
+        # This wakes the open event streams, which then find that their login has ended.
         Ledger.advance()
 
 
@@ -121,9 +136,31 @@ def _look_up(secret: str) -> tuple[Token | None, bool]:
     return token, bool(noted_lately)
 
 
+def _own_sessions(workspace: str) -> str:
+    """The parent of all the sessions of a token that is limited to a workspace.
+
+    Sessions belong to no workspace, so without it such a token would reach its member's others.
+    A slash separates a session from its parent, and is therefore escaped.
+    """
+    return "@" + workspace.replace("%", "%25").replace("/", "%2F")
+
+
+def _by_token(secret: str) -> Token | None:
+    """The token that was typed in the place of a password, if one was."""
+    token = find(secret) if secret.startswith(tokens.PREFIX) else None
+    # A login's own secret is refused, or a stolen login could renew itself for ever.
+    if token and not Token.objects.filter(digest=tokens.digest(secret), login=False).exists():
+        raise UnknownCallerError(WRONG_TOKEN)
+    return token
+
+
 def _by_password(name: str, password: str) -> Member:
-    member = name.isprintable() and Member.objects.filter(name=name, is_active=True).first()
-    # An unknown name takes as long as a known one, since Django hashes for no password too.
-    if (member or Member(password="!")).check_password(password) and member:
-        return member
-    raise UnknownCallerError("The name and password, or the token, are wrong.")
+    """The active member with this name and password. Anything else is refused."""
+    member = None
+    if name.isprintable():
+        member = Member.objects.filter(name=name, is_active=True).first()
+    # Django hashes for an unusable password too, so an unknown name takes as long as a known one.
+    matches = (member or Member(password="!")).check_password(password)
+    if not (member and matches):
+        raise UnknownCallerError("The name and password, or the token, are wrong.")
+    return member

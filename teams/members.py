@@ -21,38 +21,43 @@ from teams.models import Member, Role, Secret
 SHORTEST_PASSWORD = 10
 NAME_BYTES = limits.KIB
 """Room for any name. It is checked first, as normalising many accents takes quadratic time."""
+# A name is never a number and never starts as a token does, as `token revoke` takes all three.
+_NAME = re.compile(r"(?!\d+$|mii_)\w[\w.@+-]{0,149}")
 
 
 def exist() -> bool:
+    """Whether the store has ever had a member, which makes it a team's."""
     return Member.objects.exists()
 
 
 def add(caller: Caller, name: str, role: str, password: str | None = None) -> Member:
-    """For a name that is known, it sets the role, and lets one who was removed back in."""
+    """Add a member. For a known name, set the role, and let one who was removed back in."""
     caller.require_admin("manage members")
     name, role = spelled(name), Role.parse("role", role)
-    if not re.fullmatch(r"(?!\d+$|mii_)\w[\w.@+-]{0,149}", name):
+    if not _NAME.fullmatch(name):
         raise InvalidError("A name is up to 150 letters, digits and . @ + - _, and not a number.")
+    # Hashing is slow on purpose, so it is done before the write lock is taken.
     hashed = None if password is None else _hashed(Member(name=name), password)
     with writing():
-        if not (member := Member.objects.filter(name=name).first()):
+        member = Member.objects.filter(name=name).first()
+        if not member:
             member = Member(name=name, owner=name)
             member.set_unusable_password()
         elif role != Role.ADMIN:
-            _refuse_own(caller, member)
+            _refuse_lockout(caller, member)
         if not Ledger.first_admin():
-            _found(member, role)
+            _become_first_admin(member, role)
         member.role, member.is_active = role, True
         _save(member, hashed)
     return member
 
 
 def remove(caller: Caller, name: str) -> Member:
-    """Their tokens and logins stop. Their memories stay as they are."""
+    """Remove a member, which stops their tokens and logins. Their memories stay as they are."""
     caller.require_admin("manage members")
     with writing():
         member = named(name)
-        _refuse_own(caller, member)
+        _refuse_lockout(caller, member)
         member.is_active = False
         member.set_unusable_password()
         member.tokens.filter(revoked_at=None).update(revoked_at=times.now())
@@ -61,7 +66,7 @@ def remove(caller: Caller, name: str) -> Member:
 
 
 def set_password(caller: Caller, password: str) -> None:
-    """The caller's own. It ends their logins."""
+    """Set the caller's own password, and end their logins."""
     if not caller.unrestricted:
         raise ForbiddenError("A restricted token cannot set a password; sign in with another.")
     hashed = _hashed(own(caller), password)
@@ -70,21 +75,25 @@ def set_password(caller: Caller, password: str) -> None:
 
 
 def listed(caller: Caller) -> list[Member]:
+    """The members who have not been removed, by name."""
     caller.require_admin("list members")
     return list(Member.objects.filter(is_active=True).order_by("name"))
 
 
 def own(caller: Caller) -> Member:
+    """The member who is calling."""
     return Member.objects.get(owner=caller.member)
 
 
 def named(name: str) -> Member:
+    """The active member of that name. It is an error if there is none."""
     if member := Member.objects.filter(name=spelled(name), is_active=True).first():
         return member
     raise NotFoundError("There is no member of that name; see `member list`.")
 
 
 def spelled(name: str) -> str:
+    """A name as it is stored: trimmed, in lower case and in Unicode's NFKC form."""
     return unicodedata.normalize("NFKC", limits.checked("name", name, NAME_BYTES).strip()).lower()
 
 
@@ -93,6 +102,7 @@ def as_json(member: Member) -> dict[str, Any]:
 
 
 def secret_key() -> str:
+    """Django's SECRET_KEY for this store, which is made when it is first needed."""
     secret = Secret.objects.filter(id=1).first()
     if not secret:
         with writing():
@@ -101,8 +111,12 @@ def secret_key() -> str:
     return secret.value
 
 
-def _found(member: Member, role: str) -> None:
-    """The first admin takes over what the store held before it had members."""
+def _become_first_admin(member: Member, role: str) -> None:
+    """Give what the store held before it had members to this one, if they can take it.
+
+    Those memories have the empty owner. A member who has written under their own name cannot
+    change to it, as they would lose what they wrote.
+    """
     wrote = any(model.objects.filter(owner=member.name).exists() for model in (Memory, Alert))
     if role == Role.ADMIN and not wrote:
         member.owner = ""
@@ -113,12 +127,14 @@ def _found(member: Member, role: str) -> None:
         )
 
 
-def _refuse_own(caller: Caller, member: Member) -> None:
+def _refuse_lockout(caller: Caller, member: Member) -> None:
+    """Keep an admin from demoting or removing themselves, unless they have the database."""
     if caller.client and member.owner == caller.member:
         raise InvalidError("That would lock you out; ask another admin.")
 
 
 def _hashed(member: Member, password: str) -> str:
+    """The hash of a password. One that is too short or too common is refused."""
     validators: list[Any] = [
         rules.MinimumLengthValidator(SHORTEST_PASSWORD),
         rules.CommonPasswordValidator(),
@@ -131,9 +147,10 @@ def _hashed(member: Member, password: str) -> str:
     return member.password
 
 
-def _save(member: Member, password: str | None) -> None:
-    member.password = password or member.password
+def _save(member: Member, new_hash: str | None) -> None:
+    """Save a member, perhaps with a new password's hash, which ends their logins."""
+    member.password = new_hash or member.password
     member.save()
-    if password:
+    if new_hash:
         member.tokens.filter(login=True).delete()
     Ledger.advance()

@@ -1,3 +1,5 @@
+"""Members, their tokens, and the little else that a team server's workers share."""
+
 from django.contrib.auth.base_user import AbstractBaseUser
 from django.db import models
 from django.utils import timezone
@@ -6,13 +8,15 @@ from memories.records import Choice
 
 
 class Role(Choice):
+    """What a member may do. Each role has the rights of those above it in this list."""
+
     READER = "reader"
     WRITER = "writer"
     ADMIN = "admin"
 
 
 class Member(AbstractBaseUser):
-    """One who is removed keeps the row, and so the name on their memories."""
+    """A person in a team. One who is removed keeps the row, and so the name on their memories."""
 
     name = models.CharField(max_length=150, unique=True)
     role = models.CharField(max_length=16, choices=Role.choices)
@@ -29,7 +33,10 @@ class Member(AbstractBaseUser):
 
 
 class Token(models.Model):
-    """A secret, of which only the hash is kept. A browser's login is one too."""
+    """A secret that stands for a member, and its limits. Only the secret's hash is kept.
+
+    A browser's login is a token too.
+    """
 
     member = models.ForeignKey(Member, models.CASCADE, related_name="tokens")
     digest = models.CharField(max_length=64, unique=True)
@@ -50,13 +57,14 @@ class Token(models.Model):
 
     @property
     def state(self) -> str:
+        """One of active, expired and revoked."""
         if self.revoked_at or not self.member.is_active:
             return "revoked"
         return "expired" if self.expires_at and self.expires_at <= timezone.now() else "active"
 
 
 class Failure(models.Model):
-    """A login that failed. In the database, so that all workers count together."""
+    """A failed attempt to sign in. It is in the database so that all workers count together."""
 
     key = models.CharField(max_length=64, db_index=True)
     at = models.DateTimeField(db_index=True)

@@ -1,4 +1,4 @@
-"""A team server's store, for the CLI and the MCP server on a member's machine."""
+"""The client's end of `rpc_protocol`: a team server's store, used from a member's machine."""
 
 import contextlib
 import ipaddress
@@ -24,11 +24,18 @@ from memories.text.codec import decode, encode
 from teams import rpc_protocol
 
 SECONDS = 20
-"""For a call with all its retries."""
+"""How long a call may take, with all its attempts."""
 LONG_SECONDS = 600
+"""The same for an export, an import, and an operation that is declared slow."""
+CONNECT_SECONDS = 5
 ATTEMPTS = 4
+FIRST_PAUSE_SECONDS = 0.15
+"""Each pause is three times the last, so the attempts span about two seconds."""
 MOST_ROUNDS = 8
+"""How often a call is repeated with answers about files. An answer can raise a new question."""
 
+# Too many requests, or a server or its proxy that is briefly away.
+_WORTH_RETRYING = {429, 502, 503, 504}
 _ERRORS: dict[int, type[StoreError]] = {
     400: InvalidError,
     401: errors.UnknownCallerError,
@@ -44,6 +51,8 @@ _OLD_UNKNOWN_ARGUMENT = "The server is of another release; upgrade the older of 
 
 
 class RemoteStore(Store):
+    """A store whose operations are calls to a team server."""
+
     def __init__(self, url: str, token: str, *, plain_http: bool = False) -> None:
         self.url, local = checked_address(url, plain_http=plain_http)
         if not (token and token.isascii() and token.isprintable()):
@@ -57,24 +66,31 @@ class RemoteStore(Store):
         )
 
     def status(self, caller: Caller) -> Status:
+        """The server's status, under the address that this client knows it by."""
         return replace(super().status(caller), store=self.url, chosen="a team server")
 
     def download(self, caller: Caller, file: IO[bytes], wanted: Mapping[str, Any]) -> None:
+        """Write the server's export to `file`. `wanted` has the parameters of `/api/export`."""
         request = self._transfer("GET", "export", caller, wanted)
-        with self._reaching(), contextlib.closing(self._http.send(request, stream=True)) as reply:
+        with (
+            self._explaining_failures(),
+            contextlib.closing(self._http.send(request, stream=True)) as reply,
+        ):
             if reply.status_code != 200:
                 reply.read()
-                self._read(reply)
+                self._read(reply)  # raises the server's error
             file.writelines(reply.iter_bytes())
 
     def upload(self, caller: Caller, path: Path, wanted: Mapping[str, Any]) -> dict[str, Any]:
-        with path.open("rb") as file, self._reaching():
+        """Have the server import a file, and return its report."""
+        with path.open("rb") as file, self._explaining_failures():
             request = self._transfer("POST", "import", caller, wanted, files={"file": file})
             return self._read(self._http.send(request))
 
     def _transfer(
         self, method: str, route: str, caller: Caller, wanted: Mapping[str, Any], **options: Any
     ) -> httpx2.Request:
+        """The request for an export or an import, with its scope as the server names it."""
         given = {name: value for name, value in wanted.items() if value}
         if given.get("mode") == "session":
             given["mode_ref"] = caller.session_for(given.get("mode_ref"))
@@ -84,26 +100,27 @@ class RemoteStore(Store):
             method,
             f"{self.url}/api/{route}",
             params=given,
-            headers=_place(caller),
+            headers=_place_headers(caller),
             timeout=httpx2.Timeout(LONG_SECONDS, connect=SECONDS),
             **options,
         )
 
     def perform(self, operation: Operation, caller: Caller, arguments: Mapping[str, Any]) -> Any:
+        """Call the server, and answer its questions about files until it gives the result."""
         declared = rpc_protocol.signature(operation)
         call = rpc_protocol.Call(
-            _without_defaults(arguments, declared.defaults),
-            caller.kind == Writer.AGENT,
-            caller.reviewed,
-            caller.read_only,
-            caller.session_parent,
-            caller.workspace.head(),
+            arguments=_without_defaults(arguments, declared.defaults),
+            agent=caller.kind == Writer.AGENT,
+            reviewed=caller.reviewed,
+            read_only=caller.read_only,
+            session_parent=caller.session_parent,
+            commit=caller.workspace.head(),
         )
-        headers = {"Idempotency-Key": str(uuid.uuid4()), **_place(caller)}
+        headers = {"Idempotency-Key": str(uuid.uuid4()), **_place_headers(caller)}
         seconds = LONG_SECONDS if operation.slow else self.seconds
         deadline, disk = time.monotonic() + seconds, Disk(caller)
         for _ in range(MOST_ROUNDS):
-            with self._reaching(), _naming_what_is_lacking(operation, call):
+            with self._explaining_failures(), _naming_what_is_lacking(operation, call):
                 reply = self._read(self._post(operation.name, call, headers, deadline))
             if "questions" not in reply:
                 return decode(declared.result, reply.get("result"), "server's reply", strict=False)
@@ -115,25 +132,29 @@ class RemoteStore(Store):
     def _post(
         self, operation: str, call: rpc_protocol.Call, headers: dict[str, str], deadline: float
     ) -> httpx2.Response:
-        """The Idempotency-Key makes it safe to send again whatever became of the last attempt."""
+        """Send a call, and send it again while it fails and there is time.
+
+        The Idempotency-Key makes that safe, whatever became of the last attempt.
+        """
         content, attempt = json.dumps(encode(call)), 0
         while True:
-            attempt, left = attempt + 1, max(deadline - time.monotonic(), 0.1)
-            pause, failure = 0.1 * 3**attempt / 2, None
+            attempt += 1
+            pause, failure = FIRST_PAUSE_SECONDS * 3 ** (attempt - 1), None
             try:
                 reply = self._http.post(
                     f"{self.url}/rpc/{operation}",
                     content=content,
                     headers={"Content-Type": "application/json", **headers},
-                    timeout=httpx2.Timeout(max(left / 2, min(left, 5)), connect=min(left, 5)),
+                    timeout=_timeout_of_attempt(deadline),
                 )
             except httpx2.TransportError as error:
                 failure = error
             else:
-                if reply.status_code not in {429, 502, 503, 504}:
+                if reply.status_code not in _WORTH_RETRYING:
                     return reply
                 wait = reply.headers.get("Retry-After", "")
-                pause = int(wait) if wait.isascii() and wait.isdigit() else pause
+                if wait.isascii() and wait.isdigit():
+                    pause = int(wait)
             if attempt == ATTEMPTS or time.monotonic() + pause >= deadline:
                 if failure:
                     raise failure
@@ -141,6 +162,7 @@ class RemoteStore(Store):
             time.sleep(pause)
 
     def _read(self, reply: httpx2.Response) -> dict[str, Any]:
+        """The JSON object of a reply. A refusal is raised as the error that the server had."""
         body = None
         with contextlib.suppress(ValueError):
             body = reply.json()
@@ -156,7 +178,8 @@ class RemoteStore(Store):
         )
 
     @contextlib.contextmanager
-    def _reaching(self) -> Iterator[None]:
+    def _explaining_failures(self) -> Iterator[None]:
+        """Turn a fault of the network into an error that says whether anything may have changed."""
         try:
             yield
         except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
@@ -172,10 +195,14 @@ class RemoteStore(Store):
 
 
 def checked_address(url: str, *, plain_http: bool) -> tuple[str, bool]:
-    """The server's address, and whether it is on this machine."""
+    """Refuse an address that is malformed or unsafe for a token.
+
+    Returns it without a final slash, and whether it is on this machine.
+    """
     try:
         parts = urlsplit(url.strip())
-        whole = parts.scheme in {"http", "https"} and parts.hostname and parts.port != 0
+        # Reading the port and making the URL each raise for what they cannot parse.
+        whole = parts.scheme in {"http", "https"} and bool(parts.hostname) and parts.port != 0
         httpx2.URL(url.strip())
     except (ValueError, httpx2.InvalidURL):
         whole = False
@@ -190,6 +217,13 @@ def checked_address(url: str, *, plain_http: bool) -> tuple[str, bool]:
             " MII_MEMORY_ALLOW_HTTP=1 if you trust the network."
         )
     return parts.geturl().rstrip("/"), local
+
+
+def _timeout_of_attempt(deadline: float) -> httpx2.Timeout:
+    """Half of the time that is left, so that another attempt fits, unless little is left."""
+    left = max(deadline - time.monotonic(), 0.1)
+    connect = min(left, CONNECT_SECONDS)
+    return httpx2.Timeout(max(left / 2, connect), connect=connect)
 
 
 def _without_defaults(arguments: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
@@ -217,7 +251,8 @@ def _naming_what_is_lacking(operation: Operation, call: rpc_protocol.Call) -> It
         raise
 
 
-def _place(caller: Caller) -> dict[str, str]:
+def _place_headers(caller: Caller) -> dict[str, str]:
+    """The headers that name the caller's workspace and session."""
     return {
         "X-Mii-Workspace": quote(caller.workspace.for_team()),
         "X-Mii-Session": quote(caller.session_for(None)),

@@ -13,6 +13,8 @@ from teams.models import Member, Role, Token
 
 @dataclass(frozen=True)
 class MovedToken:
+    """A token as an export has it. The fields have the names of those of `Token`."""
+
     digest: str
     created_at: datetime
     agent: bool = False
@@ -25,6 +27,8 @@ class MovedToken:
 
 @dataclass(frozen=True)
 class MovedMember:
+    """A member as an export has it. The fields have the names of those of `Member`."""
+
     name: str
     role: str
     owner: str
@@ -35,20 +39,17 @@ class MovedMember:
 
 
 def packed() -> dict[str, Any]:
-    members = [
-        MovedMember(
-            **_shared(member, MovedMember),
-            tokens=tuple(
-                MovedToken(**_shared(each, MovedToken))
-                for each in member.tokens.filter(login=False).order_by("id")
-            ),
-        )
-        for member in Member.objects.order_by("id")
-    ]
+    """The members and their tokens as JSON values. Logins are left behind."""
+    members = []
+    for member in Member.objects.order_by("id"):
+        rows = member.tokens.filter(login=False).order_by("id")
+        tokens = tuple(MovedToken(**_shared(row, MovedToken)) for row in rows)
+        members.append(MovedMember(**_shared(member, MovedMember), tokens=tokens))
     return {"founder": Ledger.first_admin(), "members": encode(members)} if members else {}
 
 
 def unpack(held: Mapping[str, Any]) -> None:
+    """Create the members and tokens that `packed` described, in a store that has none."""
     if not held:
         return
     if Member.objects.exists():
@@ -60,8 +61,10 @@ def unpack(held: Mapping[str, Any]) -> None:
         tokens += [Token(member=member, **_shared(each, MovedToken)) for each in moved.tokens]
         if not member.owner:
             Ledger.objects.update(founder=member.name)
+    # In this order they get their ids in the order that they had before.
     Token.objects.bulk_create(sorted(tokens, key=lambda each: each.created_at))
 
 
 def _shared(row: object, kind: Any) -> dict[str, Any]:
+    """The values of the fields that a model and its dataclass `kind` share, read from either."""
     return {each.name: getattr(row, each.name) for each in fields(kind) if each.name != "tokens"}

@@ -21,10 +21,15 @@ from teams import members
 from teams.models import Token
 
 PREFIX = "mii_"
+"""It tells a token from a password or a name, and lets the check for credentials spot one."""
+LONGEST_ID = 15
+"""In digits. A longer number might not fit the database's integers."""
 
 
 @dataclass(frozen=True)
 class Terms:
+    """The limits that a new token is asked to have, as they were typed."""
+
     agent: bool = False
     read_only: bool = False
     workspace: str | None = None
@@ -32,7 +37,7 @@ class Terms:
 
 
 def create(caller: Caller, name: str, terms: Terms) -> tuple[Token, str]:
-    """The token, and its secret, which cannot be had again."""
+    """Make a token for a member. Returns it with its secret, which cannot be had again."""
     _require_unrestricted(caller)
     if caller.client and members.spelled(name) != members.own(caller).name:
         caller.require_admin("make a token for another member")
@@ -51,6 +56,7 @@ def create(caller: Caller, name: str, terms: Terms) -> tuple[Token, str]:
 
 
 def issue(token: Token) -> str:
+    """Give a new token a secret, save it, and return the secret."""
     secret = f"{PREFIX}{secrets.token_hex(24)}"
     token.digest = digest(secret)
     token.save()
@@ -58,14 +64,15 @@ def issue(token: Token) -> str:
 
 
 def listed(caller: Caller, name: str | None = None) -> list[Token]:
+    """The tokens that the caller manages, oldest first. With `name`, only that member's."""
     tokens = _managed(caller).select_related("member").order_by("id")
     return list(tokens.filter(member__name=members.spelled(name)) if name else tokens)
 
 
 def revoke(caller: Caller, which: str) -> list[Token]:
-    """By its id or its secret, or all of a member's by their name."""
+    """Stop a token, named by its id or its secret, or all of a member's, by their name."""
     which, tokens = which.strip(), _managed(caller)
-    if which.isascii() and which.isdigit() and len(which) < 16:
+    if which.isascii() and which.isdigit() and len(which) <= LONGEST_ID:
         tokens = tokens.filter(id=int(which))
     elif which.startswith(PREFIX):
         tokens = tokens.filter(digest=digest(which))
@@ -92,16 +99,22 @@ def note_use(token: Token) -> None:
 
 
 def digest(secret: str) -> str:
-    """A fast hash will do for 192 random bits."""
+    """The hash that is stored in the place of a secret. A fast one will do for 192 random bits."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
 def as_json(token: Token) -> dict[str, Any]:
-    names = ("state", "agent", "read_only", "created_at", "expires_at", "last_used_at")
-    described = {name: encode(getattr(token, name)) for name in names}
-    return {"id": token.id, "member": token.member.name, "workspace": token.workspace or None} | (
-        described
-    )
+    return {
+        "id": token.id,
+        "member": token.member.name,
+        "workspace": token.workspace or None,
+        "state": token.state,
+        "agent": token.agent,
+        "read_only": token.read_only,
+        "created_at": encode(token.created_at),
+        "expires_at": encode(token.expires_at),
+        "last_used_at": encode(token.last_used_at),
+    }
 
 
 @contextlib.contextmanager
@@ -119,6 +132,7 @@ def _not_waiting_for_sqlite() -> Iterator[None]:
 
 
 def _managed(caller: Caller) -> QuerySet[Token]:
+    """All tokens for an admin, and their own for any other member. Logins are not among them."""
     _require_unrestricted(caller)
     tokens = Token.objects.filter(login=False)
     return tokens if caller.admin else tokens.filter(member__owner=caller.member)
@@ -130,7 +144,9 @@ def _require_unrestricted(caller: Caller) -> None:
 
 
 def _expiry(text: str) -> datetime:
+    """The instant that a duration or a date stands for, which must be in the future."""
     now = times.now()
-    if (end := times.after_duration(now, text) or times.parse_instant(text)) and end > now:
+    end = times.after_duration(now, text) or times.parse_instant(text)
+    if end and end > now:
         return end
     raise InvalidError("The expiry must be a duration such as 90d, or a date that is to come.")

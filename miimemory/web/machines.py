@@ -1,4 +1,4 @@
-"""The routes of a team server that programs call: mii-memory's own client, and MCP's."""
+"""The routes of a team server that programs call: `/rpc/` for our own client, and `/mcp`."""
 
 import json
 
@@ -20,7 +20,10 @@ ONLY_SERVE = "This is the explorer; a team server is started with `mii-memory se
 
 
 class ForMcp(HttpResponse):
-    """No reply, but word to the ASGI app that the request is let in, and is the SDK's to answer."""
+    """Tells the ASGI app that a request is let in, and is for the MCP SDK to answer.
+
+    It is never sent. Django's middleware has checked the request by the time that it is made.
+    """
 
     def __init__(self, request: HttpRequest) -> None:
         super().__init__()
@@ -31,6 +34,7 @@ class ForMcp(HttpResponse):
 @csrf_exempt
 @require_POST
 def mcp(request: HttpRequest) -> HttpResponse:
+    """Hand a member's request over to the MCP SDK."""
     if not settings.TEAM_SERVER:
         raise NotFoundError(ONLY_SERVE)
     return ForMcp(request)
@@ -39,6 +43,7 @@ def mcp(request: HttpRequest) -> HttpResponse:
 @csrf_exempt
 @require_POST
 def rpc(request: HttpRequest, operation: str) -> HttpResponse:
+    """Answer a call of `teams.rpc_protocol` with its result, its refusal, or questions."""
     try:
         body = json.loads(request.body)
     except (ValueError, RecursionError):
@@ -57,6 +62,7 @@ def rpc(request: HttpRequest, operation: str) -> HttpResponse:
         response: HttpResponse = JsonResponse({"result": result})
     except StoreError as error:
         response = errors.store_error(request, error)
+    # With a question open, the result or the refusal rests on a guess. `retries.once` undoes it.
     if caller.client and caller.client.open:
         return JsonResponse(
             {"questions": encode([*caller.client.open])}, status=rpc_protocol.QUESTIONS
@@ -65,6 +71,8 @@ def rpc(request: HttpRequest, operation: str) -> HttpResponse:
 
 
 def _member(request: HttpRequest) -> Caller:
-    if not (caller := caller_of(request)).client:
+    """The caller, who must be a team's member and not a personal store's owner."""
+    caller = caller_of(request)
+    if not caller.client:
         raise NotFoundError(ONLY_SERVE)
     return caller

@@ -1,3 +1,5 @@
+"""`mii-memory member`: add, list and remove the members of a team's store."""
+
 import getpass
 import sys
 from argparse import Namespace
@@ -46,6 +48,7 @@ class Command(StoreCommand):
 
 
 def _password() -> str:
+    """Ask for a password at a terminal, or else read the first line of standard input."""
     if sys.stdin.isatty():
         return getpass.getpass()
     return decode(sys.stdin.buffer.read(4096)).partition("\n")[0]

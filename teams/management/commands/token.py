@@ -1,3 +1,5 @@
+"""`mii-memory token`: create, list and revoke the tokens of a team server."""
+
 from argparse import Namespace
 
 from memories.callers.store import open_database
@@ -39,12 +41,11 @@ class Command(StoreCommand):
             terms = tokens.Terms(
                 options.agent, options.read_only, options.workspace, options.expires
             )
-            self.emit({"token": tokens.create(self.caller, options.name, terms)[1]})
-            return
-        listing = options.action == "list"
-        for token in (
-            tokens.listed(self.caller, options.name)
-            if listing
-            else tokens.revoke(self.caller, options.which)
-        ):
-            self.emit(tokens.as_json(token))
+            _, secret = tokens.create(self.caller, options.name, terms)
+            self.emit({"token": secret})
+        elif options.action == "list":
+            for token in tokens.listed(self.caller, options.name):
+                self.emit(tokens.as_json(token))
+        else:
+            for token in tokens.revoke(self.caller, options.which):
+                self.emit(tokens.as_json(token))
