@@ -21,12 +21,13 @@ class Explorer:
             line = self.process.stderr.readline().decode()
             assert line, said
             said += line
+        self.said = said
         self.link = re.search(r"http\S+token=\S+", said)[0]
         self.address = self.link.partition("/?")[0]
         self.port = int(self.address.rpartition(":")[2])
         options = {"base_url": self.address, "trust_env": False, "timeout": 120}
         self.anyone = cli.enter_context(httpx2.Client(**options))
-        headers = {"Authorization": f"Bearer {self.link.partition('token=')[2]}"}
+        headers = {"Authorization": f"Bearer {token or self.link.partition('token=')[2]}"}
         self.api = cli.enter_context(httpx2.Client(headers=headers, **options))
         self.person = cli.enter_context(httpx2.Client(follow_redirects=True, **options))
 

@@ -11,6 +11,7 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.shortcuts import redirect, render
 from django.utils.crypto import constant_time_compare, salted_hmac
+from django.utils.encoding import escape_uri_path
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_http_methods, require_POST
 
@@ -70,9 +71,7 @@ def _admit_member(request: HttpRequest, name: str) -> None:
 
 def _admit_launcher(request: HttpRequest, name: str) -> HttpResponse | None:
     if "token" in request.GET and request.method == "GET" and not errors.is_api(request):
-        rest = request.GET.copy()
-        token = rest.pop("token")[-1]
-        return _sign_in(request, token, f"{request.path}?{rest.urlencode()}".rstrip("?"))
+        return _sign_in(request, request.GET["token"], _address_without_token(request))
 
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     if scheme and not (scheme.lower() == "bearer" and _is_launch_token(token.strip())):
@@ -106,7 +105,7 @@ def ask_to_sign_in(
         hint = "" if "Authorization" in request.headers else " Send `Authorization: Bearer TOKEN`."
         response = errors.refusal(request, 401, f"{message}{hint}")
     else:
-        target = target or (request.get_full_path() if request.method == "GET" else "/")
+        target = target or (_address_without_token(request) if request.method == "GET" else "/")
         if request.method == "POST" and request.path != "/sign-in":
             message += " To keep what you typed, sign in in another tab and then reload this one."
         context = {"message": message, "next": target, "team": is_team()}
@@ -141,6 +140,12 @@ def back_to(target: str) -> HttpResponse:
     return HttpResponseRedirect(target if own else "/")
 
 
+def _address_without_token(request: HttpRequest) -> str:
+    query = request.GET.copy()
+    query.pop("token", None)
+    return f"{escape_uri_path(request.path)}?{query.urlencode()}".rstrip("?")
+
+
 def _sign_in(request: HttpRequest, token: str, target: str) -> HttpResponse:
     if not _is_launch_token(token.strip()):
         return ask_to_sign_in(request, WRONG_TOKEN, target)
@@ -149,12 +154,16 @@ def _sign_in(request: HttpRequest, token: str, target: str) -> HttpResponse:
 
 
 def _is_launch_token(token: str) -> bool:
-    return bool(settings.TOKEN) and constant_time_compare(token, settings.TOKEN)
+    """Whether it is the token of the sign-in link, or the one in MII_MEMORY_TOKEN."""
+    known = filter(None, (settings.LINK_TOKEN, settings.TOKEN))
+    return any(constant_time_compare(token, each) for each in known)
 
 
 def _proof() -> str:
     """What a signed-in browser holds. It gives no token away, and dies with the token."""
-    return salted_hmac("launch", settings.TOKEN, algorithm="sha256").hexdigest()
+    return salted_hmac(
+        "launch", settings.TOKEN or settings.LINK_TOKEN, algorithm="sha256"
+    ).hexdigest()
 
 
 def _cookies_count(request: HttpRequest) -> bool:

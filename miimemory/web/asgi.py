@@ -1,22 +1,18 @@
-"""The one ASGI app: static files, MCP, and Django behind a limit on a request's size."""
+"""The server's ASGI app: static files, then Django or MCP behind a limit on a request's size."""
 
 import asyncio
 import contextlib
-import io
+import json
 import logging
 import time
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from django.apps import apps
 from django.conf import settings
 from django.core.exceptions import DisallowedHost
-from django.core.handlers.asgi import ASGIHandler, ASGIRequest
-from django.db import close_old_connections
-from django.http import HttpRequest, HttpResponseBase, JsonResponse
+from django.http import HttpRequest
 from servestatic import ServeStaticASGI
 
 from memories import limits
@@ -25,106 +21,115 @@ from memories.database import explained
 from memories.errors import StoreError
 from memories.web import visits
 from miimemory.web import access, membership
+from miimemory.web.handler import EXCHANGE, Exchange, Handler, without_body
 from miimemory.web.machines import ForMcp
 from teams import auth
 
-T = TypeVar("T")
-
-THREADS = 8
 UPLOADS = {"/transfer", "/api/import"}
-_REQUEST = "mii_memory.request"
+"""The paths that take a file to import, and so have the larger limit."""
 
 requests = logging.getLogger("mii_memory.requests")
 
 
-class Handler(ASGIHandler):
-    """Runs views on lasting threads.
+class Application:
+    """Hands each request to Django, limits its size, and logs its reply.
 
-    Django gives each request a new thread, and so a new connection with an empty page cache.
+    A request for `/mcp` goes through Django too, so that the same guards check it. If they let it
+    in, the MCP SDK answers it.
     """
 
     def __init__(self) -> None:
-        self.load_middleware(is_async=False)
-        self._threads = ThreadPoolExecutor(THREADS)
+        self.django = Handler()
 
     @cached_property
     def mcp(self) -> Any:
+        """The SDK's session manager. It is slow to import, and the explorer never needs it."""
         from mcp_bridge import http
 
-        return http.manager(self.on_thread)
+        return http.manager(self.django.on_thread)
 
-    async def on_thread(self, work: Callable[[], T]) -> T:
-        def run() -> T:
-            try:
-                return work()
-            finally:
-                close_old_connections()
-
-        return await asyncio.wrap_future(self._threads.submit(run))
-
-    async def get_response_async(self, request: HttpRequest) -> HttpResponseBase:
-        request.scope[_REQUEST] = request  # type: ignore[attr-defined]
-        return await self.on_thread(partial(self.get_response, request))
-
-    async def handle(self, scope: Any, receive: Any, send: Any) -> None:
-        declared, received = int(dict(scope["headers"]).get(b"content-length", 0)), 0
-        large = scope["path"] in UPLOADS and await self.on_thread(partial(_may_upload, scope))
-        limit = limits.UPLOAD_BYTES if large else limits.REQUEST_BYTES
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        exchange = Exchange()
+        limit = await self._size_limit(scope)
         started = time.perf_counter()
 
-        async def limited() -> Any:
-            nonlocal received
-            message = {} if declared > limit else await receive()
-            received += len(message.get("body", b""))
-            if max(declared, received) <= limit:
-                return message
-            error = limits.too_large("request", limit)
-            await self.send_response(JsonResponse({"error": str(error)}, status=413), logged)
-            return {"type": "http.disconnect"}
-
-        async def logged(message: Any) -> None:
+        async def send_logged(message: Any) -> None:
             if message["type"] == "http.response.start":
-                _log(scope, message["status"], time.perf_counter() - started)
+                _log(scope, exchange.request, message["status"], time.perf_counter() - started)
             await send(message)
 
-        await super().handle(scope, limited, logged)
+        async def send_unless_for_mcp(message: Any) -> None:
+            if not isinstance(exchange.response, ForMcp):
+                await send_logged(message)
 
-    async def send_response(self, response: HttpResponseBase, send: Any) -> None:
-        if not isinstance(response, ForMcp):
-            await super().send_response(response, send)
-            return
+        receive_limited = _limited(scope, receive, send_logged, limit)
+        await self.django({**scope, EXCHANGE: exchange}, receive_limited, send_unless_for_mcp)
+        if isinstance(exchange.response, ForMcp):
+            await self._answer_by_mcp(scope, exchange.response, send_logged)
+
+    async def _size_limit(self, scope: Any) -> int:
+        if scope["path"] in UPLOADS and await self.django.on_thread(partial(_may_upload, scope)):
+            return limits.UPLOAD_BYTES
+        return limits.REQUEST_BYTES
+
+    async def _answer_by_mcp(self, scope: Any, admitted: ForMcp, send: Any) -> None:
+        """Replay the body, which Django has already read, to the SDK."""
         from mcp_bridge.http import VISIT
 
         pending: asyncio.Queue[Any] = asyncio.Queue()
-        pending.put_nowait({"type": "http.request", "body": response.asked})
-        scope = {**response.request.scope, VISIT: response.visit}  # type: ignore[attr-defined]
-        await self.mcp.handle_request(scope, pending.get, send)
+        pending.put_nowait({"type": "http.request", "body": admitted.asked})
+        await self.mcp.handle_request({**scope, VISIT: admitted.visit}, pending.get, send)
+
+
+def _limited(scope: Any, receive: Any, send: Any, limit: int) -> Any:
+    """Wrap `receive`, so that a body past `limit` gets a 413 and looks to Django like a hang-up."""
+    declared = int(dict(scope["headers"]).get(b"content-length", 0))
+    received = 0
+
+    async def receive_limited() -> Any:
+        nonlocal received
+        message = {} if declared > limit else await receive()
+        received += len(message.get("body", b""))
+        if max(declared, received) <= limit:
+            return message
+        body = json.dumps({"error": str(limits.too_large("request", limit))}).encode()
+        headers = [(b"Content-Type", b"application/json")]
+        await send({"type": "http.response.start", "status": 413, "headers": headers})
+        await send({"type": "http.response.body", "body": body})
+        return {"type": "http.disconnect"}
+
+    return receive_limited
 
 
 def _may_upload(scope: Any) -> bool:
-    """A body is spooled before any view sees it, so a stranger's must be small."""
+    """Whether the sender may send a large body. Django spools it to disk before any guard runs."""
     with contextlib.suppress(StoreError, UnicodeError, DisallowedHost), explained():
-        request = ASGIRequest(scope, io.BytesIO())
-        return not access.is_team() or bool(auth.find(membership.secret_of(request, cookies=True)))
+        if not access.is_team():
+            return True
+        return bool(auth.find(membership.secret_of(without_body(scope), cookies=True)))
     return False
 
 
-def _log(scope: Any, status: int, seconds: float) -> None:
-    """The route's pattern, since a path or a query may hold anything."""
-    request = scope.pop(_REQUEST, None)
-    match, visit = request and request.resolver_match, request and request.META.get(visits.KEY)
+def _log(scope: Any, request: HttpRequest | None, status: int, seconds: float) -> None:
+    """Log one reply. It names the route's pattern, since a path or a query may hold a secret."""
+    match = request.resolver_match if request else None
+    visit = request.META.get(visits.KEY) if request else None
     route = f"/{match.route}" if match else "-"
     if scope["path"].startswith("/rpc/") and match and match.kwargs["operation"] in OPERATIONS:
         route = scope["path"]
-    address, member = (scope.get("client") or "-")[0], visit.name if visit else "-"
+    address = scope["client"][0] if scope.get("client") else "-"
+    member = visit.name if visit else "-"
     requests.info(
         "%s %s %s %s %d %.0f ms", address, member, scope["method"], route, status, 1000 * seconds
     )
 
 
-def with_files(handler: Handler) -> ServeStaticASGI:
-    app = ServeStaticASGI(handler, allow_all_origins=False, allow_unsafe_symlinks=True)
+def with_files(application: Application) -> ServeStaticASGI:
+    """Serve each installed app's static files in front of `application`."""
+    # Installers such as uv may link a package's files instead of copying them.
+    app = ServeStaticASGI(application, allow_all_origins=False, allow_unsafe_symlinks=True)
     for config in apps.get_app_configs():
-        if (folder := Path(config.path, "static")).is_dir():
+        folder = Path(config.path, "static")
+        if folder.is_dir():
             app.add_files(folder, settings.STATIC_URL)
     return app

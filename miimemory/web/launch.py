@@ -21,7 +21,7 @@ from filelock import FileLock
 from platformdirs import user_state_path
 
 from memories.errors import StoreError
-from miimemory.web.asgi import Handler, with_files
+from miimemory.web.asgi import Application, with_files
 
 
 def listen(host: str, port: int, needs_login: Callable[[], bool]) -> socket.socket:
@@ -69,7 +69,7 @@ def start(listener: socket.socket, *, require_login: bool) -> str:
     port = listener.getsockname()[1]
     settings.ALLOWED_HOSTS = [*settings.ALLOWED_HOSTS, hosts_of(listener)]
     settings.SECRET_KEY = _secret_key()
-    settings.TOKEN = settings.TOKEN or secrets.token_urlsafe(24)
+    settings.LINK_TOKEN = secrets.token_urlsafe(24)
     settings.REQUIRE_LOGIN = require_login
     # Browsers keep one set of cookies for all the ports of a host.
     settings.SESSION_COOKIE_NAME = f"mii-memory-{port}"
@@ -77,7 +77,7 @@ def start(listener: socket.socket, *, require_login: bool) -> str:
     prepare_logs()
 
     get_resolver().reverse("memories")
-    app = with_files(Handler())
+    app = with_files(Application())
     config = uvicorn.Config(app, lifespan="off", log_level="error", proxy_headers=False)
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
@@ -90,7 +90,8 @@ def start(listener: socket.socket, *, require_login: bool) -> str:
 
 
 def sign_in_link(address: str) -> str:
-    return f"{address}/?{urlencode({'token': settings.TOKEN})}"
+    """A link that signs a browser in. It never holds MII_MEMORY_TOKEN, which may be a team's."""
+    return f"{address}/?{urlencode({'token': settings.LINK_TOKEN})}"
 
 
 def open_browser(link: str) -> None:

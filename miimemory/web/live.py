@@ -1,54 +1,68 @@
-"""Live updates. Events do not cross processes, so each server watches the store itself."""
+"""Live updates: the event stream, and the loop that watches the store for it.
 
-import asyncio
+django-eventstream's events do not cross processes, so each server process polls the store itself.
+"""
+
 import itertools
+import json
 import logging
 import time
 from collections.abc import AsyncIterator
-from contextlib import aclosing
 from dataclasses import asdict, dataclass
 from functools import cache
 from typing import NoReturn
 
 from django.db import close_old_connections
-from django.http import StreamingHttpResponse
-from django_eventstream import EventRequest, send_event
-from django_eventstream.views import Listener, stream
+from django.http import HttpRequest, StreamingHttpResponse
+from django.urls import resolve
+from django_eventstream import send_event
 
-from memories.database import execute, explained
+from memories.database import explained
 from memories.errors import StoreError
+from memories.models import Ledger
 from memories.web.visits import Visit
 from miimemory.status import Signature, signature
 
 POLL_SECONDS = 0.15
+"""Short enough that a change shows in an open page within a second."""
 RECHECK_POLLS = 100
-"""A token may expire while nothing changes."""
+"""How often logins are checked while nothing changes, since a token may simply expire."""
+READY = "retry: 500\nevent: ready\ndata: {}\n\n"
+KEEP_ALIVE = ": keep-alive\n\n"
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass
 class Stream:
+    """One open event stream. The watcher sets what is due, and the response sends it."""
+
     visit: Visit
-    seen: object
-    """The store's sequence, from before the stream said that it was ready."""
-    told: Signature | None
-    """For a member, who must not learn when others change what is private to them."""
+    seen: int
+    """The store's change sequence when the watcher last looked for this stream."""
+    signature: Signature | None
+    """What the caller is to know of the store."""
+    due: int = 0
+    """How many updates the watcher has found."""
+    sent: int = 0
+    """How many of those the response has told of."""
+    closing: bool = False
 
 
 _streams: dict[str, Stream] = {}
+"""The open streams of this process. Each has a channel of its own, which is the key."""
 _channels = map(str, itertools.count())
 
 
 def watch() -> NoReturn:
-    """Send one event for all the changes since the last look, for ever."""
+    """Poll the store for ever, and tell each stream once of all changes since the last look."""
     failing, polls = False, 0
     while True:
         time.sleep(POLL_SECONDS)
         polls += 1
         try:
             with explained():
-                _tell(recheck=polls % RECHECK_POLLS == 0)
+                _look_for_changes(recheck=polls % RECHECK_POLLS == 0)
             failing = False
         except StoreError as error:
             if not failing:
@@ -56,55 +70,75 @@ def watch() -> NoReturn:
             failing = True
         finally:
             close_old_connections()
+        _wake_streams()
 
 
 def close_all() -> None:
-    for channel in list(_streams):
-        send_event(channel, "close", {})
-
-
-def _sequence() -> object:
-    return execute("SELECT sequence FROM memories_ledger")
-
-
-def _tell(*, recheck: bool) -> None:
-    streams, signature_of = list(_streams.items()), cache(signature)
-    sequence = _sequence()
-    for channel, each in streams:
-        changed = each.seen != sequence
-        if (changed or recheck) and each.visit.name and not each.visit.holds():
-            send_event(channel, "close", {})
-        elif changed and (now := signature_of(each.visit.caller)) != each.told:
-            send_event(channel, "update", asdict(now))
-            each.told = each.told and now
-        each.seen = sequence
+    """End every stream, so that the server can stop."""
+    for stream in list(_streams.values()):
+        stream.closing = True
+    _wake_streams()
 
 
 def response(visit: Visit) -> StreamingHttpResponse:
-    opened = Stream(visit, _sequence(), signature(visit.caller) if visit.name else None)
+    """Open a stream. It reads the sequence before it says `ready`, so it misses no change."""
+    stream = Stream(visit, _sequence(), signature(visit.caller) if visit.name else None)
     return StreamingHttpResponse(
-        _events(opened), content_type="text/event-stream", headers={"X-Accel-Buffering": "no"}
+        _events(stream), content_type="text/event-stream", headers={"X-Accel-Buffering": "no"}
     )
 
 
-async def _events(opened: Stream) -> AsyncIterator[str]:
-    """django-eventstream's stream, in the words of the Rust tool's.
+def _sequence() -> int:
+    return Ledger.objects.values_list("sequence", flat=True).get()
 
-    Its own view is not used, since that takes channels and logins from the query string.
+
+def _look_for_changes(*, recheck: bool) -> None:
+    streams, signature_of = list(_streams.values()), cache(signature)
+    sequence = _sequence()
+    for stream in streams:
+        changed, is_member = stream.seen != sequence, bool(stream.visit.name)
+        if is_member and (changed or recheck) and not stream.visit.holds():
+            stream.closing = True
+        elif changed:
+            present = signature_of(stream.visit.caller)
+            # A member must not learn when others change what is private to them.
+            if not is_member or present != stream.signature:
+                stream.signature = present
+                stream.due += 1
+        stream.seen = sequence
+
+
+def _wake_streams() -> None:
+    """Wake each stream that has something to do.
+
+    This repeats at every poll until it is done, since the library drops an event that comes while
+    a stream is starting.
     """
-    request, listener, channel = EventRequest(), Listener(), next(_channels)
-    request.channels = listener.channels = {channel}
-    request.is_next = False
+    for channel, stream in list(_streams.items()):
+        if stream.closing or stream.sent != stream.due:
+            send_event(channel, "wake", {})
+
+
+async def _events(stream: Stream) -> AsyncIterator[str]:
+    """The stream's text, with the event names of the Rust tool.
+
+    The library's view gets an empty request, since it would take a login and a place to resume
+    from out of the client's. It yields on opening, on each wake, and when a keep-alive is due.
+    """
+    channel = next(_channels)
+    view = resolve("/", urlconf="django_eventstream.urls").func
+    wakes = aiter(view(HttpRequest(), channels=[channel]))
+    _streams[channel] = stream
     try:
-        async with aclosing(stream(request, listener)) as chunks:
-            async for chunk in chunks:
-                if "event: stream-open" in chunk:
-                    yield "retry: 500\nevent: ready\ndata: {}\n\n"
-                    # Once the library waits: until then it drops what is sent.
-                    asyncio.get_running_loop().call_soon(_streams.__setitem__, channel, opened)
-                elif "event: close" in chunk:
-                    return
-                else:
-                    yield chunk.replace("event: keep-alive\ndata:", ": keep-alive")
+        await anext(wakes)
+        yield READY
+        async for _ in wakes:
+            if stream.closing:
+                return
+            if stream.signature and stream.sent != stream.due:
+                stream.sent = stream.due
+                yield f"event: update\ndata: {json.dumps(asdict(stream.signature))}\n\n"
+            else:
+                yield KEEP_ALIVE
     finally:
-        _streams.pop(channel, None)
+        del _streams[channel]

@@ -53,6 +53,8 @@ ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 SESSION_ENGINE = "django.contrib.sessions.backends.signed_cookies"
 CSRF_COOKIE_HTTPONLY = True
 CSRF_FAILURE_VIEW = "miimemory.web.errors.forged"
+# The explorer makes this at each start, for its sign-in link. A given TOKEN works beside it.
+LINK_TOKEN = ""
 REQUIRE_LOGIN = False
 TEAM_SERVER = False
 

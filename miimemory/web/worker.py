@@ -44,8 +44,8 @@ def application() -> Any:
     asgi.requests.setLevel(logging.INFO)
     close_old_connections()
 
-    handler = asgi.Handler()
-    files = asgi.with_files(handler)
+    served = asgi.Application()
+    files = asgi.with_files(served)
     threading.Thread(target=live.watch, daemon=True).start()
 
     async def app(scope: Any, receive: Any, send: Any) -> None:
@@ -54,11 +54,11 @@ def application() -> Any:
             return
         await receive()
         _before_stopping(live.close_all)
-        async with handler.mcp.run():
+        async with served.mcp.run():
             gc.freeze()
             await send({"type": "lifespan.startup.complete"})
             await receive()
-        await handler.on_thread(_close)
+        await served.django.on_thread(_close)
         await send({"type": "lifespan.shutdown.complete"})
 
     return app
@@ -72,7 +72,7 @@ def _open() -> str:
     from memories.database import explained
     from memories.errors import StoreError
     from miimemory.stores.opening import open_database
-    from miimemory.web.asgi import THREADS
+    from miimemory.web.handler import THREADS
     from teams.members import secret_key
 
     while True:

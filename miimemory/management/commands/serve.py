@@ -66,6 +66,8 @@ class Command(StoreCommand):
             timeout_graceful_shutdown=GRACE_SECONDS,
             timeout_worker_healthcheck=60,
         )
+        # `uvicorn.run` cannot take a TCP socket that is already bound, which `--port 0` needs, and
+        # does not tell how the workers ended. The class that it uses for them is not documented.
         workers = Multiprocess(config, [listener])
         self.stderr.write(
             f"mii-memory serve listening on {launch.address_of(listener)}\n"

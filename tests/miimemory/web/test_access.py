@@ -88,6 +88,15 @@ def test_signing_in_leads_only_to_this_server_and_signing_out_holds(explorer):
     assert explorer.person.get("/memories/new").status_code == 401
 
 
+def test_a_given_token_works_and_is_never_shown(explorer):
+    assert TOKEN not in explorer.said
+    for token in (TOKEN, explorer.link.partition("token=")[2]):
+        headers = {"Authorization": f"Bearer {token}"}
+        assert explorer.anyone.post("/api/memories", json=NEW, headers=headers).status_code == 201
+    reply = explorer.anyone.get("/tags", params={"token": TOKEN, "filter": "a"})
+    assert reply.headers["Location"] == "/tags?filter=a"
+
+
 def test_require_login_closes_reading_too(here, cli):
     here.set("Private words")
     server = Explorer(cli, "--require-login", "--no-browser", token="")
