@@ -11,6 +11,7 @@ from memories.operations import actions, save, tags
 from memories.output.serializers import state_of, summary
 from memories.records import EVERY, NO_CONDITION, Draft, Scope
 from memories.web import forms
+from memories.web.memory_forms import TEXT_NAMES, ExpirationForm, MemoryForm
 from memories.web.memory_list import MemoryList, ModeFilter, StateFilter
 from memories.web.tables import Table
 from memories.web.visits import caller_of
@@ -18,7 +19,7 @@ from memories.web.visits import caller_of
 
 @admin.register(Memory)
 class MemoryAdmin(Table[Memory]):
-    operation, can_add = forms.MemoryForm, True
+    operation, can_add = MemoryForm, True
     deletion = "A deleted memory is forgotten: hidden from searches, until someone restores it."
     list_display = ("id", "text", "tagged", "scope", "standing", "usage_count", "created_at")
     list_display_links = ("id", "text")
@@ -26,7 +27,7 @@ class MemoryAdmin(Table[Memory]):
     sortable_by = ()
     search_fields = ("content",)
     search_help_text = "By meaning and by keyword, best first."
-    shown_fields = ("content", "tagged", "scope", "metadata")
+    shown_fields = ("content", "tagged", "scope", *TEXT_NAMES, "metadata")
     readonly_fields = (
         "state",
         "anchored",
@@ -102,7 +103,7 @@ class TagAdmin(Table[Tag]):
 
 @admin.register(Expiration)
 class ExpirationAdmin(Table[Expiration]):
-    operation = forms.ExpirationForm
+    operation = ExpirationForm
     deletion = "A memory whose expiration is deleted stays, and no longer expires."
     list_display = ("memory", "condition", "value", "ends_at", "max_uses")
     list_filter = ("condition",)

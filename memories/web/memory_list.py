@@ -1,6 +1,5 @@
 """The admin's list of memories, which is a page of `browse` in a table."""
 
-from dataclasses import replace
 from typing import Any
 
 from django.contrib import admin
@@ -18,7 +17,8 @@ from memories.records import EVERY, STANDINGS, Mode
 from memories.reports import Selection
 from memories.web.visits import caller_of
 
-MOST_HITS = 100
+HITS_AHEAD = 100
+"""How far a search ranks from the start of the page. Later hits come into reach page by page."""
 
 
 class StateFilter(admin.SimpleListFilter):
@@ -43,7 +43,8 @@ class MemoryList(ChangeList):
         memories = super().get_queryset(request, exclude_parameters)
         if request.POST.get("select_across", "0") in {"0", ""}:
             return memories
-        page = browse.browse(caller_of(request), self._selection(request, limits.PAGE_SIZE))
+        limit = self._first_row() + HITS_AHEAD if self.query.strip() else limits.PAGE_SIZE
+        page = browse.browse(caller_of(request), self._selection(request, limit, offset=0))
         if (page.total or 0) > limits.PAGE_SIZE:
             raise InvalidError(
                 f"An action takes {limits.PAGE_SIZE:,} memories at most; filter them."
@@ -51,16 +52,11 @@ class MemoryList(ChangeList):
         return memories.filter(id__in=[hit.record.id for hit in page.hits])
 
     def get_results(self, request: HttpRequest) -> None:
-        size = self.list_per_page
-        selection, first = self._selection(request, size), (self.page_num - 1) * size
-        if first < 0:
-            raise IncorrectLookupParameters
-        if self.query.strip():
-            hits = browse.browse(caller_of(request), selection).hits
-            total, hits = len(hits), hits[first : first + size]
-        else:
-            page = browse.browse(caller_of(request), replace(selection, offset=first))
-            total, hits = page.total or 0, page.hits
+        size, first = self.list_per_page, self._first_row()
+        limit = HITS_AHEAD if self.query.strip() else size
+        page = browse.browse(caller_of(request), self._selection(request, limit, offset=first))
+        total = first + len(page.hits) if page.total is None else page.total
+        hits = page.hits[:size]
         if first and not hits:
             raise IncorrectLookupParameters
 
@@ -74,10 +70,16 @@ class MemoryList(ChangeList):
         self.show_admin_actions, self.show_full_result_count = True, False
         self.full_result_count = None
 
-    def _selection(self, request: HttpRequest, limit: int) -> Selection:
+    def _first_row(self) -> int:
+        if self.page_num < 1:
+            raise IncorrectLookupParameters
+        return (self.page_num - 1) * self.list_per_page
+
+    def _selection(self, request: HttpRequest, limit: int, offset: int) -> Selection:
         return Selection(
             self.query,
             mode=request.GET.get("mode", ""),
             state=request.GET.get("state", EVERY),
-            limit=MOST_HITS if self.query.strip() else limit,
+            limit=limit,
+            offset=offset,
         )

@@ -1,13 +1,18 @@
 """The bodies and parameters of the API. A reply leaves out the keys that say nothing."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar, cast
 
+from django.utils.text import capfirst
 from ninja import Field
-from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, create_model, model_validator
 
+from memories import limits
+from memories.fields import TEXT_FIELDS
 from memories.operations import tool_arguments
 from memories.records import EVERY, STANDINGS, Condition, Kind, Mode, Visibility
 from memories.reports import MARKS
+
+Schema = TypeVar("Schema", bound=type[BaseModel])
 
 
 def optional(**described: Any) -> Any:
@@ -18,6 +23,15 @@ def optional(**described: Any) -> Any:
 def _choice(*values: str) -> Any:
     """Only shown. The operations check a choice, in any letter case."""
     return optional(json_schema_extra={"enum": [str(each) for each in values]})
+
+
+def _with_text_fields(schema: Schema) -> Schema:
+    """Give a schema an optional key for each row of `TEXT_FIELDS` that it does not place itself."""
+    missing: dict[str, Any] = {}
+    for field in TEXT_FIELDS:
+        if field.name not in schema.model_fields:
+            missing[field.name] = (str, optional(description=capfirst(field.help)))
+    return cast(Schema, create_model(schema.__name__, __base__=schema, **missing))
 
 
 Text = Annotated[str, BeforeValidator(tool_arguments.as_text)]
@@ -40,6 +54,7 @@ class Input(BaseModel):
         return self.model_dump(exclude_unset=True)
 
 
+@_with_text_fields
 class Fields(Input):
     mode: str = _choice(*Mode)
     mode_ref: str = optional(description="The workspace or session; by default the caller's")
@@ -107,6 +122,15 @@ class Paging(BaseModel):
         return {key: each for key, each in given.items() if each != ""}
 
 
+class OptionalPaging(Paging):
+    limit: int = optional(description="Without it, the reply lists them all")
+
+    def part(self) -> slice:
+        """The part of the whole list that is asked for."""
+        limits.check_page(self.limit or 0, self.offset)
+        return slice(self.offset, self.offset + self.limit if self.limit else None)
+
+
 class Browsing(Paging):
     text: str = Field("", description="Searched by meaning and by keyword")
     tag: list[str] = Field([], description="Must be present; may repeat")
@@ -134,6 +158,7 @@ class Signature(BaseModel):
     max_alert_id: int
 
 
+@_with_text_fields
 class Marks(BaseModel):
     title: str = optional()
     kind: str = optional(description="Unless it is a fact")

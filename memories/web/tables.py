@@ -1,18 +1,27 @@
 """The base of every model's admin: it reads what the caller may see, and writes by operations."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from django.contrib import admin, messages
+from django.contrib.admin.utils import unquote
+from django.core.exceptions import PermissionDenied
 from django.db.models import Model, QuerySet
-from django.forms import ModelForm
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, QueryDict
+from django.shortcuts import render
 
+from memories import limits
 from memories.callers.caller import Caller
+from memories.errors import InvalidError
 from memories.web.forms import OperationForm
+from memories.web.versioned_form import VersionedForm
 from memories.web.visits import caller_of
 
 Row = TypeVar("Row", bound=Model)
+
+FORM = "mii_memory.form"
+"""The key in `request.META` of the form that Django's view is to show."""
 
 
 class Table(admin.ModelAdmin[Row]):
@@ -67,58 +76,113 @@ class Table(admin.ModelAdmin[Row]):
 
     def get_fields(self, request: HttpRequest, obj: Row | None = None) -> list[Any]:
         editable = self.operation and (obj is None or self.has_change_permission(request))
-        own = self.operation.base_fields if self.operation and editable else self.shown_fields
+        own = self.operation().fields if self.operation and editable else self.shown_fields
         return [*own, *self.get_readonly_fields(request, obj)]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Row | None = None) -> list[str]:
         return list(self.readonly_fields) if obj else []
 
-    def get_form(
-        self, request: HttpRequest, obj: Row | None = None, change: bool = False, **options: Any
-    ) -> type[ModelForm[Row]]:
-        if not (form := self.operation):
-            return super().get_form(request, obj, change, **options)
-        # The admin shows a form again only if it is invalid, so a refusal has to come this early.
-        return type(form.__name__, (form,), {"caller": caller_of(request), "is_valid": form.submit})
+    # Django's views run a POST in a transaction, and so would hold the write lock while the model
+    # runs. These three call the operation themselves, and leave Django only the showing of pages.
 
-    def save_form(self, request: HttpRequest, form: Any, change: bool) -> Any:
+    def add_view(
+        self, request: HttpRequest, form_url: str = "", extra_context: Any = None
+    ) -> HttpResponse:
+        if not self.has_add_permission(request):
+            raise PermissionDenied
+        response = self._handle_form(request, None)
+        return response or super().add_view(_as_get(request), form_url, extra_context)
+
+    def change_view(
+        self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
+    ) -> HttpResponse:
+        response = None
+        if self.has_change_permission(request):
+            if row := self.get_object(request, unquote(object_id)):
+                response = self._handle_form(request, row)
+        elif request.method == "POST":
+            raise PermissionDenied
+        return response or super().change_view(_as_get(request), object_id, form_url, extra_context)
+
+    def delete_view(
+        self, request: HttpRequest, object_id: str, extra_context: Any = None
+    ) -> HttpResponse:
+        confirmed = bool(request.POST) and self.has_delete_permission(request)
+        row = self.get_object(request, unquote(object_id)) if confirmed else None
+        if row is None:
+            return super().delete_view(_as_get(request), object_id, extra_context)
+        name = str(row)
+        self.delete_queryset(request, self.get_queryset(request).filter(pk=row.pk))
+        return self.response_delete(request, name, row.pk)
+
+    def _handle_form(self, request: HttpRequest, row: Row | None) -> HttpResponse | None:
+        """Submit a posted form. Returns a redirect, or None if the form is to be shown."""
+        assert self.operation, "A table that can be added to or changed needs a form."
+        posted = request.POST if request.method == "POST" else None
+        initial = {"version": request.GET.get("version")} if row else request.GET.dict()
+        form = self.operation(posted, instance=row, initial=initial)
+        form.caller = caller_of(request)
+        if isinstance(form, VersionedForm) and (address := form.pinned_address(request)):
+            return HttpResponseRedirect(address)
+        if not (form.is_bound and form.submit()):
+            request.META[FORM] = form
+            return None
         for notice in form.notices:
             messages.warning(request, notice)
-        return form.instance
+        respond = self.response_change if row else self.response_add
+        return respond(request, form.instance)
 
-    def delete_model(self, request: HttpRequest, obj: Row) -> None:
-        self.delete_queryset(request, self.get_queryset(request).filter(pk=obj.pk))
+    def get_form(
+        self, request: HttpRequest, obj: Row | None = None, change: bool = False, **options: Any
+    ) -> Any:
+        """What Django calls to make the form. It gets ours, with what was typed and refused."""
+        if FORM in request.META:
+            return lambda **_: request.META[FORM]
+        return self.operation or super().get_form(request, obj, change, **options)
+
+    def render_change_form(
+        self, request: HttpRequest, context: Any, *arguments: Any, **options: Any
+    ) -> HttpResponse:
+        """Show a form without touching the database.
+
+        Django's own method creates the model's ContentType row, so that merely looking at a form
+        would wait for the write lock. This hook is not documented, but nothing else avoids that.
+        """
+        row = context["original"]
+        context |= {
+            "opts": self.opts,
+            "add": row is None,
+            "change": row is not None,
+            "has_view_permission": True,
+            "has_add_permission": self.has_add_permission(request),
+            "has_change_permission": self.has_change_permission(request),
+            "has_delete_permission": self.has_delete_permission(request),
+            "has_editable_inline_admin_formsets": False,
+            "is_popup": False,
+            "to_field": None,
+            "save_as": False,
+        }
+        return render(request, "admin/change_form.html", context)
 
     def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Row]) -> None:
         self.remove(caller_of(request), queryset)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """What the page that asks for confirmation says. Deleting a row cascades to nothing."""
+        if isinstance(objs, QuerySet) and objs.count() > limits.PAGE_SIZE:
+            raise InvalidError(f"An action takes {limits.PAGE_SIZE:,} rows at most; select fewer.")
         return [self.deletion], {}, set(), []
 
-    def _nothing(self, *arguments: Any, **options: Any) -> Any:
-        """The operation has saved the row, and logged it in the store's own events."""
-
-    save_model = save_related = log_addition = log_change = log_deletions = _nothing
-
-    # Django's versions of these two hold the write lock throughout, also while the model runs.
-
-    def changeform_view(
-        self,
-        request: HttpRequest,
-        object_id: str | None = None,
-        form_url: str = "",
-        extra_context: Any = None,
-    ) -> HttpResponse:
-        view: Any = self
-        response: HttpResponse = view._changeform_view(request, object_id, form_url, extra_context)
-        return response
-
-    def delete_view(
-        self, request: HttpRequest, object_id: str, extra_context: Any = None
-    ) -> HttpResponse:
-        view: Any = self
-        response: HttpResponse = view._delete_view(request, object_id, extra_context)
-        return response
+    def log_deletions(self, request: HttpRequest, queryset: QuerySet[Row]) -> Any:
+        """Log nothing, since the operation writes the store's own events."""
 
     def get_urls(self) -> list[Any]:
         return [each for each in super().get_urls() if not (each.name or "").endswith("_history")]
+
+
+def _as_get(request: HttpRequest) -> HttpRequest:
+    """A copy of the request for which Django's admin only shows the page."""
+    shown = copy.copy(request)
+    shown.method = "GET"
+    shown.POST = QueryDict()
+    return shown

@@ -1,22 +1,27 @@
 """What changed from one version of a memory to the next."""
 
 import re
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
+from difflib import Match, SequenceMatcher
+from itertools import accumulate
+from operator import attrgetter
 
+from memories.fields import TEXT_FIELDS
 from memories.records import Body
 from memories.reports import Revision
 
 MOST_WORDS = 2000
-"""Comparing takes time by the square of the length, so longer texts are shown as replaced."""
+"""A longer text is shown as replaced whole."""
+MOST_STEPS = 100_000
+"""The work that one comparison may take. Repetitive text would need the cube of its length."""
 FIELDS: dict[str, Callable[[Body], object]] = {
-    "title": lambda body: body.title,
+    **{field.name.replace("_", " "): attrgetter(field.name) for field in TEXT_FIELDS},
     "kind": lambda body: body.kind,
     "tags": lambda body: ", ".join(body.tags),
     "scope": lambda body: f"{body.mode} {body.mode_ref or ''}".strip(),
     "expiration": lambda body: (e := body.expiration) and f"{e.condition} {e.value}",
-    "source": lambda body: body.source,
     "files": lambda body: ", ".join(each.path for each in body.files),
     "commits": lambda body: ", ".join(body.commits),
     "metadata": lambda body: body.metadata,
@@ -46,6 +51,16 @@ def changed_fields(old: Body, new: Body) -> list[tuple[str, str, str]]:
     return [(label, str(a or "none"), str(b or "none")) for label, a, b in values if a != b]
 
 
+def conflicts(base: Body, present: Body, proposed: Body) -> list[tuple[str, str, str]]:
+    """The fields that both sides changed since `base`, each with its two differing values."""
+    found = []
+    for label, read in {"content": attrgetter("content"), **FIELDS}.items():
+        was, now, wanted = read(base), read(present), read(proposed)
+        if wanted != was and now not in (was, wanted):
+            found.append((label, str(now or "none"), str(wanted or "none")))
+    return found
+
+
 def _between(old: Revision | None, new: Revision) -> Difference:
     if old is None:
         return Difference(new, [("", new.body.content)], [])
@@ -61,8 +76,33 @@ def pieces(old: str, new: str) -> list[tuple[str, str]]:
     if max(len(before), len(after)) > MOST_WORDS:
         return [("del", old), ("ins", new)]
     marked = []
-    bare = [[word.rstrip() for word in words] for words in (before, after)]
-    for kind, a, b, c, d in SequenceMatcher(None, bare[0], bare[1]).get_opcodes():
-        removed, added = "".join(before[a:b]), "".join(after[c:d])
-        marked += [("", added)] if kind == "equal" else [("del", removed), ("ins", added)]
-    return [each for each in marked if each[1]]
+    old_at = new_at = 0
+    for run in _common_runs([word.rstrip() for word in before], [word.rstrip() for word in after]):
+        marked.append(("del", "".join(before[old_at : run.a])))
+        marked.append(("ins", "".join(after[new_at : run.b])))
+        old_at, new_at = run.a + run.size, run.b + run.size
+        marked.append(("", "".join(after[run.b : new_at])))
+    return [(mark, text) for mark, text in marked if text]
+
+
+def _common_runs(old: list[str], new: list[str]) -> list[Match]:
+    """The runs of words that both texts have, in order, and then an empty run at their ends.
+
+    It finds the longest run and then looks on each side of it, as `get_matching_blocks` does, but
+    stops at `MOST_STEPS`. What is not compared by then shows as replaced.
+    """
+    matcher = SequenceMatcher(None, old, new)
+    # A search takes a step for each old word, and one for each place where the new text has it.
+    places = matcher.b2j  # type: ignore[attr-defined]
+    steps_before = [0, *accumulate(1 + len(places.get(word, ())) for word in old)]
+    runs, steps = [], 0
+    gaps = deque([(0, len(old), 0, len(new))])
+    while gaps and steps < MOST_STEPS:
+        old_start, old_end, new_start, new_end = gaps.popleft()
+        steps += steps_before[old_end] - steps_before[old_start]
+        run = matcher.find_longest_match(old_start, old_end, new_start, new_end)
+        if run.size:
+            runs.append(run)
+            gaps.append((old_start, run.a, new_start, run.b))
+            gaps.append((run.a + run.size, old_end, run.b + run.size, new_end))
+    return [*sorted(runs), Match(len(old), len(new), 0)]

@@ -9,7 +9,8 @@ from memories.errors import InvalidError
 from memories.models import Memory
 from memories.operations import actions, related, save, show, tags
 from memories.records import Draft, Hit, Scope, State, Visibility
-from memories.web.forms import MemoryForm, split_tags
+from memories.web.forms import split_tags
+from memories.web.memory_forms import MemoryForm
 from memories.web.visits import caller_of
 from miimemory.explorer import charts, differences
 from miimemory.explorer.links import reported, whole_number
@@ -50,8 +51,12 @@ def edit(request: HttpRequest, memory_id: int | None = None) -> HttpResponse:
         return ask_to_sign_in(request)
     caller.require_write()
     memory = None if memory_id is None else Memory.objects.visible_to(caller).one(memory_id)
-    form = MemoryForm(request.POST if request.method == "POST" else None, instance=memory)
+    posted = request.POST if request.method == "POST" else None
+    initial = {"version": request.GET.get("version")} if memory else {}
+    form = MemoryForm(posted, instance=memory, initial=initial)
     form.caller = caller
+    if address := form.pinned_address(request):
+        return redirect(address)
     if form.is_bound and form.submit():
         messages.success(request, f"Memory {form.instance.id} is saved.")
         for notice in form.notices:

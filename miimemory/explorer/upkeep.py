@@ -53,15 +53,19 @@ def _decide(request: HttpRequest) -> None:
     messages.success(request, f"Accepted. Memory {saved.record.id} is {saved.record.body.state}.")
 
 
-def _proposed_edit(caller: Caller, pending: Pending) -> tuple[object, object]:
-    """The pieces of its text and its other changes, against the version that it was made to."""
+def _proposed_edit(caller: Caller, pending: Pending) -> tuple[object, object, object]:
+    """The pieces of its text, its other changes, and its conflicts with later edits."""
     body = pending.record.body
     if not (pending.target and body.proposal and body.proposal.action == "edit"):
-        return [], []
+        return [], [], []
     bodies = {each.number: each.body for each in show.revisions(caller, pending.target.id)}
     base = bodies.get(body.proposal.version, pending.target.body)
-    fields = differences.changed_fields(base, replace(body, state=base.state))
-    return differences.pieces(base.content, body.content), fields
+    proposed = replace(body, state=base.state, anchored=base.anchored)
+    return (
+        differences.pieces(base.content, body.content),
+        differences.changed_fields(base, proposed),
+        differences.conflicts(base, pending.target.body, proposed),
+    )
 
 
 @require_safe
@@ -104,7 +108,9 @@ def events(request: HttpRequest) -> HttpResponse:
     entries = [
         e for e in log.events(caller_of(request), after, PAGE_SIZE) if not end or e.number < end
     ]
-    older = entries and entries[0].number > 1 and link(request, before=str(entries[0].number))
+    # A member's page may hold no event that they can see, while earlier pages do.
+    first = entries[0].number if entries and end is None else after + 1
+    older = link(request, before=str(first)) if first > 1 else ""
     return render(request, "explorer/log.html", {"entries": entries[::-1], "older": older})
 
 
@@ -128,10 +134,13 @@ def retention(request: HttpRequest) -> HttpResponse:
                 Scope(given("mode") or None, given("mode_ref") or None),
             )
             return redirect("plan", planning.plan(caller, budget).id)
+    end = page_number(request) * PAGE_SIZE
+    plans = planning.recent(caller, end + 1)
     shown = {
         "policies": sorted(POLICIES, key=lambda name: name != DEFAULT_POLICY),
         "modes": list(Mode),
-        "plans": planning.recent(caller, PAGE_SIZE),
+        "plans": plans[end - PAGE_SIZE : end],
+        "pager": pager(request, more=len(plans) > end),
     }
     return render(request, "explorer/retention.html", shown)
 

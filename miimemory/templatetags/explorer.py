@@ -6,8 +6,9 @@ from django import template
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 
+from memories.fields import TEXT_FIELDS
 from memories.output.serializers import state_of, summary
-from memories.records import Hit, Writer
+from memories.records import Body, Hit, Writer
 from memories.search.passages import WHOLE_TEXT
 from memories.text.times import format_instant
 from miimemory.explorer import browse, charts, words
@@ -41,6 +42,17 @@ def when(instant: datetime) -> SafeString:
 def writer(kind: str, name: str = "") -> str:
     who = WRITERS.get(kind, "an unknown author")
     return f"{name} ({who})" if name else who
+
+
+@register.filter
+def texts(body: Body) -> list[tuple[str, str]]:
+    """The label and value of each optional text that is set, but for the title: it is a heading."""
+    found = []
+    for field in TEXT_FIELDS:
+        value = getattr(body, field.name)
+        if value and field.name != "title":
+            found.append((field.name.replace("_", " "), value))
+    return found
 
 
 @register.filter

@@ -1,6 +1,7 @@
 import re
 
 from alerts.models import Alert
+from memories import database
 from memories.models import Event, Tag
 from tests.serving import furnish
 from tests.support import assert_sound
@@ -87,3 +88,12 @@ def test_lookups_that_are_not_on_offer_are_refused(explorer):
     assert get("/admin/memories/tag/?name__regex=(").status_code == 400
     assert get(f"/admin/memories/expiration/{10**30}/change/").status_code == 302
     assert get("/admin/memories/expiration/?condition__exact=time").status_code == 200
+
+
+def test_a_refused_form_is_shown_while_another_process_holds_the_write_lock(here, explorer):
+    here.set("Ants dig")
+    with database.writing():
+        here.set("Bees fly")
+        for page in ("add/", "1/change/"):
+            refused = explorer.submit(MEMORIES + page, content="Kept", tags=",", mode="global")
+            assert "The tags are missing" in refused.text
