@@ -3,13 +3,14 @@
 from typing import Any
 
 from django.http import HttpRequest
-from ninja import Router, Status
+from ninja import Query, Router, Status
 
 from memories.operations import tags, tool_arguments
 from memories.operations.actions import ACTIONS
 from memories.output.report_serializers import revision_json
 from memories.output.serializers import found_json, memory_json, remarks_json, saved_json
-from memories.records import Draft, Query
+from memories.records import Draft
+from memories.records import Query as SearchQuery
 from memories.web import schemas
 from memories.web.schemas import replies
 from memories.web.visits import caller_of, store_of
@@ -64,16 +65,16 @@ for name in ACTIONS:
 
 
 @router.get("/memories/{int:id}/history", response=replies(schemas.Versions))
-def history(request: HttpRequest, id: int) -> Json:
+def history(request: HttpRequest, id: int, paging: Query[schemas.OptionalPaging]) -> Json:
     """Every version, oldest first."""
     revisions = store_of(request).revisions(caller_of(request), id)
-    return {"versions": [revision_json(each) for each in revisions]}
+    return {"versions": [revision_json(each) for each in revisions[paging.part()]]}
 
 
 @router.get("/memories/{int:id}/related", response=replies(schemas.Hits))
 def related(request: HttpRequest, id: int, limit: int = 10) -> Json:
     """The memories around it in every scope, each with a `reason`."""
-    query = Query(related_to=id, limit=limit)
+    query = SearchQuery(related_to=id, limit=limit)
     return found_json(store_of(request).search(caller_of(request), query))
 
 

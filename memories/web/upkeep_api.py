@@ -17,6 +17,7 @@ from memories.output.report_serializers import (
 from memories.output.serializers import context_json, saved_json
 from memories.records import Draft, Scope
 from memories.reports import DEFAULT_POLICY, Budget
+from memories.retention import planning
 from memories.web import schemas
 from memories.web.schemas import Input, Text, optional, replies
 from memories.web.visits import caller_of, store_of
@@ -143,9 +144,9 @@ def make_plan(request: HttpRequest, body: NewPlan) -> Status[Json]:
 
 
 @router.get("/retention/plans/{int:id}", response=replies(Plan), tags=["retention"])
-def show_plan(request: HttpRequest, id: int) -> Json:
+def show_plan(request: HttpRequest, id: int, paging: Query[schemas.OptionalPaging]) -> Json:
     """With its reason for every memory, also those that it keeps."""
-    return plan_json(store_of(request).show_plan(caller_of(request), id), whole=True)
+    return plan_json(planning.show(caller_of(request), id, paging.part()), whole=True)
 
 
 @router.post("/retention/plans/{int:id}/apply", response=replies(Plan), tags=["retention"])

@@ -35,6 +35,7 @@ def page(request: HttpRequest) -> HttpResponse:
             shown["pack"] = packs.build(
                 store_of(request), caller, given("task", ""), given("mode", "")
             )
+            shown["memories"] = shown["pack"].get("memories")
             shown["extras"] = [e for e in list(shown["pack"].items())[3:] if isinstance(e[1], list)]
         elif shown["analysed"]:
             reply = querying.query(store_of(request), caller, topic, given("name", ""), None)

@@ -1,7 +1,7 @@
 """The API's root, and the routes that speak of the whole store."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from django.conf import settings
@@ -80,10 +80,15 @@ def browse(request: HttpRequest, response: HttpResponse, given: Query[schemas.Br
 
 
 @router.get("/tags", response=replies(schemas.Tags), tags=["tags"])
-def list_tags(request: HttpRequest, filter: str = "") -> Json:
+def list_tags(
+    request: HttpRequest, paging: Query[schemas.OptionalPaging], filter: str = ""
+) -> Json:
     """The tags of live memories, in name order. The filter matches by text and by meaning."""
     tags = store_of(request).tags(caller_of(request), Scope(), filter)
-    return tags_json(tags) | {"signature": asdict(signature(caller_of(request)))}
+    page = dict(list(tags.counts.items())[paging.part()])
+    return tags_json(replace(tags, counts=page)) | {
+        "signature": asdict(signature(caller_of(request)))
+    }
 
 
 @router.get("/status", response=replies(Status), tags=["store"])

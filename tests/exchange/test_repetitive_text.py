@@ -42,9 +42,7 @@ def test_conflict_markers_that_never_close_are_text(here):
     assert here.sync(dry=True).steps == [("add", "note.md", None)]
 
 
-@pytest.mark.parametrize(
-    ("repeated", "cause"), [("a: ", "not valid YAML"), ("[", "nest")]
-)
+@pytest.mark.parametrize(("repeated", "cause"), [("a: ", "not valid YAML"), ("[", "nest")])
 def test_repetitive_frontmatter_is_refused(repeated, cause):
     with pytest.raises(InvalidError, match=cause):
         frontmatter.split(f"---\nkey: {repeated * MANY}\n more\n---\nText")
