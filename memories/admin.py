@@ -1,3 +1,5 @@
+"""The admin's tables of memories, tags, expirations and events."""
+
 from typing import Any
 
 from django.contrib import admin
@@ -19,6 +21,8 @@ from memories.web.visits import caller_of
 
 @admin.register(Memory)
 class MemoryAdmin(Table[Memory]):
+    """Memories in every state. Deleting one forgets it."""
+
     operation, can_add = MemoryForm, True
     deletion = "A deleted memory is forgotten: hidden from searches, until someone restores it."
     list_display = ("id", "text", "tagged", "scope", "standing", "usage_count", "created_at")
@@ -51,7 +55,7 @@ class MemoryAdmin(Table[Memory]):
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Memory], search_term: str
     ) -> tuple[QuerySet[Memory], bool]:
-        """`MemoryList` does the search."""
+        """Leave the rows as they are, since `MemoryList` does the search."""
         return queryset, False
 
     @admin.action(description="Restore selected memories", permissions=["change"])
@@ -78,6 +82,8 @@ class MemoryAdmin(Table[Memory]):
 
 @admin.register(Tag)
 class TagAdmin(Table[Tag]):
+    """The tags of the memories that the caller may see."""
+
     operation = forms.TagForm
     deletion = "A deleted tag is taken off every memory. The memories stay."
     list_display = shown_fields = ("name",)
@@ -103,6 +109,8 @@ class TagAdmin(Table[Tag]):
 
 @admin.register(Expiration)
 class ExpirationAdmin(Table[Expiration]):
+    """The expirations of the memories that the caller may see."""
+
     operation = ExpirationForm
     deletion = "A memory whose expiration is deleted stays, and no longer expires."
     list_display = ("memory", "condition", "value", "ends_at", "max_uses")
@@ -122,6 +130,8 @@ class ExpirationAdmin(Table[Expiration]):
 
 @admin.register(Event)
 class EventAdmin(Table[Event]):
+    """The log, which can only be read."""
+
     can_change = False
     list_display = ("number", "at", "action", "memory", "version", "actor_kind")
     readonly_fields = (*list_display, "actor", "version_hash", "hash")

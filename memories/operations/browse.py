@@ -19,11 +19,11 @@ from memories.storage import load
 from memories.text import times
 
 FILL_SECONDS = 0.2
-"""Less than an agent's search spends on missing vectors, since a person is typing."""
+"""The time for making missing vectors. An agent's search has more, but here a person is typing."""
 
 
 def browse(caller: Caller, selection: Selection) -> Page:
-    """Newest first or, with a text, in the order that an agent's search would give."""
+    """List a page of memories: newest first or, with a text, as an agent's search ranks them."""
     selection = _checked(selection)
     text, end = selection.text, selection.offset + selection.limit
     notices: list[str] = []
@@ -35,6 +35,7 @@ def browse(caller: Caller, selection: Selection) -> Page:
         records = load.records(ids)
 
     if text.strip():
+        # One hit past the page tells whether another page follows.
         request = _completed(Request(text, (), times.now().timestamp(), end + 1, among=mask))
         ranked = rerank.best(request, rerank.embed(request.text, notices, FILL_SECONDS))
         hits = [each.hit(searched=True, explain=True) for each in ranked[selection.offset : end]]
@@ -43,7 +44,7 @@ def browse(caller: Caller, selection: Selection) -> Page:
 
 
 def filter_counts(caller: Caller, selection: Selection) -> Facets:
-    """The counts follow the other filters, but not the text."""
+    """Count what each filter's choices would leave, given the other filters but not the text."""
     selection = _checked(selection)
     with facets.seen_by(caller) as view:
         tagged, scoped = _labelled(view, selection), _scoped(view, selection)
@@ -62,6 +63,7 @@ def filter_counts(caller: Caller, selection: Selection) -> Facets:
 
 
 def _checked(selection: Selection) -> Selection:
+    """Validate a selection, and return it in its normal spelling."""
     limits.check_page(selection.limit, selection.offset)
     limits.checked("query", selection.text, limits.QUERY_BYTES)
     state, mode = selection.state.strip().lower() or State.LIVE, selection.mode.strip().lower()
@@ -71,7 +73,7 @@ def _checked(selection: Selection) -> Selection:
         raise InvalidError(f"The marked must be one of {', '.join(MARKS)}.")
     return replace(
         selection,
-        kind=selection.kind and Kind.parse("kind", selection.kind),
+        kind=Kind.parse("kind", selection.kind) if selection.kind else "",
         tags=limits.clean_tags(selection.tags),
         mode="" if mode in {"", EVERY} else Mode.parse("mode", mode),
         state=state,
@@ -80,6 +82,7 @@ def _checked(selection: Selection) -> Selection:
 
 
 def _labelled(view: CallerView, selection: Selection) -> Mask:
+    """The memories that have the selection's tags, kind and mark."""
     mask = view.tagged(selection.tags)
     if selection.kind:
         mask &= view.arrays["kind"] == facets.KINDS[selection.kind]
@@ -89,6 +92,8 @@ def _labelled(view: CallerView, selection: Selection) -> Mask:
 
 
 def _scoped(view: CallerView, selection: Selection) -> Mask:
+    """The memories in the selection's mode, workspace or session."""
+
     def wanted(mode: str, reference: str) -> bool:
         if selection.mode not in {"", mode}:
             return False
@@ -104,6 +109,7 @@ def _scoped(view: CallerView, selection: Selection) -> Mask:
 
 
 def _completed(request: Request) -> Request:
+    """Add to the query the words that its half-typed last word may become."""
     with engine.current() as index:
         typed, documents = completion.unfinished(index.arrays, request)
         bodies = [each.body for each in load.records(documents).values()]
@@ -112,5 +118,6 @@ def _completed(request: Request) -> Request:
 
 
 def _with_expiry(caller: Caller, hits: list[Hit]) -> list[Hit]:
+    """Mark the hits that have expired or gone stale."""
     records = expirations.all_checked(caller, (hit.record for hit in hits), times.now())
     return [replace(hit, record=record) for hit, record in zip(hits, records, strict=True)]

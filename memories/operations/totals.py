@@ -15,12 +15,18 @@ from memories.rules import expirations
 from memories.storage import load
 from memories.text import times
 
-FEWEST_STEPS, MOST_STEPS = 7, 45
+FEWEST_STEPS = 7
+"""A new store's chart still spans a week."""
+MOST_STEPS = 45
+"""With about this many, a step's column is still wide enough to point at."""
 DAY = 86_400_000_000
+"""In microseconds, as the index keeps its times."""
 
 
 @dataclass(frozen=True)
 class Totals:
+    """How many memories there are in each state, and how recent the latest is."""
+
     states: Mapping[str, int]
     last_id: int
     last_updated_at: datetime | None
@@ -28,21 +34,23 @@ class Totals:
 
 @dataclass(frozen=True)
 class Step:
+    """A span of days, with the memories added in it and the number at its end."""
+
     last_day: date
     added: int
     total: int
 
 
 def totals(caller: Caller) -> Totals:
+    """Count the caller's memories from the index, without reading a row."""
     with facets.seen_by(caller) as view:
         mask = view.in_state(EVERY)
         if not mask.any():
             return Totals(view.state_counts(mask), 0, None)
-        return Totals(
-            view.state_counts(mask),
-            len(mask) - 1 - int(mask[::-1].argmax()),
-            facets.instant(view.arrays["updated"][mask].max()),
-        )
+        # The mask is indexed by id, so the last id is the place of its last true value.
+        last_id = len(mask) - 1 - int(mask[::-1].argmax())
+        last_updated_at = facets.instant(view.arrays["updated"][mask].max())
+        return Totals(view.state_counts(mask), last_id, last_updated_at)
 
 
 def growth(caller: Caller) -> list[Step]:
@@ -52,17 +60,22 @@ def growth(caller: Caller) -> list[Step]:
         created = view.arrays["created"][view.in_state(EVERY)]
     ages = (facets.microseconds(today) // DAY - created // DAY).clip(0)
     oldest = int(ages.max(initial=0))
-    days = oldest // MOST_STEPS + 1
-    steps = max(oldest // days + 2, FEWEST_STEPS)
-    added = np.bincount(ages // days, minlength=steps)[::-1].tolist()
-    reach = (today.date() - date.min).days
-    return [
-        Step(today.date() - timedelta(min(days * (steps - 1 - at), reach)), count, total)
-        for at, (count, total) in enumerate(zip(added, np.cumsum(added).tolist(), strict=True))
-    ]
+    step_days = oldest // MOST_STEPS + 1
+    # One step more than the memories need, so that the line starts from zero.
+    step_count = max(oldest // step_days + 2, FEWEST_STEPS)
+    added_in_step = np.bincount(ages // step_days, minlength=step_count).tolist()
+    # An imported memory may claim the year 1, and no date lies before that.
+    most_days = (today.date() - date.min).days
+    steps, total = [], 0
+    for steps_ago in reversed(range(step_count)):
+        total += added_in_step[steps_ago]
+        last_day = today.date() - timedelta(min(step_days * steps_ago, most_days))
+        steps.append(Step(last_day, added_in_step[steps_ago], total))
+    return steps
 
 
 def most_used(caller: Caller, count: int) -> list[Record]:
+    """The live memories that searches have returned most often."""
     used = Memory.objects.visible_to(caller).filter(usage_count__gt=0, state=State.LIVE)
     with reading():
         ids = list(used.order_by("-usage_count", "-id").values_list("id", flat=True)[:count])

@@ -1,4 +1,7 @@
-"""The routes of single memories, and of a search."""
+"""The routes of single memories, and of a search.
+
+A route's function name is its operation id, and its docstring is its description in the schema.
+"""
 
 from typing import Any
 
@@ -52,6 +55,8 @@ def forget(request: HttpRequest, id: int) -> Json:
 
 
 def _add_action(action: str) -> None:
+    """Add the route `POST /memories/{id}/ACTION`."""
+
     def view(request: HttpRequest, id: int) -> Json:
         return saved_json(store_of(request).act(caller_of(request), id, action))
 

@@ -1,4 +1,8 @@
-"""The admin's list of memories, which is a page of `browse` in a table."""
+"""The admin's list of memories, which shows a page of `browse` as a table.
+
+The search and the states come from the store's index, and no QuerySet can express them. So this
+overrides two methods of Django's `ChangeList`, which are not documented.
+"""
 
 from typing import Any
 
@@ -22,6 +26,8 @@ HITS_AHEAD = 100
 
 
 class StateFilter(admin.SimpleListFilter):
+    """The links that choose a state."""
+
     title = parameter_name = "state"
     values: tuple[str, ...] = STANDINGS
 
@@ -29,17 +35,21 @@ class StateFilter(admin.SimpleListFilter):
         return [(each, each.capitalize()) for each in self.values]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Memory]) -> QuerySet[Memory]:
-        """`MemoryList` applies it."""
+        """Leave the rows as they are, since `MemoryList` applies the filter."""
         return queryset
 
 
 class ModeFilter(StateFilter):
+    """The links that choose a scope."""
+
     title, parameter_name, values = "scope", "mode", tuple(Mode)
 
 
 class MemoryList(ChangeList):
+    """Lists memories in the order, and with the filters, of the explorer's own list."""
+
     def get_queryset(self, request: HttpRequest, exclude_parameters: Any = None) -> Any:
-        """What an action applies to."""
+        """The rows that an action applies to. “Select all” keeps to the search and the filters."""
         memories = super().get_queryset(request, exclude_parameters)
         if request.POST.get("select_across", "0") in {"0", ""}:
             return memories
@@ -52,6 +62,7 @@ class MemoryList(ChangeList):
         return memories.filter(id__in=[hit.record.id for hit in page.hits])
 
     def get_results(self, request: HttpRequest) -> None:
+        """Fetch the page, and set the attributes that the admin's templates read."""
         size, first = self.list_per_page, self._first_row()
         limit = HITS_AHEAD if self.query.strip() else size
         page = browse.browse(caller_of(request), self._selection(request, limit, offset=first))

@@ -1,4 +1,7 @@
-"""The bodies and parameters of the API. A reply leaves out the keys that say nothing."""
+"""The bodies and parameters of the API. A reply leaves out the keys that say nothing.
+
+The classes have no docstrings, since pydantic would publish those in the OpenAPI schema.
+"""
 
 from typing import Annotated, Any, TypeVar, cast
 
@@ -21,7 +24,7 @@ def optional(**described: Any) -> Any:
 
 
 def _choice(*values: str) -> Any:
-    """Only shown. The operations check a choice, in any letter case."""
+    """An optional key whose choices are only shown. The operations check them, in any case."""
     return optional(json_schema_extra={"enum": [str(each) for each in values]})
 
 
@@ -34,9 +37,13 @@ def _with_text_fields(schema: Schema) -> Schema:
     return cast(Schema, create_model(schema.__name__, __base__=schema, **missing))
 
 
+# As lenient as the MCP tools: any JSON value for a text, and one item for a list.
 Text = Annotated[str, BeforeValidator(tool_arguments.as_text)]
 Texts = Annotated[list[str], BeforeValidator(tool_arguments.as_list)]
 Integers = Annotated[list[int], BeforeValidator(tool_arguments.as_list)]
+
+
+# Requests
 
 
 class Input(BaseModel):
@@ -45,12 +52,14 @@ class Input(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _without_nulls(cls, given: object) -> object:
+        """Take a null for a key that was left out. An unknown key stays, to be refused."""
         if not isinstance(given, dict):
             return given
         known = cls.model_fields
         return {key: each for key, each in given.items() if each is not None or key not in known}
 
     def given(self) -> dict[str, Any]:
+        """The keys that the request had, with their values."""
         return self.model_dump(exclude_unset=True)
 
 
@@ -119,6 +128,7 @@ class Paging(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _without_blanks(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """Take an empty parameter, as an HTML form sends it, for one that was left out."""
         return {key: each for key, each in given.items() if each != ""}
 
 
@@ -140,6 +150,9 @@ class Browsing(Paging):
     state: str = Field("live", json_schema_extra={"enum": [*STANDINGS, EVERY]})
     kind: str = Field("", json_schema_extra={"enum": ["", *map(str, Kind)]})
     marked: str = Field("", json_schema_extra={"enum": ["", *MARKS]})
+
+
+# Replies. The keys of a subclass follow those of its bases, last base first.
 
 
 class Error(BaseModel):
@@ -293,4 +306,5 @@ class Renamed(BaseModel):
 
 
 def replies(schema: type, status: int = 200) -> dict[Any, type]:
+    """A route's replies by status: `schema` for success, and `Error` for each refusal."""
     return {status: schema, frozenset({400, 401, 403, 404, 409, 413, 429, 503}): Error}

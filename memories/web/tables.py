@@ -25,6 +25,8 @@ FORM = "mii_memory.form"
 
 
 class Table(admin.ModelAdmin[Row]):
+    """A model's admin. A subclass names its form, and gives `visible` and `remove`."""
+
     operation: type[OperationForm[Row]] | None = None
     can_add = False
     can_change = True
@@ -40,9 +42,11 @@ class Table(admin.ModelAdmin[Row]):
     delete_confirmation_template = delete_selected_confirmation_template = "admin/confirm.html"
 
     def visible(self, caller: Caller) -> QuerySet[Row]:
+        """The rows that the caller may see."""
         raise NotImplementedError
 
     def remove(self, caller: Caller, rows: QuerySet[Row]) -> None:
+        """Call the operation that deleting these rows stands for."""
         raise NotImplementedError
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Row]:
@@ -51,10 +55,11 @@ class Table(admin.ModelAdmin[Row]):
     def get_object(
         self, request: HttpRequest, object_id: str, from_field: Any = None
     ) -> Row | None:
+        """The row with this id, if any. An id too long for a database's integers finds none."""
         return super().get_object(request, object_id, from_field) if len(object_id) < 17 else None
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
-        """Only the filters that are on offer."""
+        """Allow only the filters that the page offers, since others could probe hidden rows."""
         return lookup in {
             getattr(each, "parameter_name", f"{each}__exact") for each in self.list_filter
         }
@@ -75,6 +80,7 @@ class Table(admin.ModelAdmin[Row]):
         return bool(self.deletion) and not caller_of(request).read_only
 
     def get_fields(self, request: HttpRequest, obj: Row | None = None) -> list[Any]:
+        """The form's fields or, for someone who cannot change the row, `shown_fields`."""
         editable = self.operation and (obj is None or self.has_change_permission(request))
         own = self.operation().fields if self.operation and editable else self.shown_fields
         return [*own, *self.get_readonly_fields(request, obj)]
@@ -177,6 +183,7 @@ class Table(admin.ModelAdmin[Row]):
         """Log nothing, since the operation writes the store's own events."""
 
     def get_urls(self) -> list[Any]:
+        """Leave out Django's history page, since its log is not written."""
         return [each for each in super().get_urls() if not (each.name or "").endswith("_history")]
 
 

@@ -137,9 +137,8 @@ def verify(request: HttpRequest, head: str = "") -> Json:
 @router.post("/retention/plans", response=replies(Plan, 201), tags=["retention"])
 def make_plan(request: HttpRequest, body: NewPlan) -> Status[Json]:
     """Work out what to evict to reach a budget. No memory changes."""
-    given = body.given().get
-    size = None if given("max_bytes") is None else limits.byte_count(body.max_bytes)
-    budget = Budget(body.policy, given("max_count"), size, Scope(given("mode"), given("mode_ref")))
+    size = None if body.max_bytes is None else limits.byte_count(body.max_bytes)
+    budget = Budget(body.policy, body.max_count, size, Scope(body.mode, body.mode_ref))
     return Status(201, plan_json(store_of(request).plan(caller_of(request), budget)))
 
 

@@ -9,10 +9,13 @@ from memories.callers.caller import Caller
 from memories.callers.store import Store
 
 KEY = "mii_memory.visit"
+"""Where the visit is kept in `request.META`."""
 
 
 @dataclass(frozen=True)
 class Visit:
+    """The caller of one request, and the store that they reach."""
+
     caller: Caller
     store: Store
     name: str = ""

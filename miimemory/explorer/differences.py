@@ -16,12 +16,18 @@ MOST_WORDS = 2000
 """A longer text is shown as replaced whole."""
 MOST_STEPS = 100_000
 """The work that one comparison may take. Repetitive text would need the cube of its length."""
+
+
+def _expiration(body: Body) -> str:
+    return f"{body.expiration.condition} {body.expiration.value}" if body.expiration else ""
+
+
 FIELDS: dict[str, Callable[[Body], object]] = {
     **{field.name.replace("_", " "): attrgetter(field.name) for field in TEXT_FIELDS},
     "kind": lambda body: body.kind,
     "tags": lambda body: ", ".join(body.tags),
     "scope": lambda body: f"{body.mode} {body.mode_ref or ''}".strip(),
-    "expiration": lambda body: (e := body.expiration) and f"{e.condition} {e.value}",
+    "expiration": _expiration,
     "files": lambda body: ", ".join(each.path for each in body.files),
     "commits": lambda body: ", ".join(body.commits),
     "metadata": lambda body: body.metadata,
@@ -29,10 +35,13 @@ FIELDS: dict[str, Callable[[Body], object]] = {
     "state": lambda body: body.state,
     "anchored": lambda body: "yes" if body.anchored else "no",
 }
+"""Each field beside the content, by its label, and how to read it for showing."""
 
 
 @dataclass(frozen=True)
 class Difference:
+    """What one version changed."""
+
     revision: Revision
     text: list[tuple[str, str]]
     """Pieces of the content, each marked "", "del" or "ins". Empty if it did not change."""
@@ -41,14 +50,19 @@ class Difference:
 
 
 def latest(revisions: Sequence[Revision], count: int) -> list[Difference]:
-    """Newest first."""
+    """What each of the last `count` versions changed, newest first."""
     pairs = list(zip([None, *revisions], revisions, strict=False))
     return [_between(old, new) for old, new in reversed(pairs[-count:])]
 
 
 def changed_fields(old: Body, new: Body) -> list[tuple[str, str, str]]:
-    values = ((label, read(old), read(new)) for label, read in FIELDS.items())
-    return [(label, str(a or "none"), str(b or "none")) for label, a, b in values if a != b]
+    """The label, old value and new value of each field that differs, but for the content."""
+    changed = []
+    for label, read in FIELDS.items():
+        before, after = read(old), read(new)
+        if before != after:
+            changed.append((label, str(before or "none"), str(after or "none")))
+    return changed
 
 
 def conflicts(base: Body, present: Body, proposed: Body) -> list[tuple[str, str, str]]:
@@ -70,6 +84,7 @@ def _between(old: Revision | None, new: Revision) -> Difference:
 
 
 def pieces(old: str, new: str) -> list[tuple[str, str]]:
+    """Compare two texts word by word. Each piece is marked "", "del" or "ins"."""
     if old == new:
         return []
     before, after = (re.findall(r"\S+\s*", text) for text in (old, new))

@@ -12,6 +12,8 @@ from memories.errors import ConflictError, ForbiddenError, InvalidError, NotFoun
 
 @dataclass(frozen=True)
 class Pager:
+    """The addresses of the pages before and after this one. Each is empty if there is none."""
+
     previous: str
     next: str
     number: int
@@ -28,6 +30,8 @@ def link(request: HttpRequest, **changes: str | list[str]) -> str:
 
 
 def whole_number(name: str, text: str) -> int:
+    """Read a parameter as a number from 0 up, or refuse it by its `name`."""
+    # Thirteen digits times a page's size still fit an offset.
     if not (text.isascii() and text.isdigit() and len(text) < 14):
         raise InvalidError(f"The {name} must be a whole number.")
     return int(text)
@@ -47,9 +51,11 @@ def reported(request: HttpRequest) -> Iterator[None]:
 
 
 def pager(request: HttpRequest, *, more: bool) -> Pager:
+    """The links to the neighbouring pages. `more` says whether rows follow this page's."""
     number = page_number(request)
-    return Pager(
-        link(request, page=str(number - 1) if number > 2 else "") if number > 1 else "",
-        link(request, page=str(number + 1)) if more else "",
-        number,
-    )
+    previous = ""
+    if number > 1:
+        # The first page's address has no number.
+        previous = link(request, page=str(number - 1) if number > 2 else "")
+    following = link(request, page=str(number + 1)) if more else ""
+    return Pager(previous, following, number)

@@ -17,26 +17,32 @@ from miimemory.explorer.links import reported, whole_number
 from miimemory.web.access import ask_to_sign_in, back_to
 
 MOST_VERSIONS = 50
+"""Each version on the page costs a diff. An export has them all."""
 MOST_RELATED = 10
+"""As many nodes as fit around the graph's centre with their labels."""
 DONE = {
     "forget": "forgotten", "restore": "restored", "promote": "promoted", "confirm": "confirmed",
     "dispute": "disputed", "invalidate": "invalidated", "anchor": "anchored",
     "unanchor": "unanchored", "tag": "tagged", "untag": "untagged", "team": "shared",
     "private": "made private",
 }  # fmt: skip
+"""How the message after each button's action ends."""
 
 
 @require_safe
 def detail(request: HttpRequest, memory_id: int) -> HttpResponse:
+    """A memory's page, with its neighbours and its versions."""
     caller = caller_of(request)
     record = show.show(caller, memory_id)
-    others = Memory.objects.visible_to(caller).values_list("id", flat=True)
-    successor = record.body.superseded_by
+    successor = None
+    if record.body.superseded_by:
+        found = Memory.objects.visible_to(caller).filter(uuid=record.body.superseded_by)
+        successor = found.values_list("id", flat=True).first()
     around = related.around(caller, memory_id, Scope(), MOST_RELATED)
     context = {
         "hit": Hit(record),
         "record": record,
-        "successor": successor and others.filter(uuid=successor).first(),
+        "successor": successor,
         "versions": differences.latest(show.revisions(caller, memory_id), MOST_VERSIONS),
         "related": around,
         "graph": charts.neighbourhood(around),
@@ -46,6 +52,7 @@ def detail(request: HttpRequest, memory_id: int) -> HttpResponse:
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def edit(request: HttpRequest, memory_id: int | None = None) -> HttpResponse:
+    """The form for a new memory or, with an id, for a stored one."""
     caller = caller_of(request)
     if caller.read_only and not caller.client:
         return ask_to_sign_in(request)
@@ -69,6 +76,7 @@ def edit(request: HttpRequest, memory_id: int | None = None) -> HttpResponse:
 
 @require_POST
 def change(request: HttpRequest) -> HttpResponse:
+    """Apply a button's action to the posted memories, and go back to the page that it was on."""
     with reported(request):
         _change(request)
     return back_to(request.POST.get("next", "/"))
@@ -79,7 +87,8 @@ def _change(request: HttpRequest) -> None:
     ids = [whole_number("id", each) for each in given.getlist("id")]
     if not ids:
         raise InvalidError("No memory is selected; tick at least one.")
-    action, names, notices = given.get("action", ""), split_tags(given.get("tags", "")), list[str]()
+    action, names = given.get("action", ""), split_tags(given.get("tags", ""))
+    notices: list[str] = []
     if action == "tag":
         count = tags.change(caller, ids, add=names)
     elif action == "untag":
@@ -87,7 +96,9 @@ def _change(request: HttpRequest) -> None:
     elif action in tuple(Visibility):
         seen = show.several(caller, ids).values()
         due = [each.id for each in seen if each.body.visibility != action]
-        count = len([save.edit(caller, each, Draft(visibility=action)) for each in due])
+        for memory_id in due:
+            save.edit(caller, memory_id, Draft(visibility=action))
+        count = len(due)
     else:
         count, notices = actions.act_on_each(caller, ids, action)
     messages.success(

@@ -20,6 +20,7 @@ PAGE_SIZE = 50
 
 @require_safe
 def overview(request: HttpRequest) -> HttpResponse:
+    """The store's counts, growth and health."""
     caller = caller_of(request)
     health = status(caller)
     context = {
@@ -34,6 +35,7 @@ def overview(request: HttpRequest) -> HttpResponse:
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def tag_list(request: HttpRequest) -> HttpResponse:
+    """The tags, those with most live memories first. A post renames or merges the ticked ones."""
     if request.method == "POST":
         return _rename(request)
     caller, text = caller_of(request), request.GET.get("filter", "")
@@ -41,13 +43,14 @@ def tag_list(request: HttpRequest) -> HttpResponse:
     names = sorted(every.counts, key=lambda name: -live.counts.get(name, 0))
     end = page_number(request) * PAGE_SIZE
     largest = max(live.counts.values(), default=1)
+    rows = []
+    for name in names[end - PAGE_SIZE : end]:
+        live_count = live.counts.get(name, 0)
+        hidden_count = every.counts[name] - live_count
+        rows.append((name, live_count, hidden_count, round(100 * live_count / largest, 1)))
     context = {
         "filter": text,
-        "tags": [
-            (name, count, every.counts[name] - count, round(100 * count / largest, 1))
-            for name in names[end - PAGE_SIZE : end]
-            for count in [live.counts.get(name, 0)]
-        ],
+        "tags": rows,
         "total": len(names),
         "notices": every.notices,
         "pager": pager(request, more=len(names) > end),
@@ -56,6 +59,7 @@ def tag_list(request: HttpRequest) -> HttpResponse:
 
 
 def _rename(request: HttpRequest) -> HttpResponse:
+    # A tag may hold a line break, which a browser sends as CRLF.
     old = [each.replace("\r\n", "\n") for each in request.POST.getlist("tag")]
     new = request.POST.get("to", "")
     with reported(request):
@@ -67,6 +71,7 @@ def _rename(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def alert_list(request: HttpRequest) -> HttpResponse:
+    """The alerts that wait. Looking at them clears none."""
     end = page_number(request) * PAGE_SIZE
     waiting, total = alerts.waiting(caller_of(request), PAGE_SIZE, end - PAGE_SIZE)
     context = {"alerts": waiting, "total": total, "pager": pager(request, more=total > end)}

@@ -31,20 +31,26 @@ SECTIONS: dict[str, tuple[str, ...]] = {
 
 
 def context(request: HttpRequest) -> dict[str, Any]:
+    """The template context of the navigation, which Django adds to every page."""
     visit = request.META.get(visits.KEY)
+    # Project knowledge is on each member's own machine, and a personal store has no team.
+    left_out = "Project" if visit and visit.name else "Team"
+    sections = []
+    for label, addresses in SECTIONS.items():
+        if label != left_out:
+            current = any(_within(request, address) for address in addresses)
+            sections.append((label, addresses[0], current))
     return {
-        "sections": [
-            (label, addresses[0], any(_within(request, each) for each in addresses))
-            for label, addresses in SECTIONS.items()
-            if label != ("Project" if visit and visit.name else "Team")
-        ],
+        "sections": sections,
         "store_tabs": [(label, each, _within(request, each)) for label, each in STORE_TABS],
-        "waiting": lambda: visit and totals(visit.caller).states[State.CANDIDATE],
+        # A function, so that an error page, which leaves the badge out, needs no database.
+        "waiting": lambda: totals(visit.caller).states[State.CANDIDATE] if visit else None,
         "visiting": bool(visit),
-        "member": visit and visit.name,
+        "member": visit.name if visit else None,
         "may_write": bool(visit and not visit.caller.read_only),
     }
 
 
 def _within(request: HttpRequest, address: str) -> bool:
+    """Whether the request is for `address` or a page below it."""
     return request.path == address or (address != "/" and request.path.startswith(address))

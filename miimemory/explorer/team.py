@@ -14,6 +14,7 @@ from teams.models import Role
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def page(request: HttpRequest) -> HttpResponse:
+    """The Team page. A new token is shown in the reply to its post, and never again."""
     caller, secret = caller_of(request), ""
     if not caller.client:
         raise NotFoundError(
@@ -35,13 +36,12 @@ def page(request: HttpRequest) -> HttpResponse:
 
 
 def _change(request: HttpRequest) -> str:
-    """Returns the secret, if a token was made."""
+    """Do what the posted form asks. Returns the secret if a token was made."""
     caller, given = caller_of(request), request.POST.get
     match given("action"):
         case "create":
-            workspace, expires = (
-                given(each, "").strip() or None for each in ("workspace", "expires")
-            )
+            workspace = given("workspace", "").strip() or None
+            expires = given("expires", "").strip() or None
             terms = tokens.Terms(bool(given("agent")), bool(given("read_only")), workspace, expires)
             return tokens.create(caller, given("name", ""), terms)[1]
         case "revoke":

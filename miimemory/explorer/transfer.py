@@ -15,6 +15,7 @@ from miimemory.explorer.links import reported
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def transfer(request: HttpRequest) -> HttpResponse:
+    """Show the two forms, and import a posted file. The export's form leads to the API."""
     given, report = request.POST.get, None
     if request.method == "POST":
         with reported(request):

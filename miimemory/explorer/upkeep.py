@@ -21,6 +21,7 @@ from miimemory.explorer.links import link, page_number, pager, reported, whole_n
 from miimemory.web.access import back_to
 
 INBOX_SIZE = 10
+"""Few, since each candidate on the page costs a search for the memories beside it."""
 PAGE_SIZE = 50
 
 takes_forms = require_http_methods(["GET", "HEAD", "POST"])
@@ -28,6 +29,7 @@ takes_forms = require_http_methods(["GET", "HEAD", "POST"])
 
 @takes_forms
 def inbox(request: HttpRequest) -> HttpResponse:
+    """The candidates that wait for review. A post accepts or rejects one."""
     caller = caller_of(request)
     if request.method == "POST":
         with reported(request):
@@ -42,6 +44,7 @@ def inbox(request: HttpRequest) -> HttpResponse:
 
 
 def _decide(request: HttpRequest) -> None:
+    """Accept or reject the posted candidate. Accepting needs the version that was shown."""
     caller, given = caller_of(request), request.POST
     candidate, version = (whole_number(name, given.get(name, "")) for name in ("id", "version"))
     if "reject" in given:
@@ -70,6 +73,7 @@ def _proposed_edit(caller: Caller, pending: Pending) -> tuple[object, object, ob
 
 @require_safe
 def context(request: HttpRequest) -> HttpResponse:
+    """What an agent would be given at the start of a conversation. It spends no use."""
     given, caller = request.GET.get, replace(caller_of(request), read_only=True)
     place = caller.workspace_for(given("workspace"))
     tokens = whole_number("budget", given("max_tokens") or str(tool_arguments.DEFAULT_TOKENS))
@@ -81,6 +85,7 @@ def context(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def past(request: HttpRequest) -> HttpResponse:
+    """Search as of an earlier time, or among closed memories too."""
     given = request.GET.get
     query = Query(
         given("text", ""),
@@ -102,12 +107,13 @@ def past(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def events(request: HttpRequest) -> HttpResponse:
+    """The log, newest first. It pages by event number, so new events do not shift its pages."""
     before = request.GET.get("before")
     end = whole_number("event", before) if before else None
     after = -1 if end is None else max(end - 1 - PAGE_SIZE, 0)
-    entries = [
-        e for e in log.events(caller_of(request), after, PAGE_SIZE) if not end or e.number < end
-    ]
+    entries = log.events(caller_of(request), after, PAGE_SIZE)
+    if end:
+        entries = [entry for entry in entries if entry.number < end]
     # A member's page may hold no event that they can see, while earlier pages do.
     first = entries[0].number if entries and end is None else after + 1
     older = link(request, before=str(first)) if first > 1 else ""
@@ -116,12 +122,14 @@ def events(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def verify(request: HttpRequest) -> HttpResponse:
+    """Check the log's chain, and show the result."""
     verification = log.verify(caller_of(request), request.GET.get("head") or None)
     return render(request, "explorer/verify.html", {"verification": verification})
 
 
 @takes_forms
 def retention(request: HttpRequest) -> HttpResponse:
+    """The retention plans. A post makes a new one."""
     caller, given = caller_of(request), request.POST.get
     if request.method == "POST":
         with reported(request):
@@ -147,12 +155,12 @@ def retention(request: HttpRequest) -> HttpResponse:
 
 @takes_forms
 def plan(request: HttpRequest, plan_id: int) -> HttpResponse:
+    """One plan, with a page of its decisions. A post applies or undoes it."""
     caller = caller_of(request)
     if request.method == "POST":
         with reported(request):
-            done = (applying.undo if "undo" in request.POST else applying.apply_plan)(
-                caller, plan_id
-            )
+            carry_out = applying.undo if "undo" in request.POST else applying.apply_plan
+            done = carry_out(caller, plan_id)
             messages.success(request, f"Plan {plan_id} is {done.state}.")
         return redirect("plan", plan_id)
     end = page_number(request) * PAGE_SIZE

@@ -9,9 +9,11 @@ from memories.search.analysis import keywords
 from memories.text import times
 
 UNITS = {"year": 31_557_600, "month": 2_629_800, "day": 86_400, "hour": 3600, "minute": 60}
+"""The seconds in each unit, longest first. A year and a month are their averages."""
 
 
 def relative(instant: datetime) -> str:
+    """An instant in its largest whole unit from now, such as “3 days ago” or “in 2 hours”."""
     seconds = (instant - times.now()).total_seconds()
     for unit, length in UNITS.items():
         if abs(seconds) >= length:
@@ -22,6 +24,7 @@ def relative(instant: datetime) -> str:
 
 
 def expiration(record: Record) -> str:
+    """How a memory's expiration stands, such as “2 of 3 uses left”. Empty if it has none."""
     expiry = record.body.expiration
     if not expiry:
         return ""
@@ -42,14 +45,16 @@ def expiration(record: Record) -> str:
 def pieces(text: str, terms: Collection[str]) -> Iterator[tuple[str, bool]]:
     """`text` in pieces, each with whether it matches one of a query's terms."""
     done = 0
-    for start, end in _matches(text, terms):
-        start = max(start, done)  # noqa: PLW2901 (pairs of characters overlap)
-        yield from ((text[done:start], False), (text[start:end], True))
+    for found_at, end in _matches(text, terms):
+        start = max(found_at, done)  # pairs of characters overlap
+        yield text[done:start], False
+        yield text[start:end], True
         done = end
     yield text[done:], False
 
 
 def _matches(text: str, terms: Collection[str]) -> Iterator[tuple[int, int]]:
+    """Where in `text` each word starts and ends that has one of the terms."""
     for word in re.finditer(r"[^\W_]+(?:\+\+|#)?", text if terms else ""):
         met = {term for term in keywords(word[0]) if term in terms}
         # In a script without spaces, the terms are pairs of characters within the run.

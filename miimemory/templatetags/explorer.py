@@ -1,3 +1,5 @@
+"""The filters that the explorer's templates use."""
+
 import shlex
 from collections.abc import Collection
 from datetime import datetime
@@ -11,7 +13,7 @@ from memories.output.serializers import state_of, summary
 from memories.records import Body, Hit, Writer
 from memories.search.passages import WHOLE_TEXT
 from memories.text.times import format_instant
-from miimemory.explorer import browse, charts, words
+from miimemory.explorer import charts, sidebar, words
 
 WRITERS = {Writer.PERSON.value: "a person", Writer.AGENT.value: "an agent"}
 
@@ -20,7 +22,7 @@ register.filter("state", state_of)
 register.filter("summary", summary)
 register.filter("expiration", words.expiration)
 register.filter("bars", charts.score)
-register.filter("short_name", browse.short_name)
+register.filter("short_name", sidebar.short_name)
 
 
 @register.filter
@@ -30,6 +32,7 @@ def number(value: int) -> str:
 
 @register.filter
 def when(instant: datetime) -> SafeString:
+    """How long ago or ahead an instant is, with its exact time on hovering."""
     return format_html(
         '<time datetime="{}" title="{} UTC">{}</time>',
         format_instant(instant),
@@ -40,6 +43,7 @@ def when(instant: datetime) -> SafeString:
 
 @register.filter
 def writer(kind: str, name: str = "") -> str:
+    """Who wrote something, such as “a person” or, in a team, “ana (an agent)”."""
     who = WRITERS.get(kind, "an unknown author")
     return f"{name} ({who})" if name else who
 
@@ -65,12 +69,12 @@ def excerpt(hit: Hit, terms: Collection[str] = ()) -> SafeString:
         f"<mark>{escape(piece)}</mark>" if matches else escape(piece)
         for piece, matches in words.pieces(text, terms)
     )
-    before, after = (
-        "" if whole(text) else " … " for whole in (content.startswith, content.endswith)
-    )
+    before = "" if content.startswith(text) else " … "
+    after = "" if content.endswith(text) else " … "
     return mark_safe(f"{before}{marked}{after}".strip())
 
 
 @register.filter
 def as_argument(value: object) -> str:
+    """A value quoted for a shell, in a command that the page offers for copying."""
     return shlex.quote(str(value))

@@ -1,4 +1,8 @@
-"""Who a request is from: on a personal store by the launch token, and on a team's by a member's."""
+"""Finding out who sent a request, and refusing those who may not.
+
+A personal store knows its owner by the launch token. A team's store knows its members by their
+tokens and logins.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -34,6 +38,8 @@ WRONG_TOKEN = "That is not the launch token; use the one in the link that the ex
 
 
 class Access:
+    """Middleware that records the caller of each request before its view runs, or refuses it."""
+
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
         self.get_response = get_response
 
@@ -43,10 +49,12 @@ class Access:
     def process_view(
         self, request: HttpRequest, view: Any, arguments: Any, options: Any
     ) -> HttpResponse | None:
-        name = (request.resolver_match and request.resolver_match.url_name) or ""
+        name = (request.resolver_match.url_name or "") if request.resolver_match else ""
         try:
             with explained():
-                if refusal := (_admit_member if is_team() else _admit_launcher)(request, name):
+                if is_team():
+                    _admit_member(request, name)
+                elif refusal := _admit_launcher(request, name):
                     return refusal
                 if retries.applies(request):
                     return retries.once(request, partial(view, request, *arguments, **options))
@@ -58,10 +66,12 @@ class Access:
 
 
 def is_team() -> bool:
+    """Whether requests must come from members. The explorer can serve a team's store too."""
     return bool(settings.TEAM_SERVER) or members.exist()
 
 
 def _admit_member(request: HttpRequest, name: str) -> None:
+    """Record the member behind a request to the route `name`, or raise."""
     if name not in OPEN:
         visit = membership.visit(request, *_place(request), cookies=_cookies_count(request))
         request.META[visits.KEY] = visit
@@ -70,16 +80,14 @@ def _admit_member(request: HttpRequest, name: str) -> None:
 
 
 def _admit_launcher(request: HttpRequest, name: str) -> HttpResponse | None:
+    """Record the caller on a personal store, or return the response that takes the view's place.
+
+    Without the launch token the caller may only read.
+    """
     if "token" in request.GET and request.method == "GET" and not errors.is_api(request):
         return _sign_in(request, request.GET["token"], _address_without_token(request))
 
-    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-    if scheme and not (scheme.lower() == "bearer" and _is_launch_token(token.strip())):
-        raise UnknownCallerError(WRONG_TOKEN)
-    trusted = bool(scheme) or (
-        _cookies_count(request)
-        and constant_time_compare(request.session.get("launch", ""), _proof())
-    )
+    trusted = _holds_launch_token(request)
     if not trusted and name not in OPEN:
         if settings.REQUIRE_LOGIN:
             raise UnknownCallerError("This server needs its launch token.")
@@ -98,9 +106,21 @@ def _admit_launcher(request: HttpRequest, name: str) -> HttpResponse | None:
     return None
 
 
+def _holds_launch_token(request: HttpRequest) -> bool:
+    """Whether the request has the token, or the cookie of a sign-in. A wrong token is an error."""
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    if not scheme:
+        proof = request.session.get("launch", "")
+        return _cookies_count(request) and constant_time_compare(proof, _proof())
+    if scheme.lower() == "bearer" and _is_launch_token(token.strip()):
+        return True
+    raise UnknownCallerError(WRONG_TOKEN)
+
+
 def ask_to_sign_in(
     request: HttpRequest, message: str = "Changes need the launch token.", target: str = ""
 ) -> HttpResponse:
+    """A 401: JSON for the API, and otherwise the sign-in page, which leads on to `target`."""
     if errors.is_api(request):
         hint = "" if "Authorization" in request.headers else " Send `Authorization: Bearer TOKEN`."
         response = errors.refusal(request, 401, f"{message}{hint}")
@@ -116,6 +136,7 @@ def ask_to_sign_in(
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def sign_in(request: HttpRequest) -> HttpResponse:
+    """The sign-in page, and what its form posts to."""
     if request.method != "POST":
         context = {"next": request.GET.get("next", "/"), "team": is_team()}
         return render(request, "explorer/sign_in.html", context)
@@ -135,7 +156,7 @@ def sign_out(request: HttpRequest) -> HttpResponse:
 
 
 def back_to(target: str) -> HttpResponse:
-    """A redirect to a page of this server, whatever `target` says."""
+    """Redirect to `target` if it is a page of this server, and otherwise to the front page."""
     own = target.startswith("/") and url_has_allowed_host_and_scheme(target, allowed_hosts=None)
     return HttpResponseRedirect(target if own else "/")
 
@@ -147,6 +168,7 @@ def _address_without_token(request: HttpRequest) -> str:
 
 
 def _sign_in(request: HttpRequest, token: str, target: str) -> HttpResponse:
+    """Sign a browser in with the launch token, and send it on to `target`."""
     if not _is_launch_token(token.strip()):
         return ask_to_sign_in(request, WRONG_TOKEN, target)
     request.session["launch"] = _proof()
@@ -160,14 +182,18 @@ def _is_launch_token(token: str) -> bool:
 
 
 def _proof() -> str:
-    """What a signed-in browser holds. It gives no token away, and dies with the token."""
+    """The value in a signed-in browser's cookie. It hides the token, and ends when that changes."""
     return salted_hmac(
         "launch", settings.TOKEN or settings.LINK_TOKEN, algorithm="sha256"
     ).hexdigest()
 
 
 def _cookies_count(request: HttpRequest) -> bool:
-    """The API has no CSRF token, so there a cookie changes nothing unless a browser vouches."""
+    """Whether a cookie may identify this request.
+
+    The API has no CSRF token. So a change through it counts a cookie only if a browser sent an
+    Origin, which `Perimeter` has checked.
+    """
     changes_by_api = errors.is_api(request) and request.method not in SAFE_METHODS
     return not changes_by_api or "Origin" in request.headers
 
@@ -180,10 +206,10 @@ def launcher() -> Caller:
 
 def _place(request: HttpRequest) -> tuple[str, str]:
     """The workspace and the session that the headers name, in percent-encoded UTF-8."""
-    workspace, session = (
-        unquote_to_bytes(request.headers.get(name, "").encode("latin-1")).decode(
-            errors="surrogateescape"
-        )
-        for name in ("X-Mii-Workspace", "X-Mii-Session")
-    )
-    return workspace, session
+    return _decoded_header(request, "X-Mii-Workspace"), _decoded_header(request, "X-Mii-Session")
+
+
+def _decoded_header(request: HttpRequest, name: str) -> str:
+    # Django decodes a header's bytes as Latin-1. Bad UTF-8 is kept, for the operation to refuse.
+    raw = request.headers.get(name, "").encode("latin-1")
+    return unquote_to_bytes(raw).decode(errors="surrogateescape")

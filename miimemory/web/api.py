@@ -1,4 +1,7 @@
-"""The API's root, and the routes that speak of the whole store."""
+"""The API's root, and the routes that speak of the whole store.
+
+A route's function name is its operation id, and its docstring is its description in the schema.
+"""
 
 import json
 from dataclasses import asdict, replace
@@ -29,10 +32,12 @@ from miimemory.web import errors, live
 Json = dict[str, Any]
 
 LIMIT_FOR_ZERO = 50
-"""As in the Rust tool."""
+"""What a `limit` of 0 means when browsing, as it did in the Rust tool."""
 
 
 class ObjectParser(Parser):
+    """Reads a request's body, which must be a JSON object."""
+
     def parse_body(self, request: HttpRequest) -> Json:
         body = json.loads(request.body)
         if not isinstance(body, dict):
@@ -41,6 +46,8 @@ class ObjectParser(Parser):
 
 
 class Api(NinjaAPI):
+    """The API, with short operation ids and the bearer token in its schema."""
+
     def get_openapi_operation_id(self, operation: Any) -> str:
         return str(operation.view_func.__name__)
 
@@ -108,6 +115,7 @@ def events(request: HttpRequest) -> HttpResponseBase:
 
 
 def health(request: HttpRequest) -> HttpResponse:
+    """Say that the server is up. It reads one row, so it fails while the database is away."""
     Ledger.objects.get()
     return api.create_response(request, {"status": "ok"}, status=200)
 
@@ -124,17 +132,21 @@ for each in (
 
 @api.exception_handler(ValidationError)
 def invalid(request: HttpRequest, error: ValidationError) -> HttpResponse:
+    """Answer arguments that do not fit the schema with a sentence for each of the first ten."""
     said = " ".join(dict.fromkeys(_sentence(each) for each in error.errors[:10]))
     return errors.refusal(request, 400, said)
 
 
 @api.exception_handler(HttpError)
 def unreadable(request: HttpRequest, error: HttpError) -> HttpResponse:
+    """Answer a body that ninja could not parse."""
     return errors.refusal(request, error.status_code, "The body must be a JSON object, in UTF-8.")
 
 
 def _sentence(error: Json) -> str:
+    """One of pydantic's errors, worded as the other doors word theirs."""
     names = [each for each in error["loc"] if isinstance(each, str)]
+    # The name of an unknown argument is the client's own text, and could be anything.
     name = "(hidden)" if find_credential(name=names[-1]) else names[-1][:60]
     match error["type"]:
         case "missing":

@@ -1,3 +1,5 @@
+"""Installs Django's admin with this project's site in place of the default one."""
+
 from django.contrib.admin import apps
 
 

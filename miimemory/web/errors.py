@@ -20,9 +20,11 @@ STATUSES = {
     errors.ConflictError: 409,
     errors.StoreError: 503,
 }
+"""The HTTP status of each error. The first match counts, so a subclass stands before its base."""
 
 
 def is_api(request: HttpRequest) -> bool:
+    """Whether the request is from a program, and so gets JSON and not a page."""
     return request.path.startswith(("/api/", "/rpc/")) or request.path in {
         "/api",
         "/healthz",
@@ -31,22 +33,28 @@ def is_api(request: HttpRequest) -> bool:
 
 
 def refusal(request: HttpRequest, status: int, message: str) -> HttpResponse:
+    """An error response in the form that the sender can read."""
     if is_api(request):
         return JsonResponse({"error": message}, status=status)
     return render(request, "explorer/error.html", {"message": message}, status=status)
 
 
 def store_error(request: HttpRequest, error: errors.StoreError) -> HttpResponse:
+    """The response for an error that an operation raised."""
     status = next(status for kind, status in STATUSES.items() if isinstance(error, kind))
     message = str(error)
     if settings.TEAM_SERVER and isinstance(error.__cause__, DatabaseError | sqlite3.Error):
         # Where the database is, and what it said, is for the operator alone.
         logging.getLogger(__name__).warning("error: %s", message)
-        message = message if status != 503 else "The server's database is not at hand; try again."
+        if status == 503:
+            message = "The server's database is not at hand; try again."
     response = refusal(request, status, message)
     if isinstance(error, errors.BusyError):
         response["Retry-After"] = error.seconds
     return response
+
+
+# Django calls the rest for its own errors. urls.py and CSRF_FAILURE_VIEW name them.
 
 
 def malformed(request: HttpRequest, exception: Exception) -> HttpResponse:

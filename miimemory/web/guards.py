@@ -25,11 +25,13 @@ HEADERS = {
 
 
 class Perimeter:
+    """The outermost middleware: it refuses other sites, and adds the security headers."""
+
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
-        response = _foreign(request) or self.get_response(request)
+        response = _refuse_other_sites(request) or self.get_response(request)
         if response.status_code == 405:
             allowed = response.get("Allow", "")
             response = errors.refusal(request, 405, f"This address takes only {allowed}.")
@@ -41,6 +43,7 @@ class Perimeter:
     def process_exception(
         self, request: HttpRequest, exception: Exception
     ) -> HttpResponseBase | None:
+        """Turn a view's refusal or database fault into its response. Anything else is a 500."""
         try:
             with explained():
                 raise exception
@@ -48,7 +51,11 @@ class Perimeter:
             return errors.store_error(request, error)
 
 
-def _foreign(request: HttpRequest) -> HttpResponseBase | None:
+def _refuse_other_sites(request: HttpRequest) -> HttpResponseBase | None:
+    """A refusal if the request names another host or comes from another site's page.
+
+    A person may still follow a link to here from anywhere.
+    """
     try:
         own = f"{request.scheme}://{request.get_host()}"
     except DisallowedHost:

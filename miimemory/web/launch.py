@@ -25,10 +25,12 @@ from miimemory.web.asgi import Application, with_files
 
 
 def listen(host: str, port: int, needs_login: Callable[[], bool]) -> socket.socket:
+    """Open the listening socket. An address beyond loopback is refused unless logins guard it."""
     try:
         found = socket.getaddrinfo(host.strip("[]") or "0.0.0.0", port, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):
         raise StoreError(f"The host {host} is unknown; use 127.0.0.1.") from None
+    # A name with several addresses gets its IPv4 one.
     family, kind, protocol, _, address = min(found, key=lambda each: each[0] != socket.AF_INET)
     if not ipaddress.ip_address(address[0]).is_loopback and not needs_login():
         raise StoreError(
@@ -45,12 +47,16 @@ def listen(host: str, port: int, needs_login: Callable[[], bool]) -> socket.sock
 
 
 def address_of(listener: socket.socket) -> str:
+    """The URL of a listening socket."""
     host, port = listener.getsockname()[:2]
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 def hosts_of(listener: socket.socket) -> str:
-    """Beyond loopback every request needs a login, and the machine may have any name."""
+    """The entry of ALLOWED_HOSTS for a socket.
+
+    Beyond loopback every request needs a login, and the machine may have any name.
+    """
     host = listener.getsockname()[0]
     if not ipaddress.ip_address(host).is_loopback:
         return "*"
@@ -58,7 +64,7 @@ def hosts_of(listener: socket.socket) -> str:
 
 
 def prepare_logs() -> None:
-    """A client's mistake is in its reply. Only the server's own faults are logged."""
+    """Log only the server's own faults. A client's mistake is told in its reply."""
     logging.getLogger("django.request").addFilter(lambda it: getattr(it, "status_code", 0) == 500)
     for name in ("django.security", "mcp", "psycopg"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
@@ -76,6 +82,7 @@ def start(listener: socket.socket, *, require_login: bool) -> str:
     settings.CSRF_COOKIE_NAME = f"mii-memory-csrf-{port}"
     prepare_logs()
 
+    # Import the views now, so that the first request does not wait for that.
     get_resolver().reverse("memories")
     app = with_files(Application())
     config = uvicorn.Config(app, lifespan="off", log_level="error", proxy_headers=False)
@@ -95,14 +102,14 @@ def sign_in_link(address: str) -> str:
 
 
 def open_browser(link: str) -> None:
-    """Unless there is no screen, where Python would hand the terminal to a text browser."""
+    """Open the link, unless there is no screen: Python would start a text browser."""
     desktop = sys.platform in {"darwin", "win32"}
-    if desktop or {"BROWSER", "DISPLAY", "WAYLAND_DISPLAY"} & {*os.environ}:
+    if desktop or any(name in os.environ for name in ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")):
         threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
 
 
 def _secret_key() -> str:
-    """This installation's, made on first use. If it cannot be kept, one for this run."""
+    """The key that signs cookies, made on first use. If it cannot be kept, it lasts one run."""
     path, key = user_state_path("mii-memory") / "secret-key", secrets.token_urlsafe(48)
     with contextlib.suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -110,7 +117,8 @@ def _secret_key() -> str:
             FileLock(f"{path}.lock"),
             open(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "r+b") as file,
         ):
-            if len(kept := file.read().decode(errors="replace")) >= len(key):
+            kept = file.read().decode(errors="replace")
+            if len(kept) >= len(key):
                 return kept
             file.seek(0)
             file.write(key.encode())

@@ -11,6 +11,7 @@ COOKIE = "mii-memory-login"
 
 
 def visit(request: HttpRequest, workspace: str, session: str, *, cookies: bool) -> Visit:
+    """Identify the member by their token or login. Raises if there is none that holds."""
     secret = secret_of(request, cookies=cookies)
     token = auth.admit(secret, _address(request))
     caller = auth.caller_for(token, workspace, session)
@@ -18,6 +19,7 @@ def visit(request: HttpRequest, workspace: str, session: str, *, cookies: bool) 
 
 
 def secret_of(request: HttpRequest, *, cookies: bool) -> str:
+    """The request's bearer token or, if `cookies` allows it, the login in its cookie."""
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     if scheme.lower() == "bearer" and token.strip():
         return token.strip()
@@ -27,6 +29,7 @@ def secret_of(request: HttpRequest, *, cookies: bool) -> str:
 
 
 def sign_in(request: HttpRequest, response: HttpResponse) -> HttpResponse:
+    """Check the posted password or token, and put a new login in the response's cookie."""
     given = request.POST.get
     password = given("password") or given("token", "")
     response.set_cookie(
@@ -41,16 +44,18 @@ def sign_in(request: HttpRequest, response: HttpResponse) -> HttpResponse:
 
 
 def sign_out(request: HttpRequest, response: HttpResponse) -> HttpResponse:
+    """End the login in the store, and take its cookie away."""
     auth.sign_out(request.COOKIES.get(_cookie(request), ""))
     response.delete_cookie(_cookie(request))
     return response
 
 
 def _cookie(request: HttpRequest) -> str:
-    """Browsers keep one set of cookies for all the ports of a host."""
+    """The cookie's name. It has the port in it, since browsers share cookies across ports."""
     port = request.get_host().rpartition("]")[2].partition(":")[2]
     return f"{COOKIE}-{port}" if port else COOKIE
 
 
 def _address(request: HttpRequest) -> str:
+    """The client's address, by which failed attempts are counted."""
     return str(request.META.get("REMOTE_ADDR", ""))

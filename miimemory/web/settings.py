@@ -55,6 +55,7 @@ CSRF_COOKIE_HTTPONLY = True
 CSRF_FAILURE_VIEW = "miimemory.web.errors.forged"
 # The explorer makes this at each start, for its sign-in link. A given TOKEN works beside it.
 LINK_TOKEN = ""
+# `explorer --require-login` sets the first, and the workers of `serve` the second.
 REQUIRE_LOGIN = False
 TEAM_SERVER = False
 
@@ -70,4 +71,5 @@ if PUBLIC_URL.lower().startswith("https://"):
     SILENCED_SYSTEM_CHECKS = ["security.W021"]
 
 DATA_UPLOAD_MAX_MEMORY_SIZE = REQUEST_BYTES
+# A bulk action posts a field for each row, and a few of its own.
 DATA_UPLOAD_MAX_NUMBER_FIELDS = PAGE_SIZE + 10

@@ -1,3 +1,5 @@
+"""Every address of the server: the explorer's pages, the admin, the API and the team's routes."""
+
 from django.contrib import admin
 from django.urls import path
 from django.views.generic import RedirectView

@@ -22,6 +22,7 @@ HOSTS = "MII_MEMORY_WORKER_HOSTS"
 
 
 def application() -> Any:
+    """Set this process up, and return the ASGI app that uvicorn is to serve."""
     django.setup()
     from django.conf import settings
     from django.db import close_old_connections
@@ -29,8 +30,10 @@ def application() -> Any:
     from memories.index import embedder
     from miimemory.web import asgi, launch, live
 
-    embedder.provider().patience, embedder.provider().threads = PATIENCE_SECONDS, 1
-    embedder.provider().start()
+    model = embedder.provider()
+    model.patience = PATIENCE_SECONDS
+    model.threads = 1  # The workers already share the cores between them.
+    model.start()
     _end_with_parent()
     # The thread with the write lock needs the interpreter after each statement, while all wait.
     sys.setswitchinterval(0.0005)
@@ -38,10 +41,7 @@ def application() -> Any:
     settings.ALLOWED_HOSTS = [*settings.ALLOWED_HOSTS, *os.environ[HOSTS].split()]
     settings.SECRET_KEY = _outside_the_loop(_open)
     launch.prepare_logs()
-    lines = logging.StreamHandler()
-    lines.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%dT%H:%M:%SZ"))
-    asgi.requests.addHandler(lines)
-    asgi.requests.setLevel(logging.INFO)
+    _log_to_stderr(asgi.requests)
     close_old_connections()
 
     served = asgi.Application()
@@ -52,20 +52,28 @@ def application() -> Any:
         if scope["type"] != "lifespan":
             await files(scope, receive, send)
             return
-        await receive()
+        await receive()  # the lifespan's startup
         _before_stopping(live.close_all)
         async with served.mcp.run():
+            # What is loaded by now stays, so the garbage collector need not look at it again.
             gc.freeze()
             await send({"type": "lifespan.startup.complete"})
-            await receive()
+            await receive()  # its shutdown
         await served.django.on_thread(_close)
         await send({"type": "lifespan.shutdown.complete"})
 
     return app
 
 
+def _log_to_stderr(logger: logging.Logger) -> None:
+    lines = logging.StreamHandler()
+    lines.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%dT%H:%M:%SZ"))
+    logger.addHandler(lines)
+    logger.setLevel(logging.INFO)
+
+
 def _open() -> str:
-    """The secret key. A worker that starts while the database is away waits for it."""
+    """Open the store and return its secret key. While the database is away, wait for it."""
     from django.db import connection
 
     from memories.callers.caller import person_at
@@ -88,6 +96,7 @@ def _open() -> str:
 
 
 def _close() -> None:
+    """Move SQLite's write-ahead log into the store's file, if that can be done."""
     import contextlib
 
     from memories import database
@@ -98,7 +107,7 @@ def _close() -> None:
 
 
 def _outside_the_loop(work: Any) -> Any:
-    """Django refuses a query on a thread that runs an event loop."""
+    """Run `work` on another thread, since Django refuses queries on one with an event loop."""
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(1) as thread:
@@ -106,16 +115,25 @@ def _outside_the_loop(work: Any) -> Any:
 
 
 def _before_stopping(work: Any) -> None:
-    """uvicorn waits for open responses, and an event stream has no end of its own."""
+    """Also run `work` when a signal tells uvicorn to stop.
+
+    uvicorn waits for open responses, and an event stream has no end of its own.
+    """
     loop = asyncio.get_running_loop()
+    stoppers: dict[int, Any] = {}
+
+    def stop(number: int, frame: Any) -> None:
+        stoppers[number](number, frame)
+        loop.call_soon_threadsafe(work)
+
     for number in (signal.SIGINT, signal.SIGTERM):
-        own: Any = signal.getsignal(number)
-        signal.signal(
-            number, lambda *given, own=own: (own(*given), loop.call_soon_threadsafe(work))
-        )
+        stoppers[number] = signal.getsignal(number)
+        signal.signal(number, stop)
 
 
 def _end_with_parent() -> None:
+    """Stop this worker when `serve` ends, even if that was killed."""
+
     def wait() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()

@@ -1,3 +1,5 @@
+"""`mii-memory explorer`: serve the store to a browser on this machine."""
+
 import argparse
 import contextlib
 import signal
@@ -12,6 +14,7 @@ from miimemory.stores.location import locate
 from teams import members
 
 PATIENCE_SECONDS = 5
+"""After waiting this long for the model, requests go on by keyword."""
 
 
 def port_number(text: str) -> int:
@@ -60,7 +63,7 @@ class Command(StoreCommand):
         database.backend().checkpoint()
 
     def _has_members(self) -> bool:
-        """Without making a store where there is none."""
+        """Whether the store has members. It makes no store where there is none."""
         target = locate(self.caller, database=True).target
         if isinstance(target, Path) and not target.exists():
             return False

@@ -1,3 +1,5 @@
+"""`mii-memory serve`: run a team server, as several worker processes on one socket."""
+
 import argparse
 import os
 from urllib.parse import urlsplit
@@ -16,6 +18,9 @@ from miimemory.stores.location import locate
 from teams import members, throttle
 
 GRACE_SECONDS = 20
+"""How long requests that are under way may take to finish once the server is told to stop."""
+STARTUP_FAILURE = 3
+"""The exit status of a uvicorn worker that could not start."""
 
 
 def worker_count(text: str) -> int:
@@ -43,6 +48,7 @@ class Command(StoreCommand):
 
         from miimemory.web import launch, worker
 
+        # A wrong setting is to fail here, once, and not in every worker.
         throttle.request_limit()
         agents_are_reviewed()
         public = _public_host()
@@ -50,6 +56,7 @@ class Command(StoreCommand):
         open_database(self.caller)
         if not members.exist():
             self.notify(["Nobody can get in yet; run `mii-memory member add NAME --role admin`."])
+        # The workers are new processes, and learn their store and hosts from the environment.
         os.environ["MII_MEMORY_DB"] = str(locate(self.caller, database=True).target)
         os.environ[worker.HOSTS] = public or launch.hosts_of(listener)
         connection.close()
@@ -75,10 +82,11 @@ class Command(StoreCommand):
             style_func=str,
         )
         workers.run()
-        self.failed = any(each.exitcode == 3 for each in workers.processes)
+        self.failed = any(each.exitcode == STARTUP_FAILURE for each in workers.processes)
 
 
 def _public_host() -> str:
+    """The host in MII_MEMORY_URL, as ALLOWED_HOSTS wants it. Empty if that is not set."""
     if not settings.PUBLIC_URL:
         return ""
     parts = urlsplit(settings.PUBLIC_URL.lower())
