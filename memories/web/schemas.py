@@ -3,7 +3,7 @@
 The classes have no docstrings, since pydantic would publish those in the OpenAPI schema.
 """
 
-from typing import Annotated, Any, TypeVar, cast
+from typing import Annotated, Any, TypeVar
 
 from django.utils.text import capfirst
 from ninja import Field
@@ -15,7 +15,7 @@ from memories.operations import tool_arguments
 from memories.records import EVERY, STANDINGS, Condition, Kind, Mode, Visibility
 from memories.reports import MARKS
 
-Schema = TypeVar("Schema", bound=type[BaseModel])
+Schema = TypeVar("Schema", bound=BaseModel)
 
 
 def optional(**described: Any) -> Any:
@@ -28,13 +28,13 @@ def _choice(*values: str) -> Any:
     return optional(json_schema_extra={"enum": [str(each) for each in values]})
 
 
-def _with_text_fields(schema: Schema) -> Schema:
+def _with_text_fields(schema: type[Schema]) -> type[Schema]:
     """Give a schema an optional key for each row of `TEXT_FIELDS` that it does not place itself."""
     missing: dict[str, Any] = {}
     for field in TEXT_FIELDS:
         if field.name not in schema.model_fields:
             missing[field.name] = (str, optional(description=capfirst(field.help)))
-    return cast(Schema, create_model(schema.__name__, __base__=schema, **missing))
+    return create_model(schema.__name__, __base__=schema, **missing)
 
 
 # As lenient as the MCP tools: any JSON value for a text, and one item for a list.

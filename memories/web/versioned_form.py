@@ -4,6 +4,7 @@ A form remembers the version that it was filled from. Saving compares three valu
 that version's, the one that was posted, and the present one.
 """
 
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from django import forms
@@ -84,7 +85,7 @@ class VersionedForm(OperationForm[Row]):
         earlier = self.memory.versions.filter(number=int(version)).first()
         return hashes.from_json(earlier.body) if earlier else None
 
-    def _differs(self, names: set[str], values: dict[str, Any]) -> bool:
+    def _differs(self, names: set[str], values: Mapping[str, Any]) -> bool:
         """Whether what was posted for any of these fields is not what `values` has."""
         return any(self.fields[name].has_changed(values[name], self[name].data) for name in names)
 

@@ -68,7 +68,7 @@ def changed_fields(old: Body, new: Body) -> list[tuple[str, str, str]]:
 def conflicts(base: Body, present: Body, proposed: Body) -> list[tuple[str, str, str]]:
     """The fields that both sides changed since `base`, each with its two differing values."""
     found = []
-    for label, read in {"content": attrgetter("content"), **FIELDS}.items():
+    for label, read in (FIELDS | {"content": attrgetter("content")}).items():
         was, now, wanted = read(base), read(present), read(proposed)
         if wanted != was and now not in (was, wanted):
             found.append((label, str(now or "none"), str(wanted or "none")))

@@ -63,7 +63,7 @@ class Application:
                 await send_logged(message)
 
         receive_limited = _limited(scope, receive, send_logged, limit)
-        await self.django({**scope, EXCHANGE: exchange}, receive_limited, send_unless_for_mcp)
+        await self.django(scope | {EXCHANGE: exchange}, receive_limited, send_unless_for_mcp)
         if isinstance(exchange.response, ForMcp):
             await self._answer_by_mcp(scope, exchange.response, send_logged)
 
