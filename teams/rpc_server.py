@@ -1,6 +1,6 @@
 """The server's end of `rpc_protocol`: reading a call, and doing what it asks."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import is_dataclass, replace
 from functools import cache
 from typing import Any, get_args, get_origin, get_type_hints
@@ -18,7 +18,7 @@ from teams.rpc_protocol import Call, LackingError, signature
 MOST_NAMED = 5
 LONGEST_NAME = 120
 
-_field_types = cache(get_type_hints)
+_field_types: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
 
 
 def read_call(name: str, body: Any) -> Call:
