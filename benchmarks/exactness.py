@@ -11,7 +11,7 @@ from django.db import connection
 from memories import database
 from memories.callers.caller import person_at
 from memories.index import embedder, shelves
-from memories.index.rerank import BEYOND_PAGE
+from memories.index.rerank import BEYOND_STRETCH
 from memories.records import Scope
 from memories.search import engine, shortlist
 from memories.search.documents import Request
@@ -29,7 +29,7 @@ def kept(store: Path, queries: Sequence[str]) -> dict[str, float]:
         arrays = index.arrays
         everywhere = shelves.within(person_at(store.parent), Scope())
         for text, query in zip(queries, embedder.provider().get().embed(queries), strict=True):
-            request = Request(text, everywhere, times.now().timestamp(), 10 + BEYOND_PAGE)
+            request = Request(text, everywhere, times.now().timestamp(), 10 + BEYOND_STRETCH)
             found = [match.document for match in index.search(request, query)]
             with patch.multiple(shortlist, POOL=EVERYTHING, OUT_OF_REACH=EVERYTHING):
                 exact = [match.document for match in index.search(request, query)]

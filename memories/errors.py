@@ -39,3 +39,14 @@ class BusyError(StoreError):
 
 class UnsupportedError(StoreError):
     """The team's server is of an older release, which lacks what was asked of it."""
+
+
+class UnwritableError(StoreError):
+    """The store can be read but not written, as on a full disk or a read-only mount."""
+
+
+class LockedError(StoreError):
+    """Another process is writing, and this work was not to wait for it."""
+
+    def __init__(self) -> None:
+        super().__init__("The store is locked by another process; try again.")

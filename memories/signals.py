@@ -1,3 +1,5 @@
+"""Signals by which the apps above take part in what happens to a store."""
+
 from django.dispatch import Signal
 
 erasing = Signal()
@@ -11,3 +13,6 @@ moving = Signal()
 
 arriving = Signal()
 """Sent with those mappings, joined, as `held`, inside the transaction that restores a store."""
+
+store_replaced = Signal()
+"""Sent when the store's file turns out to be another, so that copies of its index are dropped."""

@@ -56,9 +56,12 @@ class Place:
     def remotes(self) -> list[str]:
         """Its git remotes as `host/path`, with origin first."""
         config = _read(self.git_folder / "config") if self.git_folder else ""
-        named = re.findall(
-            r"^\s*\[remote (\S+)\][^\[]*?^\s*url\s*=\s*\"?([^\s\"]+)", config, re.MULTILINE
-        )
+        named = []
+        for section in re.split(r"(?m)^[ \t]*\[", config):
+            name = re.match(r"remote (\S+)\]", section)
+            url = name and re.search(r'(?m)^[ \t]*url[ \t]*=[ \t]*"?([^\s"]+)', section)
+            if name and url:
+                named.append((name[1], url[1]))
         named.sort(key=lambda each: each[0] != '"origin"')
         return [remote for _, url in named if (remote := _remote(url))]
 

@@ -1,9 +1,8 @@
-"""A store in PostgreSQL. Plain SQL is respelled for it, and its rows read as SQLite's do."""
+"""A store in PostgreSQL. The rows of plain SQL have the same types as SQLite's."""
 
 import contextlib
 import itertools
 import json
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any
@@ -17,19 +16,18 @@ from psycopg.pq import TransactionStatus
 from psycopg.types.json import Jsonb
 from psycopg.types.string import TextLoader
 
-from memories.database.backend import Rows, lacks_migrations
-from memories.errors import InvalidError, StoreError
+from memories.database.interface import LOCK_SECONDS, Rows, Scrubbed, lacks_migrations
+from memories.errors import InvalidError, LockedError, StoreError, UnwritableError
 
 LAST_IDS = "memories_lastid"
 """A table, since a sequence would keep the ids of a transaction that was undone."""
 WRITE_LOCK = int.from_bytes(b"mii-mem")
 CONNECT_SECONDS = 5
 
-_SPELLINGS = {
-    r"\+(?=[a-z]\.)": "",
-    r" IS \?": " IS NOT DISTINCT FROM ?",
-    r"IN \(SELECT value FROM json_each\(\?\)\)": "= ANY(translate(?, '[]', '{}')::bigint[])",
-}
+IN_LIST = "= ANY(?::bigint[])"
+# The loader of instants, below, makes text of them.
+AS_TEXT = "{}"
+
 # By the start of the SQLSTATE.
 _NEXT_STEPS = {
     "55P03": "is locked by another process; try again when that has finished",
@@ -37,6 +35,7 @@ _NEXT_STEPS = {
     "42501": "refused this role ({}); make it the owner of the database",
     "25006": "is read-only; name the primary server",
 }
+_UNWRITABLE = {"53100", "42501", "25006"}
 _cursors = itertools.count()
 
 
@@ -51,7 +50,7 @@ def configuration(url: str, pooled: int) -> dict[str, Any]:
     if not (database := options.pop("dbname", "")) or len(database) > 63:
         raise InvalidError("The store's URL names no database; end it with /DATABASE.")
     # The server's keepalives free the write lock of a host that has vanished.
-    own = "-c lock_timeout=60s -c tcp_keepalives_idle=30 -c jit=off -c datestyle=ISO"
+    own = f"-c lock_timeout={LOCK_SECONDS}s -c tcp_keepalives_idle=30 -c jit=off -c datestyle=ISO"
     options = {
         "connect_timeout": CONNECT_SECONDS,
         "keepalives_idle": 30,
@@ -78,7 +77,7 @@ def prepare() -> None:
         return
     from django.db.migrations.executor import MigrationExecutor
 
-    with writing(durable=True):
+    with writing(durable=True, wait=True):
         if _migrations_are_due():
             _require_pgvector()
             executor = MigrationExecutor(connection)
@@ -119,15 +118,16 @@ def size() -> int:
 
 
 @contextlib.contextmanager
-def writing(*, durable: bool) -> Iterator[None]:
+def writing(*, durable: bool, wait: bool) -> Iterator[None]:
     outermost = not connection.in_atomic_block
+    lock = "pg_advisory_xact_lock" if wait else "pg_try_advisory_xact_lock"
+    settings = "" if durable else ", set_config('synchronous_commit', 'off', true)"
     _raw()
     with transaction.atomic(savepoint=False):
         if outermost:
-            execute(
-                f"SELECT pg_advisory_xact_lock({WRITE_LOCK})"
-                + ("" if durable else ", set_config('synchronous_commit', 'off', true)")
-            )
+            [(taken, *_)] = execute(f"SELECT {lock}({WRITE_LOCK}){settings}")
+            if taken is False:
+                raise LockedError
         yield
 
 
@@ -145,9 +145,10 @@ def reading() -> Iterator[None]:
             execute("COMMIT")
 
 
-def scrub() -> list[str]:
+def scrub() -> Scrubbed:
     execute("VACUUM memories_memory, memories_version, memories_passage, memories_keywords")
-    return ["So may PostgreSQL's write-ahead log, free pages, statistics and replicas."]
+    notice = "So may PostgreSQL's write-ahead log, free pages, statistics and replicas."
+    return Scrubbed(finished=True, notices=[notice])
 
 
 def checkpoint() -> None:
@@ -156,7 +157,7 @@ def checkpoint() -> None:
 
 def execute(sql: str, parameters: Sequence[Any] = ()) -> Rows:
     with connection.wrap_database_errors:
-        cursor = _shared_cursor().execute(_respelled(sql), parameters)
+        cursor = _shared_cursor().execute(_numbered(sql), parameters)
         return cursor.fetchall() if cursor.rownumber is not None else []
 
 
@@ -165,13 +166,17 @@ def execute_many(sql: str, rows: Iterable[Sequence[Any]]) -> None:
         execute(sql, listed[0])
     elif listed:
         with connection.wrap_database_errors, _cursor() as cursor:
-            cursor.executemany(_respelled(sql), listed)
+            cursor.executemany(_numbered(sql), listed)
+
+
+def as_list(ids: Iterable[int]) -> str:
+    return "{" + ",".join(map(str, ids)) + "}"
 
 
 def batches(size: int, sql: str, parameters: Sequence[Any]) -> Iterator[Rows]:
     cursor = f"batches_{next(_cursors)}"
     with reading(), connection.wrap_database_errors, _cursor() as plain:
-        plain.execute(f"DECLARE {cursor} CURSOR FOR {_respelled(sql)}", parameters, prepare=False)
+        plain.execute(f"DECLARE {cursor} CURSOR FOR {_numbered(sql)}", parameters, prepare=False)
         while found := plain.execute(f"FETCH {size} {cursor}", prepare=False).fetchall():
             yield found
             if len(found) < size:
@@ -179,7 +184,7 @@ def batches(size: int, sql: str, parameters: Sequence[Any]) -> Iterator[Rows]:
 
 
 def explanation(error: BaseException) -> StoreError:
-    """It leaves out the details of an error, which quote rows."""
+    """The error in words that a user can act on, without its details, which quote rows."""
     cause = error.__cause__ if isinstance(error.__cause__, psycopg.Error) else error
     state = getattr(cause, "sqlstate", None) or "08"
     said = str(cause).partition("\n")[0].rpartition("failed: ")[2].removeprefix("FATAL:").strip()
@@ -196,15 +201,15 @@ def explanation(error: BaseException) -> StoreError:
         # The others have most likely gone too, and a pool pauses after each that it stumbles on.
         if pool := getattr(connection, "pool", None):
             pool.check()
-    return StoreError(f"The store {name()} {step.format(said)}.")
+    kind = UnwritableError if state in _UNWRITABLE else StoreError
+    return kind(f"The store {name()} {step.format(said)}.")
 
 
 @cache
-def _respelled(sql: str) -> str:
-    for ours, theirs in _SPELLINGS.items():
-        sql = re.sub(ours, theirs, sql)
-    numbers = itertools.count(1)
-    return re.sub(r"\?", lambda _: f"${next(numbers)}", sql)
+def _numbered(sql: str) -> str:
+    """With the placeholders that the server takes: $1 for the first ?, and so on."""
+    first, *others = sql.split("?")
+    return first + "".join(f"${number}{piece}" for number, piece in enumerate(others, 1))
 
 
 def _raw() -> psycopg.Connection[Any]:

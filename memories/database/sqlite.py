@@ -1,20 +1,23 @@
 """A store in a SQLite file that many processes share."""
 
 import contextlib
-import logging
-import os
+import json
 import sqlite3
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from django.db import connection, connections, transaction
+from django.db import OperationalError, connections, transaction
 
-from memories.database.backend import WEB_APPS, Rows, lacks_migrations
-from memories.errors import StoreError
+from memories.database.interface import LOCK_SECONDS, Rows, Scrubbed
+from memories.database.sqlite_files import Opened
+from memories.errors import LockedError, StoreError, UnwritableError
 
 LAST_IDS = "sqlite_sequence"
+SIDE_FILES = ("", "-wal", "-shm")
+IN_LIST = "IN (SELECT value FROM json_each(?))"
+# The plus makes an expression of the column, which Django's slow converters leave alone.
+AS_TEXT = "+{}"
 
 _NEXT_STEPS = {
     sqlite3.SQLITE_BUSY: "is locked by another process; try again when that has finished",
@@ -25,17 +28,28 @@ _NEXT_STEPS = {
     sqlite3.SQLITE_NOTADB: "is not a SQLite database; name another file with --db",
     sqlite3.SQLITE_CORRUPT: "is damaged; try `mii-memory reindex`, or restore a backup",
 }
+# A full disk shows as any of these, depending on which file could not grow.
+_UNWRITABLE = {
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_READONLY,
+    sqlite3.SQLITE_CANTOPEN,
+}
 
 
 def configuration(file: Path) -> dict[str, Any]:
+    """Django's settings for the file, and three of our own that `opening` fills in."""
     return {
         "ENGINE": "django.db.backends.sqlite3",
         "NAME": str(file),
+        "FILE": str(file),
+        "OPENED": None,
+        "REFUSAL": None,
         "CONN_MAX_AGE": None,
         "OPTIONS": {
             # A transaction that starts by reading cannot wait its turn to write: it just fails.
             "transaction_mode": "IMMEDIATE",
-            "timeout": 60,
+            "timeout": LOCK_SECONDS,
             "init_command": (
                 "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -20000"
             ),
@@ -44,7 +58,8 @@ def configuration(file: Path) -> dict[str, Any]:
 
 
 def name() -> str:
-    return str(connection.settings_dict["NAME"])
+    given = connections["default"].settings_dict
+    return str(given.get("FILE") or given["NAME"])
 
 
 def size() -> int:
@@ -53,6 +68,7 @@ def size() -> int:
 
 
 def is_rust_store(source: sqlite3.Connection) -> bool:
+    """Whether it has the tables of the Rust mii-memory."""
     columns = {row[1] for row in source.execute("PRAGMA table_info(memories)")}
     return {"tags_json", "combined_embedding"} <= columns
 
@@ -63,17 +79,44 @@ def refuse_newer_rust_store(source: sqlite3.Connection, file: Path) -> None:
 
 
 @contextlib.contextmanager
-def writing(*, durable: bool = True) -> Iterator[None]:
-    if durable or raw().in_transaction:
+def writing(*, durable: bool, wait: bool) -> Iterator[None]:
+    wrapper = connections["default"]
+    if refusal := wrapper.settings_dict.get("REFUSAL"):
+        raise UnwritableError(refusal)
+    if wrapper.in_atomic_block:
         with transaction.atomic(savepoint=False):
             yield
         return
-    execute("PRAGMA synchronous = NORMAL")
+    with contextlib.ExitStack() as stack:
+        if not (durable or raw().in_transaction):
+            execute("PRAGMA synchronous = NORMAL")
+            stack.callback(execute, "PRAGMA synchronous = FULL")
+        with contextlib.nullcontext() if wait else _without_waiting():
+            stack.enter_context(transaction.atomic())
+        _require_same_file(wrapper.settings_dict.get("OPENED"))
+        yield
+        _require_same_file(wrapper.settings_dict.get("OPENED"))
+
+
+@contextlib.contextmanager
+def _without_waiting() -> Iterator[None]:
+    execute("PRAGMA busy_timeout = 0")
     try:
-        with transaction.atomic():
-            yield
+        yield
+    except OperationalError as error:
+        if error_code(error) == sqlite3.SQLITE_BUSY:
+            raise LockedError from None
+        raise
     finally:
-        execute("PRAGMA synchronous = FULL")
+        execute(f"PRAGMA busy_timeout = {LOCK_SECONDS * 1000}")
+
+
+def _require_same_file(opened: Opened | None) -> None:
+    if opened and opened.was_replaced():
+        raise UnwritableError(
+            f"The store {name()} was deleted or replaced while it was open, so nothing was"
+            " written; start this program again."
+        )
 
 
 @contextlib.contextmanager
@@ -86,11 +129,11 @@ def reading() -> Iterator[None]:
             execute("RELEASE reading")
 
 
-def scrub() -> list[str]:
+def scrub() -> Scrubbed:
     execute("VACUUM")
     [(blocked, _, _)] = execute("PRAGMA wal_checkpoint(TRUNCATE)")
     notice = "So does the store's -wal file, until every other process has closed the store."
-    return [notice] if blocked else []
+    return Scrubbed(finished=not blocked, notices=[notice] if blocked else [])
 
 
 def checkpoint() -> None:
@@ -106,6 +149,10 @@ def execute_many(sql: str, rows: Iterable[Sequence[Any]]) -> None:
     raw().executemany(sql, rows)
 
 
+def as_list(ids: Iterable[int]) -> str:
+    return json.dumps(list(ids))
+
+
 def batches(size: int, sql: str, parameters: Sequence[Any]) -> Iterator[Rows]:
     cursor = raw().execute(sql, parameters)
     while found := cursor.fetchmany(size):
@@ -113,6 +160,7 @@ def batches(size: int, sql: str, parameters: Sequence[Any]) -> Iterator[Rows]:
 
 
 def raw() -> sqlite3.Connection:
+    """This thread's connection, without Django's wrapper."""
     wrapper = connections["default"]
     if wrapper.connection is None:
         wrapper.ensure_connection()
@@ -121,87 +169,11 @@ def raw() -> sqlite3.Connection:
 
 
 def explanation(error: BaseException) -> StoreError:
-    step = _NEXT_STEPS.get(_code(error), f"failed ({error}); try `mii-memory reindex`")
-    return StoreError(f"The store {name()} {step}.")
+    step = _NEXT_STEPS.get(error_code(error), f"failed ({error}); try `mii-memory reindex`")
+    kind = UnwritableError if error_code(error) in _UNWRITABLE else StoreError
+    return kind(f"The store {name()} {step}.")
 
 
-def upgrade_copy(original: Path) -> None:
-    if _migrations_are_due(original):
-        _migrate(original, back_up=False)
-
-
-def _code(error: BaseException) -> int:
+def error_code(error: BaseException) -> int:
+    """SQLite's primary result code, also for an error that Django has wrapped."""
     return int(getattr(error.__cause__ or error, "sqlite_errorcode", 0)) & 0xFF
-
-
-def prepare(file: Path, *, back_up: bool = True) -> None:
-    if not file.exists():
-        file.parent.mkdir(parents=True, exist_ok=True)
-        os.close(os.open(file, os.O_CREAT | os.O_WRONLY, 0o600))
-    elif not file.is_file():
-        raise StoreError(f"{file} is not a file; name a database file with --db.")
-
-    with reading():
-        due = _migrations_are_due(file)
-    if due and file.stat().st_size == 0:
-        file.chmod(0o600)
-    _switch_to_wal()
-    if due:
-        _migrate(file, back_up=back_up)
-
-
-def _migrations_are_due(file: Path) -> bool:
-    """Refuses, without writing, a file that is not ours to change."""
-    names = execute("SELECT name FROM sqlite_master WHERE type = 'table'")
-    present = {name for (name,) in names if not name.startswith("sqlite_")}
-    if "memories_ledger" not in present:
-        if is_rust_store(raw()):
-            refuse_newer_rust_store(raw(), file)
-        # SQLite takes a file of one byte for an empty database.
-        elif present or file.stat().st_size == 1:
-            raise StoreError(f"{file} belongs to another program; name another file with --db.")
-        return True
-    return lacks_migrations(execute("SELECT app, name FROM django_migrations"), file)
-
-
-def _switch_to_wal() -> None:
-    # This statement does not wait for a lock as the others do.
-    deadline = time.monotonic() + connection.settings_dict["OPTIONS"]["timeout"]
-    while True:
-        try:
-            execute("PRAGMA journal_mode = WAL")
-        except sqlite3.Error as error:
-            if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            time.sleep(0.02)
-        else:
-            return
-
-
-def _migrate(file: Path, *, back_up: bool) -> None:
-    from django.db.migrations.executor import MigrationExecutor
-
-    # One transaction around them all. SQLite's write lock keeps other processes out on every
-    # platform, and a kill cannot fall between a migration and the record that it was applied.
-    connection.disable_constraint_checking()
-    try:
-        with writing():
-            if _migrations_are_due(file):
-                executor = MigrationExecutor(connection)
-                targets = executor.loader.graph.leaf_nodes()
-                apps_due = {each.app_label for each, _ in executor.migration_plan(targets)}
-                if back_up and apps_due - WEB_APPS and execute("SELECT 1 FROM sqlite_master"):
-                    _back_up(file)
-                executor.migrate(targets)
-    finally:
-        connection.enable_constraint_checking()
-
-
-def _back_up(file: Path) -> None:
-    from memories.database import backups
-
-    target = file.with_name(backups.dated_name(file))
-    backups.copy(file, target)
-    logging.getLogger(__name__).warning(
-        "notice: The store is upgraded; %s is a copy from before.", target
-    )

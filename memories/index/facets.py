@@ -7,12 +7,14 @@ import contextlib
 import json
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime
-from typing import Any
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
 
 import numpy as np
+from django.dispatch import receiver
 from numpy.typing import NDArray
 
+from memories import database
 from memories.callers.caller import Caller
 from memories.database import batches, execute, reading
 from memories.index import shelves
@@ -21,14 +23,15 @@ from memories.records import (
     EVERY,
     EXPIRED,
     STANDINGS,
-    Expiry,
     Kind,
     NamedFile,
     Scope,
     State,
     Visibility,
 )
-from memories.rules import file_checks
+from memories.rules import expirations, file_checks, watched_files
+from memories.signals import store_replaced
+from memories.storage import load
 from memories.text import times
 
 Mask = NDArray[np.bool_]
@@ -36,6 +39,7 @@ Mask = NDArray[np.bool_]
 CODES = {name: code for code, name in enumerate(STANDINGS, 1)}
 """0 stands for no memory, or one that the caller may not see."""
 KINDS = {kind.value: code for code, kind in enumerate(Kind)}
+EPOCH, MICROSECOND = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
 
 _COLUMNS = {
     "shelf": np.intp,
@@ -50,17 +54,37 @@ _COLUMNS = {
     "starts": np.int64,
     "ends": np.int64,
 }
-_SELECT = """
-    SELECT m.id, m.session, m.mode, m.workspace_id, m.owner, m.visibility, m.tag_names,
-        CASE WHEN m.state = 'live' AND m.usage_count >= e.max_uses THEN 'expired' ELSE m.state END,
-        +m.created_at, +m.updated_at,
-        coalesce(+e.starts_at, '0001-01-01'), coalesce(+e.ends_at, '10000-01-01'),
-        e.condition, e.path, coalesce(w.reference, ''), e.fingerprint,
-        m.kind, +m.anchored, m.verdict, m.files
-    FROM memories_memory m
-    LEFT JOIN memories_expiration e ON e.memory_id = m.id
-    LEFT JOIN memories_workspace w ON w.id = e.workspace_id
-"""
+
+
+class _Row(NamedTuple):
+    """What is read of a memory. Its first fields are those of `shelves.KEY`."""
+
+    session: str
+    mode: str
+    workspace_id: int | None
+    owner: str
+    visibility: str
+    id: int
+    tag_names: str
+    state: str
+    kind: str
+    anchored: bool
+    verdict: str | None
+    files: str | None
+    usage_count: int
+    created_at: str
+    updated_at: str
+
+
+def _select() -> str:
+    """Plain SQL, since a new process reads every memory: the ORM takes several times as long."""
+    backend = database.backend()
+    columns = [f"m.{name}" for name in _Row._fields]
+    columns[-2:] = map(backend.AS_TEXT.format, columns[-2:])
+    return (
+        f"SELECT {', '.join(columns)}, {load.expiry_columns(backend)}"
+        f" FROM memories_memory m {load.EXPIRY_JOINS}"
+    )
 
 
 class FacetArrays:
@@ -71,7 +95,6 @@ class FacetArrays:
         """Past the highest id, with a place to spare, so that every mask ends in False."""
         self.scopes: dict[int, tuple[str, str]] = {}
         """The mode and reference of each shelf."""
-        self.watched: dict[int, Expiry] = {}
         self.named: dict[int, tuple[NamedFile, ...]] = {}
         self.tags: dict[str, int] = {}
         self.tag_sets: dict[str, int] = {}
@@ -103,39 +126,36 @@ class FacetArrays:
             self._shelves[tuple(key)] = number
             self.scopes[number] = (key[1], reference or key[0])
         changed = "WHERE m.id IN (SELECT document FROM memories_passage WHERE sequence > ?)"
-        query = (_SELECT,) if self.sequence < 0 else (f"{_SELECT} {changed}", self.sequence)
+        query = (_select(),) if self.sequence < 0 else (f"{_select()} {changed}", self.sequence)
         for found in batches(20_000, *query):
             self._take(found)
         self.sequence, self.events = sequence, events
 
     def _take(self, found: Sequence[tuple[Any, ...]]) -> None:
-        columns = list(zip(*found, strict=True))
-        ids = np.array(columns[0])
+        """Put these rows of `_select` into the arrays."""
+        own = len(_Row._fields)
+        rows = [_Row._make(each[:own]) for each in found]
+        ids = np.array([row.id for row in rows])
         self._make_room(int(ids.max()) + 2)
-        self._learn_tags(columns[6])
-        self["shelf"][ids] = [self._shelves.get(row[1:6], 0) for row in found]
-        self["tag_set"][ids] = [self.tag_sets[each] for each in columns[6]]
-        self["state"][ids] = [CODES[each] for each in columns[7]]
-        for name, texts in zip(("created", "updated", "starts", "ends"), columns[8:], strict=False):
-            self[name][ids] = np.array(texts, "datetime64[us]").view(np.int64)
-        self["kind"][ids] = [KINDS.get(each, 0) for each in columns[16]]
-        self["anchored"][ids] = columns[17]
-        self["shared"][ids] = [each == Visibility.TEAM for each in columns[5]]
-        self["disputed"][ids] = [
-            bool(each) and not json.loads(each)["confirmed"] for each in columns[18]
-        ]
-        for row in found:
-            if row[19]:
-                self.named[row[0]] = tuple(NamedFile(**each) for each in json.loads(row[19]))
+        self._learn_tags(row.tag_names for row in rows)
+        self["shelf"][ids] = [self._shelves.get(row[: len(shelves.KEY)], 0) for row in rows]
+        self["tag_set"][ids] = [self.tag_sets[row.tag_names] for row in rows]
+        self["state"][ids] = [CODES[row.state] for row in rows]
+        self["kind"][ids] = [KINDS.get(row.kind, 0) for row in rows]
+        self["anchored"][ids] = [row.anchored for row in rows]
+        self["shared"][ids] = [row.visibility == Visibility.TEAM for row in rows]
+        self["disputed"][ids] = [_is_dispute(row.verdict) for row in rows]
+        self["created"][ids] = _microseconds_of([row.created_at for row in rows])
+        self["updated"][ids] = _microseconds_of([row.updated_at for row in rows])
+        self["starts"][ids], self["ends"][ids] = map(microseconds, expirations.ALWAYS)
+        for row, columns in zip(rows, found, strict=True):
+            if expiry := load.expiry_from(columns[own:]):
+                visible = expirations.window(expiry, row.usage_count)
+                self["starts"][row.id], self["ends"][row.id] = map(microseconds, visible)
+            if row.files:
+                self.named[row.id] = tuple(NamedFile(**each) for each in json.loads(row.files))
             else:
-                self.named.pop(row[0], None)
-            condition, path, workspace, fingerprint = row[12:16]
-            if path:
-                self.watched[row[0]] = Expiry(
-                    condition, "", path=path, workspace=workspace, fingerprint=fingerprint
-                )
-            else:
-                self.watched.pop(row[0], None)
+                self.named.pop(row.id, None)
 
     def _learn_tags(self, lists: Iterable[str]) -> None:
         links = []
@@ -160,9 +180,9 @@ class CallerView:
         self.states = arrays["state"] * self.on(shelves.within(caller, Scope()))
         moment, live = microseconds(now), self.states == CODES[State.LIVE]
         hidden = live & ((arrays["starts"] > moment) | (arrays["ends"] <= moment))
-        self._checker = checker = file_checks.Checker(caller)
-        for at, expiry in arrays.watched.items():
-            hidden[at] |= bool(live[at] and checker.fault(expiry, bool(arrays["shared"][at])))
+        self._checker = file_checks.Checker(caller)
+        failing = np.fromiter(watched_files.failing(caller), np.intp)
+        hidden[failing] = live[failing]
         self.states[hidden] = CODES[EXPIRED]
 
     def on(self, shelf_ids: Sequence[int]) -> Mask:
@@ -224,14 +244,22 @@ class CallerView:
         return found
 
 
-def microseconds(instant: datetime) -> int:
-    return int(np.datetime64(instant.astimezone(UTC).replace(tzinfo=None), "us").astype(np.int64))
+def microseconds(moment: datetime) -> int:
+    """An instant as the arrays hold it."""
+    return (moment - EPOCH) // MICROSECOND
 
 
 def instant(stored: int) -> datetime:
-    naive: Any = np.datetime64(int(stored), "us").item()
-    found: datetime = naive.replace(tzinfo=UTC)
-    return found
+    """The reverse of `microseconds`."""
+    return EPOCH + int(stored) * MICROSECOND
+
+
+def _microseconds_of(texts: Sequence[str]) -> NDArray[np.int64]:
+    return np.array(texts, "datetime64[us]").view(np.int64)
+
+
+def _is_dispute(verdict: str | None) -> bool:
+    return verdict is not None and not json.loads(verdict)["confirmed"]
 
 
 _lock = threading.Lock()
@@ -254,3 +282,10 @@ def seen_by(caller: Caller) -> Iterator[CallerView]:
         arrays.catch_up(*marks)
         _arrays = arrays
         yield CallerView(arrays, caller, times.now())
+
+
+@receiver(store_replaced)
+def _forget(**_: object) -> None:
+    global _arrays  # noqa: PLW0603
+    with _lock:
+        _arrays = None

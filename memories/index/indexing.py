@@ -1,24 +1,39 @@
 """Keeping the search index in step with the memories, with or without the model."""
 
+import sqlite3
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
+from typing import NamedTuple
 
+from django.db import Error as DatabaseError
+
+from memories import database
 from memories.database import reading, writing
-from memories.errors import StoreError
+from memories.errors import LockedError, StoreError
 from memories.index import embedder, shelves
 from memories.models import IndexState, Memory, Passage
 from memories.records import Body, Mode, State, searched_text
+from memories.rules import expirations
 from memories.search import lookups, vectors, writer
-from memories.search.documents import FOREVER, Document
+from memories.search.documents import Document
 from memories.search.vectors import Vectors
 from weights import ModelError
 from weights.encoder import Encoder
 
 BATCH = 128
+SMALL_BATCH = 16
+"""For vectors that are made in passing, so that a deadline is not overshot by much."""
 
 Progress = Callable[[int, int], None]
 """Told how many are done, and of how many."""
+
+
+class Filled(NamedTuple):
+    waiting: int
+    """How many memories still lack vectors."""
+    stopped: bool
+    """Whether the store was locked or could not be written."""
 
 
 def prepare(bodies: Sequence[Body], notices: list[str]) -> Vectors | None:
@@ -49,29 +64,51 @@ def put(memories: Sequence[Memory], prepared: Vectors | None = None) -> None:
     writer.put([_document(memory, shelf) for memory, shelf in placed], prepared)
 
 
-def fill(encoder: Encoder, seconds: float | None = None, progress: Progress | None = None) -> int:
-    """Make missing vectors for about `seconds`. Returns how many memories still lack them."""
-    if not writer.vectors_are_missing():
-        return 0
-    deadline = None if seconds is None else time.monotonic() + seconds
-    waiting = Passage.objects.awaiting_vectors()
-    total = waiting.count() if progress else 0
-    done = after = 0
-    size = BATCH if seconds is None else 16
-    while ids := list(waiting.filter(document__gt=after).order_by("document")[:size]):
+def fill(encoder: Encoder, progress: Progress | None = None) -> None:
+    """Make all the vectors that are missing."""
+    total = Passage.objects.awaiting_vectors().count() if progress else 0
+    done = 0
+    for ids in _awaiting_vectors(BATCH):
         _refresh(ids, encoder)
-        done, after = done + len(ids), ids[-1]
+        done += len(ids)
         if progress:
             progress(done, total)
-        if deadline and time.monotonic() > deadline:
-            break
-    return waiting.count()
+
+
+def fill_for(encoder: Encoder, seconds: float) -> Filled:
+    """Make missing vectors for about so long, but only while the store is free to be written."""
+    if not writer.vectors_are_missing():
+        return Filled(0, stopped=False)
+    deadline, stopped = time.monotonic() + seconds, False
+    try:
+        # So that the model does not run for nothing.
+        with writing(durable=False, wait=False):
+            pass
+        for ids in _awaiting_vectors(SMALL_BATCH):
+            _refresh(ids, encoder, wait=False)
+            if time.monotonic() > deadline:
+                break
+    except (StoreError, DatabaseError, sqlite3.Error) as error:
+        if not (isinstance(error, LockedError) or database.is_unwritable(error)):
+            raise
+        stopped = True
+    return Filled(Passage.objects.awaiting_vectors().count(), stopped)
+
+
+def _awaiting_vectors(size: int) -> Iterator[list[int]]:
+    """The ids of the memories that lack vectors, so many at a time."""
+    waiting, after = Passage.objects.awaiting_vectors().order_by("document"), 0
+    while ids := list(waiting.filter(document__gt=after)[:size]):
+        yield ids
+        after = ids[-1]
 
 
 def catch_up() -> bool:
     """Make a few of the missing vectors, if the model is at hand. Returns whether more are due."""
     with embedder.optional([]):
-        return embedder.provider().ready and fill(embedder.encoder(), seconds=0) > 0
+        if embedder.provider().ready:
+            filled = fill_for(embedder.encoder(), seconds=0)
+            return filled.waiting > 0 and not filled.stopped
     return False
 
 
@@ -131,19 +168,17 @@ def _embed(encoder: Encoder, bodies: Sequence[Body]) -> Vectors:
     return vectors.embed(encoder, ((body.text, body.tags) for body in bodies))
 
 
-def _refresh(ids: Sequence[int], encoder: Encoder | None) -> None:
+def _refresh(ids: Sequence[int], encoder: Encoder | None, *, wait: bool = True) -> None:
+    """Index these memories again. They are read twice, as they may change while the model runs."""
     memories = Memory.objects.whole().filter(id__in=ids)
     prepared = _embed(encoder, [memory.body for memory in memories]) if encoder else None
-    with writing(alone=True):
+    with writing(alone=True, wait=wait):
         put(list(memories.all()), prepared)
 
 
 def _document(memory: Memory, shelf: int) -> Document:
-    start, end = -FOREVER, FOREVER
-    if expiry := memory.expiry:
-        start = expiry.starts_at.timestamp() if expiry.starts_at else start
-        end = expiry.ends_at.timestamp() if expiry.ends_at else end
-        end = -FOREVER if expiry.uses_left(memory.usage_count) == 0 else end
+    live = memory.state == State.LIVE
+    visible = expirations.window(memory.expiry, memory.usage_count) if live else expirations.NEVER
     return Document(
         id=memory.id,
         text=searched_text(memory.title, memory.content),
@@ -151,6 +186,6 @@ def _document(memory: Memory, shelf: int) -> Document:
         shelf=shelf,
         written_at=memory.created_at.timestamp(),
         narrative=memory.mode == Mode.SESSION,
-        visible_from=start,
-        visible_until=end if memory.state == State.LIVE else -FOREVER,
+        visible_from=visible.start.timestamp(),
+        visible_until=visible.end.timestamp(),
     )

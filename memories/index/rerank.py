@@ -1,6 +1,6 @@
 """From a text to ranked memories. Nothing here counts as a use."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,9 +16,13 @@ from memories.search.vectors import embed as embed_documents
 from memories.storage import load
 from weights.encoder import Embedding, Encoder, Floats
 
-BEYOND_PAGE = 5
-"""Feedback and corrections can lift a memory from this far below the page, or below the tenth."""
+FIRST_STRETCH = 10
+GROWTH = 6
+"""Hits are ranked in stretches: the first 10, the rest of the first 60, of the first 360..."""
+BEYOND_STRETCH = 5
+"""Feedback and corrections can lift a memory into a stretch from this far below it."""
 MOST_EMBEDDED = 500
+"""A search of the past runs the model on at most so many earlier texts."""
 
 Asked = tuple[Encoder, Embedding]
 
@@ -45,7 +49,7 @@ def embed(text: str, notices: list[str], fill_seconds: float) -> Asked | None:
     """First spends up to `fill_seconds` on memories that have no vectors yet."""
     with embedder.optional(notices, searching=True):
         encoder = embedder.encoder()
-        if waiting := indexing.fill(encoder, fill_seconds):
+        if waiting := indexing.fill_for(encoder, fill_seconds).waiting:
             notices.append(
                 f"{waiting:,} memories have no vectors yet and were searched by keyword only;"
                 " `mii-memory reindex` makes them all."
@@ -54,25 +58,63 @@ def embed(text: str, notices: list[str], fill_seconds: float) -> Asked | None:
     return None
 
 
+def listed(record: Record, negative_tags: Collection[str]) -> Candidate:
+    """A memory in the list that an empty query gives, which only negative tags score."""
+    return Candidate(record, {"negative_tags": demotion(record, negative_tags)})
+
+
+def demotion(record: Record, negative_tags: Collection[str]) -> float:
+    """What the memory's score loses for having some of these tags."""
+    return ranking.WEIGHTS["negative_tags"] * len({*negative_tags} & {*record.body.tags})
+
+
 def best(
     request: Request,
     asked: Asked | None,
     earlier: Mapping[int, Record] | None = None,
     reworded: Sequence[Record] = (),
+    to_exclude: Callable[[Sequence[Candidate]], Collection[int]] = lambda ranked: (),
 ) -> list[Candidate]:
-    """`earlier` stands in for stored records. The index lacks the text of the `reworded` ones."""
+    """The memories that match best, in an order that does not depend on how many are wanted.
+
+    A wider search looks at more memories, and can rank the same ones differently. So it only adds
+    to the hits of the narrower one before it, and pages never repeat or skip a hit.
+
+    `earlier` stands in for stored records, and the index lacks the text of the `reworded` ones.
+    `to_exclude` looks at a ranking, and names any memories that it must be made again without.
+    """
     made = _embed_again(request.text, asked, reworded)
-    with engine.current() as stored:
-        index, usable = stored, asked and stored.state.made_by(asked[0])
+    hits: dict[int, Candidate] = {}
+    size = FIRST_STRETCH
+    while True:
+        ranked = _ranked(replace(request, wanted=size), asked, earlier or {}, reworded, made)
+        if not request.excluded and (excluded := to_exclude(ranked)):
+            request = replace(request, excluded=excluded)
+            continue
+        new = [each for each in ranked if each.record.id not in hits]
+        hits |= {each.record.id: each for each in new[: size - len(hits)]}
+        if len(hits) >= request.wanted or len(ranked) < size:
+            return list(hits.values())[: request.wanted]
+        size *= GROWTH
+
+
+def _ranked(
+    request: Request,
+    asked: Asked | None,
+    earlier: Mapping[int, Record],
+    reworded: Sequence[Record],
+    made: Vectors | None,
+) -> list[Candidate]:
+    """Search the index once, and add what only the memories' own rows know to each score."""
+    with engine.current() as index:
+        query = asked[1] if asked and index.state.made_by(asked[0]) else None
+        searched = index
         if reworded:
             documents = [_document(each) for each in reworded]
-            overlay = Overlay(stored.arrays, stored.state, documents, made if usable else None)
-            index = engine.Engine(stored.state, overlay)
-        matches = index.search(
-            replace(request, wanted=max(request.wanted, 10) + BEYOND_PAGE),
-            asked[1] if asked and usable else None,
-        )
-        records = load.records(match.document for match in matches) | {**(earlier or {})}
+            overlay = Overlay(index.arrays, index.state, documents, made if query else None)
+            searched = engine.Engine(index.state, overlay)
+        matches = searched.search(replace(request, wanted=request.wanted + BEYOND_STRETCH), query)
+        records = load.records(match.document for match in matches) | dict(earlier)
 
     ranked = []
     for match in matches:

@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
+from django.dispatch import receiver
+
 from memories.callers.caller import Caller
 from memories.database import execute
 from memories.models import Memory, Shelf
 from memories.records import Body, Scope
+from memories.signals import store_replaced
 
 KEY = ("session", "mode", "workspace_id", "owner", "visibility")
 
@@ -31,8 +34,13 @@ def holding(memories: Sequence[Memory]) -> list[int]:
 
 
 def _number(key: tuple[Any, ...]) -> int:
-    same = " AND ".join(f"{name} IS ?" for name in KEY)
-    for (number,) in execute(f"SELECT id FROM memories_shelf WHERE {same}", *key):
+    """The id of the shelf with these values of KEY. Every save asks, hence SQL."""
+    session, mode, workspace_id, owner, visibility = key
+    query = (
+        "SELECT id FROM memories_shelf WHERE session = ? AND mode = ?"
+        " AND coalesce(workspace_id, 0) = ? AND owner = ? AND visibility = ?"
+    )
+    for (number,) in execute(query, session, mode, workspace_id or 0, owner, visibility):
         return int(number)
     return Shelf.objects.create(**dict(zip(KEY, key, strict=True))).id
 
@@ -52,3 +60,9 @@ def _within(caller: Caller, scope: Scope, edition: object) -> list[int]:
 @lru_cache(maxsize=512)
 def _at(caller: Caller, mode: str, reference: str | None, edition: object) -> list[int]:
     return list(Shelf.objects.visible_to(caller).at(mode, reference).values_list("id", flat=True))
+
+
+@receiver(store_replaced)
+def _forget(**_: Any) -> None:
+    _within.cache_clear()
+    _at.cache_clear()

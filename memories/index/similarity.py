@@ -20,7 +20,7 @@ PARAPHRASE = 0.92
 
 _ORDERING = re.compile(r"\b(?:before|after|until|over|under|than|instead|from|into|only)\b")
 _NUMBER = re.compile(
-    r"[-<>=≤≥]*\d+(?:[.,:]\d+)*|\b(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven"
+    r"[-<>=≤≥]{0,3}\d+(?:[.,:]\d+)*|\b(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven"
     r"|twelve|(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
     r"|hundred|thousand|million|billion|once|twice|half|first|second|third)\b"
 )

@@ -1,6 +1,7 @@
 from memories.models.history import Event, Ledger, Version
 from memories.models.memory import Expiration, Memory, Tag
 from memories.models.plans import Plan, Step
+from memories.models.purges import UnfinishedPurge
 from memories.models.replies import Reply
 from memories.models.scopes import Owned, Shelf, Workspace
 from memories.search.models import Block, IndexState, Passage
@@ -19,6 +20,7 @@ __all__ = [
     "Shelf",
     "Step",
     "Tag",
+    "UnfinishedPurge",
     "Version",
     "Workspace",
 ]

@@ -67,7 +67,10 @@ class MemoryQuerySet(ScopedQuerySet["Memory"]):
         return self.order_by(*([Exists(links)] if demoted_tags else []), "-created_at", "-id")
 
     def live(self, now: datetime) -> Self:
-        """Open and not expired, but for file conditions, which only the files can answer."""
+        """Those that are open and not expired, leaving aside file conditions.
+
+        This is `expirations.window` in SQL, and a property test checks that the two agree.
+        """
         return self.filter(
             Q(expiration__starts_at=None) | Q(expiration__starts_at__lte=now),
             Q(expiration__ends_at=None) | Q(expiration__ends_at__gt=now),
@@ -77,7 +80,7 @@ class MemoryQuerySet(ScopedQuerySet["Memory"]):
 
 
 class Memory(Scoped):
-    """Changed only through `memories.writing`, except for its counters."""
+    """Changed only through `memories.write.apply`, except for its counters."""
 
     uuid = models.UUIDField(unique=True, default=uuid.uuid4, editable=False)
     positive_score = models.FloatField(default=0.0)

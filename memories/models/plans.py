@@ -7,6 +7,8 @@ class Plan(Owned):
     """What a retention policy would do to reach a budget."""
 
     PLANNED, APPLIED, UNDONE = "planned", "applied", "undone"
+    # Under way, or interrupted.
+    APPLYING, UNDOING = "applying", "undoing"
 
     state = models.CharField(max_length=16, default=PLANNED)
     created_at = models.DateTimeField()
@@ -14,6 +16,9 @@ class Plan(Owned):
     before = models.JSONField()
     after = models.JSONField()
     problem = models.TextField(blank=True)
+    applied_up_to = models.BigIntegerField(
+        null=True, help_text="The last step that was carried out, if some were not."
+    )
 
     objects = OwnedQuerySet["Plan"].as_manager()
 

@@ -11,9 +11,11 @@ from memories.errors import InvalidError
 from memories.index import indexing
 from memories.models import Memory
 from memories.operations import save, show
+from memories.operations.purge import purge
 from memories.records import UNPUBLISHED, Body, Mode, Record, Saved, State, Verdict, Writer
 from memories.rules import drafts, expirations
-from memories.write.apply import erase
+
+__all__ = ["ACTIONS", "act", "act_on_each", "purge"]
 
 
 def act(caller: Caller, memory_id: int, action: str) -> Saved:
@@ -42,13 +44,6 @@ def act_on_each(caller: Caller, ids: Sequence[int], action: str) -> tuple[int, l
                 if saved.notices and action == "restore":
                     notices.append(f"Memory {memory_id}: {' '.join(saved.notices)}")
     return changed, notices[:5]
-
-
-def purge(caller: Caller, memory_id: int) -> list[str]:
-    with database.writing(alone=True):
-        copies = erase(caller, Memory.objects.visible_to(caller).one(memory_id))
-    earlier = "Exports and copies made before now still hold its text."
-    return [*copies, earlier, *database.backend().scrub()]
 
 
 def _forget(caller: Caller, seen: Record, now: datetime) -> Body:

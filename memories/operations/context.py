@@ -37,9 +37,9 @@ def resident(caller: Caller, max_characters: int) -> Found:
     frame = Found([], [ANCHORS_LEFT_OUT] if anchors else [], len(ordered))
     taken, omitted = _fill(ordered, max_characters - len(compact(context_json(frame))))
 
-    hits = uses.spend_limited(caller, taken)
     cut = any(each.body.anchored for each in omitted)
-    return Found(hits, [ANCHORS_LEFT_OUT] if cut else [], len(omitted))
+    found = Found(taken, [ANCHORS_LEFT_OUT] if cut else [], len(omitted))
+    return uses.spend_limited(caller, found)
 
 
 def _pool(caller: Caller, now: datetime, count: int) -> list[Record]:

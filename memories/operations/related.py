@@ -37,7 +37,7 @@ Sign = tuple[int, float, str]
 """A memory, how much this speaks for it, and why."""
 
 
-def around(caller: Caller, memory_id: int, scope: Scope, limit: int) -> list[Hit]:
+def around(caller: Caller, memory_id: int, scope: Scope, limit: int | None = None) -> list[Hit]:
     """Strongest first. Only an explicit link leads to a memory that is not live."""
     record = show.show(caller, memory_id)
     with facets.seen_by(caller) as view:

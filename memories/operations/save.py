@@ -201,10 +201,8 @@ def _still_holds(memory: Memory, repeat: Body) -> bool:
     old, new = memory.expiry, repeat.expiration
     if not old or not new:
         return True
-    if old.max_uses:
-        return memory.usage_count < old.max_uses
-    if old.ends_at and old.ends_at != new.ends_at:
-        return repeat.created_at < old.ends_at
+    if old.max_uses or old.ends_at != new.ends_at:
+        return repeat.created_at < expirations.window(old, memory.usage_count).end
     return old.fingerprint == new.fingerprint
 
 

@@ -1,4 +1,4 @@
-"""Searching, in three steps: rank, check the files, claim."""
+"""Searching, in three steps: rank the memories, check their files, and count their uses."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -12,9 +12,8 @@ from memories.index.rerank import Asked, Candidate
 from memories.models import Memory
 from memories.operations import uses
 from memories.output import budget
-from memories.records import Found, Hit, Query
-from memories.rules import expirations, file_checks
-from memories.search import ranking
+from memories.records import Found, Query
+from memories.rules import expirations, file_checks, watched_files
 from memories.search.documents import Request
 from memories.storage import load
 from memories.text import times
@@ -24,15 +23,12 @@ FILL_SECONDS = 3
 
 
 def search(caller: Caller, query: Query) -> Found:
+    """One page of the memories that match, within the query's budget."""
     query = _checked(query)
-    notices: list[str] = []
     if query.related_to is not None:
-        from memories.operations import related
+        return _related(caller, query, query.related_to)
 
-        hits = related.around(caller, query.related_to, query.scope, query.offset + query.limit)
-        found = budget.fit(Found(hits[query.offset :]), query.max_characters)
-        return replace(found, hits=uses.spend_limited(caller, found.hits))
-
+    notices: list[str] = []
     asked = rerank.embed(query.text, notices, FILL_SECONDS) if query.text else None
     checker = file_checks.Checker(caller)
     if query.as_of or query.include_history:
@@ -43,23 +39,37 @@ def search(caller: Caller, query: Query) -> Found:
         ranked = _present(caller, query, asked, checker)
 
     page = ranked[query.offset :]
-    for each in () if query.as_of else page:
-        each.record = expirations.with_files(checker, each.record)
+    if not query.as_of:
+        for each in page:
+            each.record = expirations.with_files(checker, each.record)
     hits = [each.hit(searched=bool(query.text), explain=query.explain) for each in page]
-    if caller.read_only or query.as_of or not hits:
+    if query.as_of:
         return budget.fit(Found(hits, notices), query.max_characters)
-    return _claim(hits, query, notices)
+    return uses.count_hits(caller, Found(hits, notices), query.max_characters)
+
+
+def _related(caller: Caller, query: Query, memory_id: int) -> Found:
+    from memories.operations import related
+
+    hits = related.around(caller, memory_id, query.scope)
+    hits.sort(key=lambda hit: -rerank.demotion(hit.record, query.negative_tags))
+    page = hits[query.offset : query.offset + query.limit]
+    return uses.spend_limited(caller, budget.fit(Found(page), query.max_characters))
 
 
 def _present(
     caller: Caller, query: Query, asked: Asked | None, checker: file_checks.Checker
 ) -> list[Candidate]:
-    """Everything up to the end of the page."""
+    """The live memories that match, up to the end of the page."""
     now = times.now()
 
-    def rank(excluded: Collection[int]) -> list[Candidate]:
-        if not query.text:
-            return _newest(caller, query, now, excluded)
+    def to_exclude(ranked: Sequence[Candidate]) -> Collection[int]:
+        """Failing file conditions may have crowded out a match, so all are left out, or none."""
+        seen = [each.record for each in ranked]
+        failed = {each.id for each in seen if expirations.file_fault(checker, each.body)}
+        return failed | watched_files.failing(caller) if failed else ()
+
+    if query.text:
         request = Request(
             query.text,
             shelves.within(caller, query.scope),
@@ -67,16 +77,11 @@ def _present(
             query.offset + query.limit,
             query.tags,
             query.negative_tags,
-            excluded,
         )
-        return rerank.best(request, asked)
-
-    ranked = rank(excluded=())
-    if any(expirations.file_fault(checker, each.record.body) for each in ranked):
-        # Files that fail may have crowded out a match, so all of them are left out before the cut.
-        memories = Memory.objects.visible_to(caller).within(caller, query.scope)
-        ranked = rank(file_checks.failing(checker, memories))
-    return ranked
+        return rerank.best(request, asked, to_exclude=to_exclude)
+    newest = _newest(caller, query, now, excluded=())
+    excluded = to_exclude(newest)
+    return _newest(caller, query, now, excluded) if excluded else newest
 
 
 def _checked(query: Query) -> Query:
@@ -97,24 +102,12 @@ def _checked(query: Query) -> Query:
 def _newest(
     caller: Caller, query: Query, now: datetime, excluded: Collection[int]
 ) -> list[Candidate]:
+    """What an empty query lists, up to the end of the page."""
     memories = Memory.objects.visible_to(caller).within(caller, query.scope).live(now)
-    found = memories.tagged(query.tags).without(excluded).newest_first(query.negative_tags)
+    found = memories.tagged(query.tags).newest_first(query.negative_tags)
+    end = query.offset + query.limit
     with database.reading():
-        ids = list(found.values_list("id", flat=True)[: query.offset + query.limit])
-        records = load.records(ids)
-    penalty, demoted = ranking.WEIGHTS["negative_tags"], set(query.negative_tags)
-    return [
-        Candidate(
-            records[each], {"negative_tags": penalty * len(demoted & {*records[each].body.tags})}
-        )
-        for each in ids
-    ]
-
-
-def _claim(hits: Sequence[Hit], query: Query, notices: list[str]) -> Found:
-    """Spend a use of each hit that is still there to be had, and that fits the reply."""
-    with database.writing(durable=any(hit.record.uses_left is not None for hit in hits)):
-        found = budget.fit(Found(uses.still_there(hits), notices), query.max_characters)
-        ranks = enumerate((hit.record for hit in found.hits), 1)
-        uses.spend([(record, 1 / rank) for rank, record in ranks if uses.in_use(record)])
-    return found
+        ids = found.values_list("id", flat=True)[: end + len(excluded)]
+        page = [each for each in ids if each not in excluded][:end]
+        records = load.records(page)
+    return [rerank.listed(records[each], query.negative_tags) for each in page]

@@ -62,9 +62,16 @@ def ranked(caller: Caller, query: Query, asked: Asked | None) -> list[Candidate]
         ]
         found = rerank.best(request, asked, earlier, reworded)
     else:
-        ids = sorted(created, key=lambda each: (created[each], each), reverse=True)[:end]
+        holders = steady.filter(tags__name__in=query.negative_tags)
+        demoted = {*holders.values_list("id", flat=True)}
+        demoted |= {each.id for each in chosen if rerank.demotion(each, query.negative_tags)}
+        ids = sorted(created, key=lambda each: (each not in demoted, created[each], each))[::-1][
+            :end
+        ]
         records = load.records(ids) | earlier
-        found = [Candidate(records[each], {}) for each in ids if each in records]
+        found = [
+            rerank.listed(records[each], query.negative_tags) for each in ids if each in records
+        ]
     if moment:
         return found
     checked = expirations.all_checked(caller, (each.record for each in found), times.now())

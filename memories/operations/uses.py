@@ -1,70 +1,121 @@
-"""Spending uses, so that a `usage` memory reaches no more readers than it may."""
+"""Counting the memories that a reader is given, so that a `usage` one reaches no more than it may.
 
-import json
+Only the spending of a `usage` memory waits for the write lock. Other uses are counted when the
+store is free, and where it cannot be written the reader is told that they were not.
+"""
+
+import sqlite3
 from collections.abc import Sequence
 from dataclasses import replace
 
+from django.db import Error as DatabaseError
+
 from memories import database
 from memories.callers.caller import Caller
+from memories.errors import UnwritableError
 from memories.index import indexing
-from memories.models import Ledger, Memory
-from memories.records import Hit, Record, State
-from memories.storage import load
+from memories.models import Memory
+from memories.output import budget
+from memories.records import Found, Hit, Record, State
+from memories.storage import counters, load
 from memories.text import times
 
+MOST_CLAIMED = 1000
+NOT_COUNTED = "No use was counted, since the store cannot be written; is it read-only or full?"
+LIMITED_LEFT_OUT = "Memories with a limited number of uses are left out until it can."
 
-def in_use(record: Record) -> bool:
-    """Or else it is shown as history, which spends nothing."""
-    return record.body.state == State.LIVE and not record.expired
-
-
-def still_there(hits: Sequence[Hit]) -> list[Hit]:
-    """Those that no other process has closed or used up since, with their present counters."""
-    present = database.execute(
-        "SELECT id, version, usage_count FROM memories_memory"
-        " WHERE id IN (SELECT value FROM json_each(?))",
-        json.dumps([hit.record.id for hit in hits]),
-    )
-    seen = {(hit.record.id, hit.record.version, hit.record.usage_count) for hit in hits}
-    if seen == set(present):
-        return list(hits)
-    records = load.records(hit.record.id for hit in hits)
-    return [
-        replace(hit, record=replace(record, stale=hit.record.stale, unchecked=hit.record.unchecked))
-        if in_use(hit.record)
-        else hit
-        for hit in hits
-        if (record := records.get(hit.record.id))
-        and record.body.shared >= hit.record.body.shared
-        and (not in_use(hit.record) or (in_use(record) and record.uses_left != 0))
-    ]
+_WRITE_ERRORS = (UnwritableError, DatabaseError, sqlite3.Error, OSError)
 
 
-def spend_limited(caller: Caller, hits: Sequence[Hit]) -> Sequence[Hit]:
-    """For a reply that adds no score, and spends only the uses of `usage` memories."""
-    if caller.read_only or all(hit.record.uses_left is None for hit in hits):
-        return hits
-    with database.writing():
-        hits = still_there(hits)
-        spend([(h.record, 0) for h in hits if h.record.uses_left is not None and in_use(h.record)])
-    return hits
+def count_hits(caller: Caller, found: Found, max_characters: int | None) -> Found:
+    """Cut a search's reply to its size, and count a use of each hit that is left in it."""
+    # A call that has questions for a team's client is repeated with the answers, and counts then.
+    if caller.read_only or not found.hits or (caller.client and caller.client.open):
+        return budget.fit(found, max_characters)
+    try:
+        if any(_is_limited(hit) for hit in found.hits):
+            with database.writing():
+                fitted = budget.fit(replace(found, hits=_still_there(found.hits)), max_characters)
+                _spend(fitted.hits, _scored_uses(fitted.hits))
+        else:
+            fitted = budget.fit(found, max_characters)
+            counters.add_when_free(_scored_uses(fitted.hits))
+    except _WRITE_ERRORS as error:
+        return budget.fit(_uncounted(found, error), max_characters)
+    return fitted
+
+
+def spend_limited(caller: Caller, found: Found) -> Found:
+    """Spend a use of each `usage` memory in a reply that adds to no other memory's counters."""
+    if caller.read_only or not any(_is_limited(hit) for hit in found.hits):
+        return found
+    try:
+        with database.writing():
+            hits, now = _still_there(found.hits), times.now()
+            limited = [hit.record for hit in hits if _is_limited(hit)]
+            _spend(hits, [counters.Use(each.id, each.uuid, 0, now) for each in limited])
+    except _WRITE_ERRORS as error:
+        return _uncounted(found, error)
+    return replace(found, hits=hits)
 
 
 def claim(caller: Caller, ids: Sequence[int]) -> list[int]:
     """As `spend_limited`, by id. Returns those that were still to be had."""
-    live = Memory.objects.visible_to(caller).live(times.now()).filter(id__in=ids[:1000])
+    live = Memory.objects.visible_to(caller).live(times.now()).filter(id__in=ids[:MOST_CLAIMED])
     hits = [Hit(each) for each in load.records(live.values_list("id", flat=True)).values()]
-    return [hit.record.id for hit in spend_limited(caller, hits)]
+    return [hit.record.id for hit in spend_limited(caller, Found(hits)).hits]
 
 
-def spend(gains: Sequence[tuple[Record, float]]) -> None:
-    """One use of each, and so much `positive_score`. Call it under the write lock."""
-    used_at = database.stored(times.now())
-    database.execute_many(
-        "UPDATE memories_memory SET usage_count = usage_count + 1,"
-        " positive_score = positive_score + ?, last_used_at = ? WHERE id = ?",
-        [(gain, used_at, record.id) for record, gain in gains],
-    )
-    if used_up := [record.id for record, _ in gains if record.uses_left == 1]:
+def _in_use(record: Record) -> bool:
+    """Whether it is live. One that is not is shown as history, which counts as no use."""
+    return record.body.state == State.LIVE and not record.expired
+
+
+def _is_limited(hit: Hit) -> bool:
+    return hit.record.uses_left is not None and _in_use(hit.record)
+
+
+def _scored_uses(hits: Sequence[Hit]) -> list[counters.Use]:
+    """A use of each hit, in which the first gains 1, the second a half, and so on."""
+    now = times.now()
+    return [
+        counters.Use(hit.record.id, hit.record.uuid, 1 / rank, now)
+        for rank, hit in enumerate(hits, 1)
+        if _in_use(hit.record)
+    ]
+
+
+def _still_there(hits: Sequence[Hit]) -> list[Hit]:
+    """Those that no other process has closed, hidden or used up since, as they are now."""
+    present = load.records(hit.record.id for hit in hits)
+    kept = []
+    for hit in hits:
+        seen, record = hit.record, present.get(hit.record.id)
+        if record is None or (seen.body.shared and not record.body.shared):
+            continue
+        if not _in_use(seen) or (record.version, record.usage_count) == (
+            seen.version,
+            seen.usage_count,
+        ):
+            kept.append(hit)
+        elif _in_use(record) and record.uses_left != 0:
+            record = replace(record, stale=seen.stale, unchecked=seen.unchecked)
+            kept.append(replace(hit, record=record))
+    return kept
+
+
+def _spend(hits: Sequence[Hit], uses: Sequence[counters.Use]) -> None:
+    """Count the uses under the write lock, and hide the hits that had only one left."""
+    counters.add(uses)
+    used_up = [hit.record.id for hit in hits if _is_limited(hit) and hit.record.uses_left == 1]
+    if used_up:
         indexing.put(list(Memory.objects.whole().filter(id__in=used_up)))
-    Ledger.advance()
+
+
+def _uncounted(found: Found, error: BaseException) -> Found:
+    """The reply from a store that cannot be written. Any other error is raised again."""
+    if not (isinstance(error, OSError) or database.is_unwritable(error)):
+        raise error
+    hits = [hit for hit in found.hits if not _is_limited(hit)]
+    notices = [NOT_COUNTED] if len(hits) == len(found.hits) else [NOT_COUNTED, LIMITED_LEFT_OUT]
+    return replace(found, hits=hits, notices=[*found.notices, *notices])

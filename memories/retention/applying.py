@@ -1,7 +1,11 @@
-"""Carrying a plan out, and taking that back. Each is one transaction."""
+"""Carrying a plan out, and taking that back.
+
+Both commit in batches, so that other writers get their turn. If either is interrupted, running it
+again goes on where it stopped.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from django.db.models import Exists, OuterRef
@@ -15,132 +19,169 @@ from memories.operations import save
 from memories.records import Proposal, State
 from memories.reports import PlanReport
 from memories.retention import planning
+from memories.search.vectors import Vectors
 from memories.storage import hashes
 from memories.text import times
 from memories.write.apply import Change, apply
 
-BATCH = 1000
+BATCH = 500
+"""About a quarter of a second under the write lock."""
+SOME_LEFT = "Some memories changed while the plan was being applied, and were left as they are."
 
 
 def apply_plan(caller: Caller, plan_id: int) -> PlanReport:
+    """Do what a plan says. It is refused if any of its memories has changed since it was made."""
     caller.require_person("apply a retention plan")
-    saved = _in_state(caller, plan_id, Plan.PLANNED)
-    _require_unchanged(saved)
-    steps = list(saved.steps.exclude(action=Step.KEEP).order_by("id"))
-    merged = defaultdict(list)
-    for step in steps:
-        if step.action == Step.MERGE:
-            merged[step.survivor].append(step.memory)
-    worded = [each for each in steps if each.action in {Step.ABSORB, Step.PROPOSE}]
-    bodies = [each.body for batch in _changes(worded, merged) for each in batch]
-    prepared = indexing.prepare(bodies, [])
-
-    with database.writing():
-        _require_unchanged(_in_state(caller, plan_id, Plan.PLANNED))
-        for batch in _changes(steps, merged):
-            apply(caller, batch, prepared)
-        _mark(saved, Plan.APPLIED)
+    plan = _in_state(caller, plan_id, Plan.PLANNED, Plan.APPLYING)
+    work = _Work(plan)
+    while plan.state != Plan.APPLIED:
+        steps = work.next_steps(plan)
+        prepared = _vectors(work.changes(steps))
+        with database.writing(alone=True):
+            seen, plan = plan, _in_state(caller, plan_id, Plan.PLANNED, Plan.APPLYING)
+            if plan.applied_up_to != seen.applied_up_to:
+                continue  # Another process has done these steps meanwhile.
+            if plan.state == Plan.PLANNED:
+                _require_unchanged(plan)
+            changes = work.changes(steps)
+            apply(caller, [each for each in changes if _changes_something(each)], prepared)
+            if len(changes) < len(steps):
+                plan.problem = plan.problem or SOME_LEFT
+            if len(steps) == BATCH:
+                _mark(plan, Plan.APPLYING, steps[-1].id)
+            else:
+                _mark(plan, Plan.APPLIED)
     return planning.show(caller, plan_id)
 
 
 def undo(caller: Caller, plan_id: int) -> PlanReport:
     """Put back each memory that is still as the plan left it. Its proposals stay in review."""
     caller.require_person("undo a retention plan")
-    saved = _in_state(caller, plan_id, Plan.APPLIED)
-    steps = list(saved.steps.filter(action__in=[Step.EVICT, Step.MERGE, Step.ABSORB]))
-    retagged = _reversals([each for each in steps if each.action == Step.ABSORB])
-    prepared = indexing.prepare([each.body for batch in retagged for each in batch], [])
-    with database.writing():
-        _in_state(caller, plan_id, Plan.APPLIED)
-        for batch in _reversals(steps):
-            apply(caller, batch, prepared)
-        _mark(saved, Plan.UNDONE)
+    with database.writing(alone=True):
+        plan = _in_state(caller, plan_id, Plan.APPLIED, Plan.APPLYING, Plan.UNDOING)
+        _mark(plan, Plan.UNDOING, plan.applied_up_to)
+    done = plan.steps.filter(action__in=[Step.EVICT, Step.MERGE, Step.ABSORB]).order_by("id")
+    steps = list(done.filter(id__lte=plan.applied_up_to) if plan.applied_up_to else done)
+    for at in range(0, len(steps), BATCH):
+        batch = steps[at : at + BATCH]
+        prepared = _vectors(_reversals(batch))
+        with database.writing(alone=True):
+            apply(caller, _reversals(batch), prepared)
+    with database.writing(alone=True):
+        _mark(plan, Plan.UNDONE)
     return planning.show(caller, plan_id)
 
 
-def _in_state(caller: Caller, plan_id: int, state: str) -> Plan:
-    saved = planning.find(caller, plan_id)
-    if saved.state != state:
-        done = "not applied" if saved.state == Plan.PLANNED else f"{saved.state} already"
-        raise InvalidError(f"Plan {plan_id} is {done}; make a new plan if you need one.")
-    return saved
+def _in_state(caller: Caller, plan_id: int, *states: str) -> Plan:
+    """The plan, if it is in one of these states."""
+    plan = planning.find(caller, plan_id)
+    if plan.state in states:
+        return plan
+    if plan.state == Plan.UNDOING:
+        raise InvalidError(f"Plan {plan_id} is half undone; undo it again to finish that.")
+    done = "not applied" if plan.state == Plan.PLANNED else f"{plan.state} already"
+    raise InvalidError(f"Plan {plan_id} is {done}; make a new plan if you need one.")
 
 
-def _require_unchanged(saved: Plan) -> None:
+def _require_unchanged(plan: Plan) -> None:
     same = Memory.objects.filter(id=OuterRef("memory"), version=OuterRef("version"))
-    if step := saved.steps.exclude(Exists(same)).first():
+    if step := plan.steps.exclude(Exists(same)).first():
         raise ConflictError(
-            f"Memory {step.memory} has changed since plan {saved.id} was made; make a new plan."
+            f"Memory {step.memory} has changed since plan {plan.id} was made; make a new plan."
         )
 
 
-def _mark(saved: Plan, state: str) -> None:
-    Plan.objects.filter(id=saved.id).update(state=state)
+def _mark(plan: Plan, state: str, applied_up_to: int | None = None) -> None:
+    plan.state, plan.applied_up_to = state, applied_up_to
+    plan.save(update_fields=["state", "applied_up_to", "problem"])
     Ledger.advance()
 
 
-def _changes(steps: Sequence[Step], merged: dict[int | None, list[int]]) -> Iterator[list[Change]]:
-    for batch in _batches(steps):
-        ids = {
-            each
-            for step in batch
-            for each in (step.memory, step.survivor, *merged.get(step.memory, ()))
-        }
-        rows = Memory.objects.whole().in_bulk(ids - {None})
-        made = (_change(step, rows, merged.get(step.memory, [])) for step in batch)
-        yield [each for each in made if each.memory._state.adding or each.body != each.memory.body]
+def _changes_something(change: Change) -> bool:
+    return change.is_new or change.body != change.memory.body
 
 
-def _change(step: Step, rows: dict[int | None, Memory], duplicates: list[int]) -> Change:
-    memory, body = rows[step.memory], rows[step.memory].body
-    if step.action == Step.EVICT:
-        return Change("evict", save.closed(body, State.EVICTED), memory)
-    if step.action == Step.ABSORB:
-        tags = [*body.tags, *(tag for each in duplicates for tag in rows[each].tag_names)]
-        return Change("merge", replace(body, tags=tuple(dict.fromkeys(tags))), memory)
-    survivor = rows[step.survivor]
-    if step.action == Step.MERGE:
-        return Change("merge", save.closed(body, State.SUPERSEDED, survivor.uuid), memory)
-    proposal = Proposal("merge", survivor.uuid, survivor.version, memory.uuid)
-    candidate = replace(
-        survivor.body,
-        state=State.CANDIDATE,
-        anchored=False,
-        created_at=times.now(),
-        proposal=proposal,
-    )
-    return Change("propose", candidate)
+def _vectors(changes: Sequence[Change]) -> Vectors | None:
+    """Run the model, outside the lock, for the changes that add a memory or alter its tags."""
+    due = [each for each in changes if each.is_new or each.body.tags != each.memory.body.tags]
+    return indexing.prepare([each.body for each in due], [])
 
 
-def _reversals(steps: Sequence[Step]) -> Iterator[list[Change]]:
-    for batch in _batches(steps):
-        rows = Memory.objects.whole().in_bulk([step.memory for step in batch])
-        versions = Version.objects.filter(memory__in=list(rows))
-        bodies = {(each.memory_id, each.number): each.body for each in versions}
-        survivors = dict(
-            Memory.objects.filter(id__in=[each.survivor or 0 for each in batch]).values_list(
-                "id", "uuid"
-            )
+class _Work:
+    """Turns the steps of one plan into changes, going by the store as it is at that moment."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._versions = dict(plan.steps.values_list("memory", "version"))
+        self._duplicates: dict[int | None, list[int]] = defaultdict(list)
+        merges = plan.steps.filter(action=Step.MERGE).order_by("id")
+        for duplicate, survivor in merges.values_list("memory", "survivor"):
+            self._duplicates[survivor].append(duplicate)
+
+    def next_steps(self, plan: Plan) -> list[Step]:
+        left = plan.steps.exclude(action=Step.KEEP).filter(id__gt=plan.applied_up_to or 0)
+        return list(left.order_by("id")[:BATCH])
+
+    def changes(self, steps: Sequence[Step]) -> list[Change]:
+        """A change for each step whose memories are still as the plan saw them."""
+        ids = {step.survivor for step in steps if step.survivor}
+        for step in steps:
+            ids.update([step.memory, *self._duplicates.get(step.memory, ())])
+        rows = Memory.objects.whole().in_bulk(ids)
+        return [self._change(step, rows) for step in steps if self._still_applies(step, rows)]
+
+    def _still_applies(self, step: Step, rows: dict[int, Memory]) -> bool:
+        memory, survivor = rows.get(step.memory), rows.get(step.survivor or 0)
+        if memory is None or memory.version != step.version:
+            return False
+        if step.action == Step.MERGE:
+            # Merges come first in a plan, so none of its own steps has touched the survivor yet.
+            return survivor is not None and survivor.version == self._versions[survivor.id]
+        return step.action != Step.PROPOSE or survivor is not None
+
+    def _change(self, step: Step, rows: dict[int, Memory]) -> Change:
+        memory = rows[step.memory]
+        body = memory.body
+        if step.action == Step.EVICT:
+            return Change("evict", save.closed(body, State.EVICTED), memory)
+        if step.action == Step.ABSORB:
+            tags = list(body.tags)
+            for duplicate in self._duplicates.get(memory.id, ()):
+                tags += rows[duplicate].tag_names if duplicate in rows else []
+            return Change("merge", replace(body, tags=tuple(dict.fromkeys(tags))), memory)
+        survivor = rows[step.survivor or 0]
+        if step.action == Step.MERGE:
+            return Change("merge", save.closed(body, State.SUPERSEDED, survivor.uuid), memory)
+        candidate = replace(
+            survivor.body,
+            state=State.CANDIDATE,
+            anchored=False,
+            created_at=times.now(),
+            proposal=Proposal("merge", survivor.uuid, survivor.version, memory.uuid),
         )
-        reversals = []
-        for step in batch:
-            if not (memory := rows.get(step.memory)):
-                continue
-            evicted = step.action == Step.EVICT and memory.state == State.EVICTED
-            merged = step.action == Step.MERGE and memory.state == State.SUPERSEDED
-            if evicted or (merged and memory.superseded_by == survivors.get(step.survivor or 0)):
-                body = replace(memory.body, state=State.LIVE, valid_to=None, superseded_by=None)
-                reversals.append(Change("restore", body, memory))
-            elif step.action == Step.ABSORB and _last_merged(memory, step):
-                tags = hashes.from_json(bodies[memory.id, step.version]).tags
-                reversals.append(Change("restore", replace(memory.body, tags=tags), memory))
-        yield reversals
+        return Change("propose", candidate)
 
 
-def _last_merged(memory: Memory, step: Step) -> bool:
+def _reversals(steps: Sequence[Step]) -> list[Change]:
+    """What undoes each step whose effect is still there."""
+    rows = Memory.objects.whole().in_bulk([step.memory for step in steps])
+    survivors = Memory.objects.filter(id__in=[step.survivor for step in steps if step.survivor])
+    uuids = dict(survivors.values_list("id", "uuid"))
+    reversals = []
+    for step in steps:
+        if not (memory := rows.get(step.memory)):
+            continue
+        evicted = step.action == Step.EVICT and memory.state == State.EVICTED
+        merged = step.action == Step.MERGE and memory.state == State.SUPERSEDED
+        if evicted or (merged and memory.superseded_by == uuids.get(step.survivor or 0)):
+            body = replace(memory.body, state=State.LIVE, valid_to=None, superseded_by=None)
+            reversals.append(Change("restore", body, memory))
+        elif step.action == Step.ABSORB and _was_last_changed_by(step, memory):
+            before = Version.objects.get(memory=memory, number=step.version)
+            tags = hashes.from_json(before.body).tags
+            reversals.append(Change("restore", replace(memory.body, tags=tags), memory))
+    return reversals
+
+
+def _was_last_changed_by(step: Step, memory: Memory) -> bool:
     events = Event.objects.filter(memory=memory.uuid, version=memory.version, action="merge")
     return memory.version == step.version + 1 and events.exists()
-
-
-def _batches(steps: Sequence[Step]) -> Iterator[Sequence[Step]]:
-    return (steps[at : at + BATCH] for at in range(0, len(steps), BATCH))

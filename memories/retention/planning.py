@@ -42,6 +42,10 @@ def plan(caller: Caller, budget: Budget) -> PlanReport:
         _consolidate(caller, kept, steps)
 
     after = _size(kept)
+    rows = [
+        Step(memory=each, version=found[each].version, action=action, survivor=other, reason=reason)
+        for each, (action, other, reason) in steps.items()
+    ]
     with database.writing():
         saved = Plan.objects.create(
             owner=caller.member,
@@ -51,11 +55,9 @@ def plan(caller: Caller, budget: Budget) -> PlanReport:
             after=after,
             problem="" if _fits(budget, after) else _impossible(after),
         )
-        database.execute_many(
-            "INSERT INTO memories_step (plan_id, memory, version, action, survivor, reason)"
-            " VALUES (?, ?, ?, ?, ?, ?)",
-            ((saved.id, each, found[each].version, *step) for each, step in steps.items()),
-        )
+        for row in rows:
+            row.plan_id = saved.id
+        Step.objects.bulk_create(rows, batch_size=2000)
         unused = Plan.objects.filter(owner=caller.member, state=Plan.PLANNED).order_by("-id")
         Plan.objects.filter(id__in=[each.id for each in unused[KEPT_PLANS:]]).delete()
         Ledger.advance()

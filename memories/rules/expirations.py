@@ -5,14 +5,29 @@ import json
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
+from typing import NamedTuple
 
 from memories import limits
 from memories.callers.caller import Caller
 from memories.errors import InvalidError
 from memories.records import NO_CONDITION, Body, Condition, Expiry, Record
 from memories.rules import file_checks
-from memories.text.times import after_duration, format_instant, parse_instant
+from memories.text.times import after_duration, digits_as_instant, format_instant, parse_instant
+
+EARLIEST, LATEST = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
+PLAUSIBLE_YEARS = 100
+"""A number that reads as a time within so many years of now may have been meant as one."""
+
+
+class Window(NamedTuple):
+    """A span of time, from `start` up to but not including `end`."""
+
+    start: datetime
+    end: datetime
+
+
+ALWAYS, NEVER = Window(EARLIEST, LATEST), Window(EARLIEST, EARLIEST)
 
 
 def parse(
@@ -37,7 +52,19 @@ def parse(
         return file_checks.with_fingerprint(
             caller, file_checks.with_path(caller, expiry), fingerprint
         )
+    if expiry.condition == Condition.TIME:
+        _refuse_ambiguous(expiry.value, now)
     return with_bounds(expiry, now, uses)
+
+
+def _refuse_ambiguous(value: str, now: datetime) -> None:
+    """A bare number is seconds, so one that also reads as a date has to be spelled out."""
+    meant = digits_as_instant(value)
+    if meant and abs(meant.year - now.year) <= PLAUSIBLE_YEARS:
+        raise InvalidError(
+            f"The expiration_value {value} could be a date or a number of seconds;"
+            f" write {format_instant(meant).removesuffix('T00:00:00Z')} or {value}s."
+        )
 
 
 def with_bounds(expiry: Expiry, now: datetime, uses: int = 0) -> Expiry:
@@ -91,15 +118,29 @@ def restarted(caller: Caller, record: Record, now: datetime) -> Expiry | None:
     return None if checked(caller, anew, now).expired else expiry
 
 
+def window(expiry: Expiry | None, uses: int) -> Window:
+    """When a memory that has been used so often is visible, leaving aside file conditions.
+
+    This is the one rule of expiry. The search index and the counts store what it returns. Only
+    `MemoryQuerySet.live` says it again, in SQL.
+    """
+    if expiry is None:
+        return ALWAYS
+    if expiry.uses_left(uses) == 0:
+        return NEVER
+    return Window(expiry.starts_at or EARLIEST, expiry.ends_at or LATEST)
+
+
 def run_out(expiry: Expiry | None, uses: int, now: datetime) -> str | None:
     """Why a memory with this expiry is hidden, if that can be told without looking at files."""
-    if expiry is None:
-        return None
-    if expiry.starts_at and now < expiry.starts_at:
-        return f"its period starts at {format_instant(expiry.starts_at)}"
-    if expiry.ends_at and now >= expiry.ends_at:
-        return f"its time ran out at {format_instant(expiry.ends_at)}"
-    return "it has no uses left" if expiry.uses_left(uses) == 0 else None
+    visible = window(expiry, uses)
+    if visible is NEVER:
+        return "it has no uses left"
+    if now < visible.start:
+        return f"its period starts at {format_instant(visible.start)}"
+    if now >= visible.end:
+        return f"its time ran out at {format_instant(visible.end)}"
+    return None
 
 
 def checked(caller: Caller, record: Record, now: datetime) -> Record:

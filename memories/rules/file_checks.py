@@ -8,9 +8,8 @@ from pathlib import PureWindowsPath
 
 from memories.callers.caller import Caller
 from memories.errors import InvalidError
-from memories.models import Expiration, Workspace
-from memories.models.memory import MemoryQuerySet
-from memories.records import Body, Condition, Expiry, NamedFile, Question, State, Visibility
+from memories.models import Workspace
+from memories.records import Body, Condition, Expiry, NamedFile, Question
 from memories.rules import disk
 
 CONDITIONS = (Condition.FILE_EXIST, Condition.FILE_PRISTINE)
@@ -77,6 +76,10 @@ class Checker:
             self._answers[question] = self._source.ask(question)
         return self._answers[question]
 
+    def is_current(self) -> bool:
+        """Whether no file has changed since it was looked at. A team's client cannot tell us."""
+        return isinstance(self._source, disk.Disk) and self._source.watch.is_current()
+
     def of_condition(self, expiry: Expiry, shared: bool) -> Sequence[str] | None:
         kind = Question.EXISTS if expiry.condition == Condition.FILE_EXIST else Question.PRISTINE
         return self._look(kind, expiry, shared)
@@ -122,16 +125,3 @@ class Checker:
         return self.ask(
             Question(kind, file.path, Question.HERE if here else file.workspace, shared)
         )
-
-
-def failing(checker: Checker, memories: MemoryQuerySet) -> set[int]:
-    """The ids of those `memories` that a file condition hides."""
-    watched = Expiration.objects.select_related("workspace").filter(condition__in=CONDITIONS)
-    return {
-        row.memory_id
-        for visibility in Visibility
-        for row in watched.filter(
-            memory__in=memories.filter(state=State.LIVE, visibility=visibility)
-        )
-        if checker.fault(row.expiry, visibility == Visibility.TEAM)
-    }

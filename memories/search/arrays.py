@@ -1,11 +1,9 @@
 """A process's copy of the index, as arrays in which a passage's id is its place."""
 
-import json
-
 import numpy as np
 from numpy.typing import NDArray
 
-from memories.database import execute
+from memories.database import backend, execute
 from memories.search import blocks, lookups
 from memories.search.lookups import Ids
 from memories.search.models import IndexState
@@ -66,10 +64,9 @@ class IndexArrays:
         return found
 
     def tokens(self, ids: list[int]) -> dict[int, bytes | None]:
-        query = (
-            "SELECT id, tokens FROM memories_passage WHERE id IN (SELECT value FROM json_each(?))"
-        )
-        return dict(execute(query, json.dumps(ids)))
+        """The token vectors of these passages, which are too large to keep in memory."""
+        query = f"SELECT id, tokens FROM memories_passage WHERE id {backend().IN_LIST}"
+        return dict(execute(query, backend().as_list(ids)))
 
     def _extend_postings(self) -> None:
         added: dict[str, list[int]] = {}

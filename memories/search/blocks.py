@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memories.database import batches, execute
-from memories.search.models import IndexState
+from memories.search.models import Block, IndexState
 from memories.search.vectors import sign_words
 
 BLOCK_SIZE = 256
@@ -73,15 +73,10 @@ def pack(state: IndexState) -> None:
     for rows in changed_since(state, state.packed):
         numbers = rows["id"] // BLOCK_SIZE
         for number in set(numbers.tolist()):
-            stored = execute('SELECT "rows" FROM memories_block WHERE number = ?', number)
+            stored = Block.objects.filter(number=number).values_list("rows", flat=True).first()
             empty = bytes(BLOCK_SIZE * rows.dtype.itemsize)
-            block = np.frombuffer(stored[0][0] if stored else empty, rows.dtype).copy()
+            block = np.frombuffer(stored or empty, rows.dtype).copy()
             changed = rows[numbers == number]
             block[changed["id"] % BLOCK_SIZE] = changed
-            execute(
-                "INSERT INTO memories_block VALUES (?, ?)"
-                ' ON CONFLICT (number) DO UPDATE SET "rows" = excluded."rows"',
-                number,
-                block.tobytes(),
-            )
+            Block(number, block.tobytes()).save(force_insert=stored is None)
     state.packed = state.sequence

@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from django.dispatch import receiver
 
 from memories.database import backend, reading
 from memories.search import ranking, shortlist
 from memories.search.arrays import IndexArrays
 from memories.search.documents import Request
 from memories.search.models import IndexState
+from memories.signals import store_replaced
 from weights.encoder import Embedding, Floats
 
 KEPT_INDEXES = 8
@@ -112,3 +114,9 @@ def current() -> Iterator[Engine]:
         if len(_loaded) > KEPT_INDEXES:
             del _loaded[next(iter(_loaded))]
         yield Engine(state, arrays)
+
+
+@receiver(store_replaced)
+def _forget(**_: object) -> None:
+    with _lock:
+        _loaded.clear()

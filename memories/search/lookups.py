@@ -1,6 +1,5 @@
 """The part of the index that is the database's own: FTS5, or GIN and pgvector's HNSW."""
 
-import json
 import sqlite3
 from collections.abc import Sequence
 
@@ -91,8 +90,8 @@ class Postgres:
     def drop(self, entries: Sequence[Entry]) -> None:
         for table in ("memories_keywords", "memories_signs") if entries else ():
             execute(
-                f"DELETE FROM {table} WHERE passage IN (SELECT value FROM json_each(?))",
-                json.dumps([passage for passage, _ in entries]),
+                f"DELETE FROM {table} WHERE passage = ANY(?::bigint[])",
+                [passage for passage, _ in entries],
             )
 
     def compact(self) -> None:

@@ -1,6 +1,5 @@
 """How a passage's vectors are made and stored."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -8,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from memories.database import execute
+from memories.database import backend, execute
 from memories.search import passages
 from memories.search.analysis import keywords
 from weights.encoder import Encoder, Floats, unit
@@ -65,8 +64,8 @@ def openings(documents: Sequence[int]) -> dict[int, Floats]:
     """The vector of each document's first passage, for those that have one."""
     found = execute(
         "SELECT document, vector FROM memories_passage WHERE position = 0 AND vector IS NOT NULL"
-        " AND document IN (SELECT value FROM json_each(?))",
-        json.dumps(documents),
+        f" AND document {backend().IN_LIST}",
+        backend().as_list(documents),
     )
     return {document: restore(vector) for document, vector in found}
 

@@ -1,13 +1,12 @@
 """Changes to the index. Each function runs inside its caller's write transaction."""
 
-import json
 import secrets
 import zlib
 from collections.abc import Iterator, Sequence
 from operator import itemgetter
 from typing import Any
 
-from memories.database import execute, execute_many
+from memories.database import backend, execute, execute_many
 from memories.search import blocks, lookups, passages
 from memories.search.analysis import document_terms, keywords
 from memories.search.documents import NARRATIVE, QUESTION, Document, label_term
@@ -116,8 +115,8 @@ def rows(document: Document, vectors: Vectors | None) -> Iterator[dict[str, Any]
 def _stored(document_ids: Sequence[int]) -> dict[tuple[Any, ...], int]:
     found = execute(
         "SELECT document, position, checksum, terms, id FROM memories_passage"
-        " WHERE document IN (SELECT value FROM json_each(?))",
-        json.dumps(document_ids),
+        f" WHERE document {backend().IN_LIST}",
+        backend().as_list(document_ids),
     )
     return {row[:-1]: row[-1] for row in found}
 

@@ -1,101 +1,133 @@
-"""Memories as records, by id.
+"""Reading memories as records, by id.
 
-Every search reads twenty or so. Through the ORM that took longer than the model does, so this is
-plain SQL. The ids must come from a query that started at `visible_to`.
+Every search reads fifteen or so. Through the ORM that took longer than the model does, so this is
+plain SQL, built from the models' fields. The ids must come from a query that began at `visible_to`.
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
+from functools import cache, partial
 from typing import Any
 from uuid import UUID
 
-from memories.database import execute
-from memories.models.memory import JSON_FIELDS
+from memories import database
+from memories.database.interface import Backend
+from memories.models.memory import JSON_FIELDS, PLAIN_FIELDS, Memory
 from memories.records import Body, Expiry, Record
 from memories.text.codec import decode
 
-# A plus keeps a column from Django's converters, which are slower than _utc.
-_SELECT = """
-    SELECT m.id, m.uuid, m.version, +m.updated_at, +m.restated_at,
-        m.positive_score, m.negative_score, m.usage_count,
-        m.content, m.tag_names, +m.created_at, m.mode, coalesce(w.reference, nullif(m.session, '')),
-        m.metadata, m.title, m.kind, m.source, m.state, +m.valid_from, +m.valid_to, m.superseded_by,
-        +m.anchored, m.written_by, m.owner, m.visibility, m.extra,
-        +m.last_used_at, m.written_at_commit, m.files, m.commits, m.verdict, m.proposal,
-        (SELECT founder FROM memories_ledger),
-        CASE WHEN (m.version > 1 OR m.proposal IS NOT NULL) AND m.visibility = 'team' THEN (
-            SELECT actor FROM memories_event
-            WHERE memory = m.uuid AND action IN ('edit', 'propose', 'import', 'sync')
-            ORDER BY version DESC LIMIT 1
-        ) END,
-        e.condition, e.value, +e.starts_at, +e.ends_at, e.max_uses, e.path,
-        coalesce(ew.reference, ''), e.fingerprint
-    FROM memories_memory m
-    LEFT JOIN memories_workspace w ON w.id = m.workspace_id
+_BODY_FIELDS = (*PLAIN_FIELDS, *JSON_FIELDS)
+_RECORD_FIELDS = (
+    "id",
+    "uuid",
+    "version",
+    "updated_at",
+    "restated_at",
+    "last_used_at",
+    "positive_score",
+    "negative_score",
+    "usage_count",
+)
+_FIELDS = (*_BODY_FIELDS, *_RECORD_FIELDS)
+
+# Who last changed the words of a memory that a team shares.
+_EDITOR = """
+    CASE WHEN (m.version > 1 OR m.proposal IS NOT NULL) AND m.visibility = 'team' THEN (
+        SELECT actor FROM memories_event
+        WHERE memory = m.uuid AND action IN ('edit', 'propose', 'import', 'sync')
+        ORDER BY version DESC LIMIT 1
+    ) END
+"""
+EXPIRY_JOINS = """
     LEFT JOIN memories_expiration e ON e.memory_id = m.id
     LEFT JOIN memories_workspace ew ON ew.id = e.workspace_id
-    WHERE m.id IN (SELECT value FROM json_each(?))
 """
+"""What a query of memories, called `m`, needs for `expiry_columns`."""
 
 
 def records(ids: Iterable[int]) -> dict[int, Record]:
-    return {row[0]: _record(row) for row in execute(_SELECT, json.dumps(list(ids)))}
+    """The memories with these ids, unchecked for expiry and drift. Missing ones are left out."""
+    backend = database.backend()
+    rows = backend.execute(_select(backend), [backend.as_list(ids)])
+    return {record.id: record for record in map(_record, rows)}
+
+
+def expiry_columns(backend: Backend) -> str:
+    """The columns that `expiry_from` reads, in the order of the fields of `Expiry`."""
+    starts_at, ends_at = map(backend.AS_TEXT.format, ("e.starts_at", "e.ends_at"))
+    return (
+        f"e.condition, e.value, {starts_at}, {ends_at}, e.max_uses,"
+        " e.path, coalesce(ew.reference, ''), e.fingerprint"
+    )
+
+
+def expiry_from(columns: Sequence[Any]) -> Expiry | None:
+    condition, value, starts_at, ends_at, *others = columns
+    if condition is None:
+        return None
+    starts_at = _instant(starts_at) if starts_at else None
+    ends_at = _instant(ends_at) if ends_at else None
+    return Expiry(condition, value, starts_at, ends_at, *others)
+
+
+@cache
+def _select(backend: Backend) -> str:
+    columns = [
+        backend.AS_TEXT.format(f"m.{name}") if _kind(name) == "DateTimeField" else f"m.{name}"
+        for name in _FIELDS
+    ]
+    return f"""
+        SELECT {", ".join(columns)},
+            m.tag_names, coalesce(w.reference, nullif(m.session, '')),
+            (SELECT founder FROM memories_ledger), {_EDITOR}, {expiry_columns(backend)}
+        FROM memories_memory m
+        LEFT JOIN memories_workspace w ON w.id = m.workspace_id {EXPIRY_JOINS}
+        WHERE m.id {backend.IN_LIST}
+    """
 
 
 def _record(row: tuple[Any, ...]) -> Record:
-    (
-        number, uuid, version, updated_at, restated_at, positive, negative, uses,
-        content, tags, created_at, mode, mode_ref,
-        metadata, title, kind, source, state, valid_from, valid_to, superseded_by,
-        anchored, written_by, owner, visibility, extra,
-        used_at, written_at_commit, files, commits, verdict, proposal, founder, editor,
-        condition, value, starts_at, ends_at, *rest_of_expiry,
-    ) = row  # fmt: skip
+    fields = dict(zip(_FIELDS, row, strict=False))
+    tags, mode_ref, founder, editor, *expiry = row[len(_FIELDS) :]
+    for name, read in _readers():
+        if fields[name] is not None:
+            fields[name] = read(fields[name])
+        elif name in JSON_FIELDS:
+            del fields[name]
+
+    own = {name: fields.pop(name) for name in _RECORD_FIELDS}
     body = Body(
-        content=content,
-        tags=tuple(json.loads(tags)),
-        created_at=_utc(created_at),
-        mode=mode,
-        mode_ref=mode_ref,
-        metadata=metadata,
-        expiration=condition
-        and Expiry(
-            condition,
-            value,
-            starts_at and _utc(starts_at),
-            ends_at and _utc(ends_at),
-            *rest_of_expiry,
-        ),
-        title=title,
-        kind=kind,
-        source=source,
-        state=state,
-        valid_from=valid_from and _utc(valid_from),
-        valid_to=valid_to and _utc(valid_to),
-        superseded_by=superseded_by and UUID(superseded_by),
-        anchored=bool(anchored),
-        written_by=written_by,
-        owner=owner,
-        visibility=visibility,
-        extra={} if extra == "{}" else json.loads(extra),
-        written_at_commit=written_at_commit,
-        files=_stored("files", files) if files else (),
-        commits=_stored("commits", commits) if commits else (),
-        verdict=verdict and _stored("verdict", verdict),
-        proposal=proposal and _stored("proposal", proposal),
+        **fields, tags=tuple(json.loads(tags)), mode_ref=mode_ref, expiration=expiry_from(expiry)
     )
-    stated_at = _utc(restated_at or created_at)
+    stated_at = own.pop("restated_at") or body.created_at
+    # The first admin's rows have an empty owner, and their events an empty actor.
+    edited_by = "" if editor in (None, body.owner) else editor or founder
     return Record(
-        number, UUID(uuid), body, version, _utc(updated_at), stated_at, positive, negative, uses,
-        last_used_at=used_at and _utc(used_at), author=owner or founder,
-        edited_by="" if editor in (None, owner) else editor or founder,
-    )  # fmt: skip
+        **own, body=body, stated_at=stated_at, author=body.owner or founder, edited_by=edited_by
+    )
 
 
-def _stored(name: str, text: str) -> Any:
+@cache
+def _readers() -> list[tuple[str, Callable[[Any], Any]]]:
+    """Each field whose column is not yet the value that a record holds, with what makes it so."""
+    by_kind: dict[str, Callable[[Any], Any]] = {
+        "DateTimeField": _instant,
+        "UUIDField": UUID,
+        "JSONField": json.loads,
+    }
+    readers = {name: by_kind[_kind(name)] for name in _FIELDS if _kind(name) in by_kind}
+    readers |= {name: partial(_dataclass_field, name) for name in JSON_FIELDS}
+    return list(readers.items())
+
+
+def _kind(name: str) -> str:
+    return str(Memory._meta.get_field(name).get_internal_type())
+
+
+def _dataclass_field(name: str, text: str) -> Any:
     return decode(JSON_FIELDS[name], json.loads(text), name)
 
 
-def _utc(stored: str) -> datetime:
+def _instant(stored: str) -> datetime:
     return datetime.fromisoformat(f"{stored}Z")

@@ -41,6 +41,18 @@ def parse_instant(text: str) -> datetime | None:
         return _parse_named_month(text.replace(",", ""))
 
 
+def digits_as_instant(text: str) -> datetime | None:
+    """The time that a run of digits may stand for: 20260601, with a time of day, or Unix time."""
+    if not (text.isascii() and text.isdigit()):
+        return None
+    if len(text) in {8, 12, 14}:
+        return parse_instant(f"{text[:8]}T{text[8:] or '00'}")
+    # In seconds or milliseconds. Round numbers, such as fifty years' worth, are durations.
+    if len(text) in {10, 13} and int(text) % (365 * 86_400):
+        return datetime.fromtimestamp(int(text[:10]), UTC)
+    return None
+
+
 def _parse_named_month(text: str) -> datetime | None:
     for pattern in _NAMED_MONTHS:
         try:

@@ -6,7 +6,7 @@ from dataclasses import fields, replace
 from datetime import datetime
 from functools import cache
 
-from django.db import connection
+from django.db import connection, transaction
 
 from memories import database
 from memories.callers.caller import Caller
@@ -17,7 +17,7 @@ from memories.records import Body, Expiry, Mode
 from memories.search import writer
 from memories.search.vectors import Vectors
 from memories.signals import erasing
-from memories.storage import hashes
+from memories.storage import counters, hashes
 from memories.text import times
 from memories.text.codec import encode
 from memories.write import guards
@@ -48,6 +48,7 @@ def apply(
     _write_rows(caller, all_changes, now)
     indexing.put([change.memory for change in all_changes], prepared)
     _append_events(caller, all_changes if log else [], now)
+    transaction.on_commit(counters.add_waiting)
     return [change.memory for change in changes]
 
 

@@ -9,7 +9,7 @@ from memories.cli.arguments import (
     whole_number,
 )
 from memories.cli.base import Parser, StoreCommand
-from memories.errors import InvalidError
+from memories.errors import InvalidError, NotFoundError
 from memories.output.report_serializers import revision_json
 from memories.output.serializers import hit_json, memory_json, summary
 from memories.records import Query, Saved
@@ -80,18 +80,26 @@ class Command(StoreCommand):
             self.emit(hit_json(hit))
 
     def purge(self, options: Namespace) -> None:
-        record = self.store.show(self.caller, options.id)
         if not options.yes:
-            if not sys.stdin.isatty():
-                raise InvalidError("A purge cannot be undone; add --yes to go ahead.")
-            self.notify([summary(record.body.content)], f"memory {record.id}")
-            self.stderr.write("Erase it for good? [y/N] ", style_func=str, ending="")
-            self.stderr.flush()
-            if sys.stdin.readline().strip().lower() not in {"y", "yes"}:
-                raise InvalidError("Nothing was purged.")
+            self._confirm_purge(options.id)
         notices = self.store.purge(self.caller, options.id)
         self.emit({"id": options.id, "state": "purged"})
         self.notify(notices)
+
+    def _confirm_purge(self, memory_id: int) -> None:
+        try:
+            text = summary(self.store.show(self.caller, memory_id).body.content)
+        except NotFoundError as error:
+            raise NotFoundError(
+                f"{error} To finish a purge that was cut short, add --yes."
+            ) from None
+        if not sys.stdin.isatty():
+            raise InvalidError("A purge cannot be undone; add --yes to go ahead.")
+        self.notify([text], f"memory {memory_id}")
+        self.stderr.write("Erase it for good? [y/N] ", style_func=str, ending="")
+        self.stderr.flush()
+        if sys.stdin.readline().strip().lower() not in {"y", "yes"}:
+            raise InvalidError("Nothing was purged.")
 
     def _report(self, saved: Saved) -> None:
         self.emit(memory_json(saved.record))

@@ -1,3 +1,4 @@
+import sys
 from argparse import Namespace
 
 from memories.cli.arguments import add_edit_options, edit_from, notices_of, whole_number
@@ -10,13 +11,16 @@ ACTIONS = {
     "accept": "Let a candidate take effect, with any changes that you name.",
     "reject": "Turn a candidate down. Restoring it puts it back in the queue.",
 }
-PAGE = 200
+PAGE = 50
+"""Each candidate takes a search, so they are fetched and printed a few at a time."""
+FOR_A_PERSON = 20
 
 
 class Command(StoreCommand):
     help = "List, accept or reject what waits for a person's review."
     examples = """
         review list --pretty
+        review list --limit 50 --offset 50
         review accept 12
         review accept 12 --content "Deploys go out on Thursdays" --supersedes 3
         review reject 12
@@ -27,14 +31,13 @@ class Command(StoreCommand):
         for name in ("accept", "reject"):
             actions[name].add_argument("id", type=whole_number, metavar="ID")
         add_edit_options(actions["accept"])
+        add = actions["list"].add_argument
+        add("--limit", type=whole_number, help=f"all by default, or {FOR_A_PERSON} with --pretty")
+        add("--offset", type=whole_number, default=0, help="candidates to skip")
 
     def run(self, options: Namespace) -> None:
         if options.action == "list":
-            done = 0
-            while page := self.store.pending(self.caller, PAGE, done):
-                for each in page:
-                    self.emit(pending_json(each))
-                done += len(page)
+            self._list(options)
             return
         if options.action == "accept":
             saved = self.store.accept(self.caller, options.id, edit_from(options))
@@ -42,3 +45,14 @@ class Command(StoreCommand):
             saved = self.store.reject(self.caller, options.id)
         self.emit(memory_json(saved.record))
         self.notify(notices_of(saved))
+
+    def _list(self, options: Namespace) -> None:
+        limit = FOR_A_PERSON if options.limit is None and self.pretty else options.limit
+        at, end = options.offset, sys.maxsize if limit is None else options.offset + limit
+        while at < end and (page := self.store.pending(self.caller, min(PAGE, end - at), at)):
+            for each in page:
+                self.emit(pending_json(each))
+            self.stdout.flush()
+            at += len(page)
+        if at == end and self.store.pending(self.caller, 1, end):
+            self.notify([f"More candidates are waiting; add --offset {end} to see them."])

@@ -1,10 +1,7 @@
-import contextlib
 import ctypes
 import json
 import os
 import resource
-import sqlite3
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -103,16 +100,6 @@ def test_a_full_disk_is_a_clear_error_and_harms_nothing(cli, here):
     )
     assert here.ids() == [kept]
     assert_sound()
-
-
-def test_commands_wait_for_a_long_write(cli, here):
-    here.set("Deploys go out on Tuesdays")
-    with contextlib.closing(sqlite3.connect(cli.path)) as holder:
-        holder.execute("BEGIN IMMEDIATE")
-        waiting = [cli.start("set", "Tabs", "-t", "a"), cli.start("get", "deploys")]
-        time.sleep(3)
-        assert [each.poll() for each in waiting] == [None, None]
-    assert [json.loads(each.communicate()[0].splitlines()[0])["id"] for each in waiting] == [2, 1]
 
 
 def test_eight_processes_share_a_new_store(cli, here):

@@ -123,3 +123,12 @@ def test_a_promotion_goes_to_the_proposers_workspace(here):
     with here.as_agent(reviewed=True, workspace=here.caller.workspace_for("theirs")):
         here.act(1, "promote")
     assert here.accept(2).body.mode_ref == "theirs"
+
+
+def test_the_list_of_candidates_pages(here, cli):
+    for n in range(3):
+        here.set(f"Candidate {n}", propose=True)
+    page = cli.run("review", "list", "--limit", "1", "--offset", "1")
+    assert (page.stdout.count("\n"), page.stdout[:8]) == (1, '{"id":2,')
+    assert "--offset 2" in page.stderr
+    assert not cli.run("review", "list", "--limit", "1", "--offset", "2").stderr
