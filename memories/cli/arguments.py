@@ -7,6 +7,7 @@ from dataclasses import replace
 from memories import limits
 from memories.cli.base import Parser
 from memories.errors import InvalidError
+from memories.fields import TEXT_FIELDS
 from memories.output.serializers import summary
 from memories.records import NO_CONDITION, Draft, Kind, Mode, Saved, Visibility
 from memories.text.textfiles import decode
@@ -59,8 +60,8 @@ def add_draft_options(parser: Parser, *, new: bool) -> None:
         choices=[each.value for each in Visibility],
         help="in a team, workspace memories are shared by default, and the others private",
     )
-    add("--title", metavar="TEXT", help="a heading, which is searched too")
-    add("--source", metavar="TEXT", help="where the claim comes from, such as a person or a URL")
+    for field in TEXT_FIELDS:
+        add(f"--{field.name.replace('_', '-')}", metavar="TEXT", help=field.help)
     add("--file", action="append", metavar="PATH", help="a file that it is about; repeat for more")
     add("--commit", action="append", metavar="HASH", help="a commit that it is about")
     parser.add_argument(
@@ -92,13 +93,12 @@ def draft_from(options: argparse.Namespace) -> Draft:
         metadata=options.metadata,
         supersedes=options.supersedes,
         kind=options.kind,
-        title=options.title,
-        source=options.source,
         files=options.file,
         commits=options.commit,
         visibility=options.visibility,
         propose=getattr(options, "propose", False),
         allow_secrets=options.allow_secrets,
+        **{field.name: getattr(options, field.name) for field in TEXT_FIELDS},
     )
 
 

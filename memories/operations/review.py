@@ -6,6 +6,7 @@ from datetime import datetime
 from memories import database, limits
 from memories.callers.caller import Caller
 from memories.errors import ConflictError, InvalidError
+from memories.fields import TEXT_FIELDS
 from memories.index import facets, indexing, rerank, similarity
 from memories.index.similarity import Wording
 from memories.models import Event, Memory
@@ -22,10 +23,14 @@ MOST_BESIDE = 5
 # What an edit can change. The fields of a group change together.
 EDITABLE = (
     ("mode", "mode_ref"),
-    *(
-        (name,)
-        for name in "content title source tags metadata expiration kind files commits".split()
-    ),
+    ("content",),
+    *((field.name,) for field in TEXT_FIELDS),
+    ("tags",),
+    ("metadata",),
+    ("expiration",),
+    ("kind",),
+    ("files",),
+    ("commits",),
     ("visibility",),
 )
 # These are taken as the proposer saw them, not worked out again where and when the reviewer is.

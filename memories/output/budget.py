@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from memories.fields import TEXT_FIELDS
 from memories.output.serializers import compact, found_json, hit_json
 from memories.records import Found, Hit
 from memories.search.passages import PASSAGE, WHOLE_TEXT
@@ -46,7 +47,9 @@ def _surely_fits(found: Found, characters: int) -> bool:
             body.mode_ref or "",
             hit.passage or "",
             *body.tags,
-            *(body.title, body.source, hit.reason, hit.record.stale or ""),
+            *(field.name + getattr(body, field.name) for field in TEXT_FIELDS),
+            hit.reason,
+            hit.record.stale or "",
             *(each.path for each in body.files),
             *body.commits,
             hit.record.author + hit.record.edited_by,
@@ -65,8 +68,10 @@ def _shortened(hit: Hit) -> Hit:
         cuts["metadata"] = None
     if len("".join(body.tags)) > PASSAGE:
         cuts["tags"] = body.tags[:3]
-    if len(body.source) > PASSAGE:
-        cuts["source"] = f"{body.source[:PASSAGE]}…"
+    for field in TEXT_FIELDS:
+        text = getattr(body, field.name)
+        if len(text) > PASSAGE and not field.one_line:
+            cuts[field.name] = f"{text[:PASSAGE]}…"
     if len("".join([*body.commits, *(each.path for each in body.files)])) > PASSAGE:
         cuts |= {"files": body.files[:3], "commits": body.commits[:3]}
         hit = replace(hit, record=replace(hit.record, stale=(hit.record.stale or "")[:PASSAGE]))

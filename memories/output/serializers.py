@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from memories.fields import TEXT_FIELDS
 from memories.records import EXPIRED, Found, Hit, Kind, Record, Saved, State, TagCounts, Writer
 from memories.text.codec import encode
 from memories.text.times import format_instant
@@ -120,13 +121,12 @@ def _marks(record: Record) -> dict[str, Any]:
     body = record.body
     attributed = body.written_by == Writer.AGENT or body.source or body.anchored
     return _those_set(
-        title=body.title,
+        **{field.name: getattr(body, field.name) for field in TEXT_FIELDS},
         kind=body.kind != Kind.FACT and body.kind,
         written_by=attributed and body.written_by,
         author=record.author,
         edited_by=record.edited_by,
         visibility=(record.author or body.shared) and body.visibility,
-        source=body.source,
         anchored=body.anchored,
         verdict=body.verdict and ("disputed" if body.disputed else "confirmed"),
         files=[each.path for each in body.files],
