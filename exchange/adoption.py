@@ -1,9 +1,11 @@
 """Using the Rust tool's database in place. Its tables stay as they are, beside ours."""
 
 import logging
+from functools import partial
 from pathlib import Path
 
 from alerts.models import Alert
+from exchange import unwritable
 from exchange.models import Adoption
 from memories import database
 from memories.callers.caller import Caller
@@ -14,18 +16,24 @@ logger = logging.getLogger(__name__)
 
 
 def adopt(caller: Caller, folder: Path) -> None:
-    """Take in, in one transaction, the rows that the Rust tool has written since the last time."""
-    if not _is_adopting() or _last_ids() == _adopted():
-        return
+    """Take in the rows that the Rust tool has written since the last time, if there are any."""
+    if _is_adopting() and _last_ids() != _adopted():
+        with unwritable.tolerated("the Rust tool's newest rows are left out"):
+            _adopt_new_rows(caller, folder)
 
+
+def _adopt_new_rows(caller: Caller, folder: Path) -> None:
+    """One transaction, since a write between two batches would take an id that a row must keep."""
+    # Imported here, because every command opens a store and few have anything to adopt.
     from exchange.formats import rust
-    from exchange.items import Options
+    from exchange.items import Options, abridged
     from exchange.merging import merge
 
     with database.writing():
         last_memory, last_alert = _last_ids()
-        items = rust.read(caller, sqlite.raw(), folder, *_adopted())
-        report = merge(caller, items, Options(), keep_ids=True, embed=False)
+        read = partial(rust.read, caller, sqlite.raw(), folder, *_adopted())
+        # Links in these rows were written for this very store.
+        report = merge(caller, read, Options(), keep_ids=True, embed=False, relink=False)
         database.reserve_ids(Memory._meta.db_table, last_memory)
         database.reserve_ids(Alert._meta.db_table, last_alert)
         Adoption(id=1, last_memory=last_memory, last_alert=last_alert).save()
@@ -36,7 +44,7 @@ def adopt(caller: Caller, folder: Path) -> None:
             report.added,
             report.alerts,
         )
-    for notice in (*report.notices, *report.problems):
+    for notice in (*abridged(report.notices), *abridged(report.problems)):
         logger.warning("notice: %s", notice)
 
 

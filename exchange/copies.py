@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from exchange import unwritable
 from exchange.models import Backup, Link
 from memories import database
 from memories.callers.caller import Caller
@@ -25,7 +26,8 @@ def back_up(caller: Caller, path: Path) -> Path:
     target.parent.mkdir(parents=True, exist_ok=True)
     backups.copy(store, target)
     if str(target).isprintable():
-        Backup.objects.get_or_create(path=str(target))
+        with unwritable.tolerated("a purge will not name this backup"):
+            Backup.objects.get_or_create(path=str(target))
     return target
 
 

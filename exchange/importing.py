@@ -15,7 +15,7 @@ from typing import BinaryIO
 from exchange import adoption, exporting, folders, restoring
 from exchange.formats import jsonl, markdown, memfw, okf, rust, vault
 from exchange.items import Header, Item, Notice, Options, Part, Progress, Report, abridged
-from exchange.merging import merge
+from exchange.merging import Source, merge
 from exchange.models import Unfinished
 from exchange.vault import syncing
 from memories import database, limits
@@ -96,7 +96,8 @@ class _Import:
                 return self._folder(folders.unzip(path, self.scratch))
         if path.name.lower().endswith(folders.MARKDOWN):
             root = Path(os.path.realpath(path.parent))
-            return self._merge(markdown.each_file(self.caller, root, [path.name], markdown.read), 1)
+            read = partial(markdown.each_file, self.caller, root, [path.name], markdown.read)
+            return self._merge(read, 1)
         if next(jsonl.values(path), None) is None:
             return Report(notices=["There was nothing to import: the file is empty."])
         lines = [("", lambda: jsonl.read(self.caller, path, self.options.tags))]
@@ -104,14 +105,14 @@ class _Import:
 
     def _folder(self, root: Path) -> Report:
         if (root / vault.MARKER).exists():
-            names = vault.stores(root) or [""]
+            names = vault.stores_by_agreement(root) or [""]
             readers = [(name, partial(vault.read, self.caller, root, name)) for name in names]
             report = self._export(readers, 2 * sum(1 for _ in vault.paths(root)))
             if self.options == AS_IT_IS and not root.is_relative_to(self.scratch):
                 syncing.remember(self.caller, root, self.progress)
             return report
         if memfw.is_vault(root):
-            return self._merge(memfw.read(self.caller, root), len(memfw.paths(root)))
+            return self._merge(partial(memfw.read, self.caller, root), len(memfw.paths(root)))
 
         skipped, said = list[str](), list[Notice]()
         paths, reader = sorted(folders.walk(root, skipped)), markdown.read
@@ -122,8 +123,9 @@ class _Import:
         if okf.is_bundle(root, paths):
             paths, reader = okf.concepts(paths), okf.read
             said = [Notice("This is read as an OKF bundle, so index.md and log.md are skipped.")]
-        items = markdown.each_file(self.caller, root, paths, reader)
-        return self._merge(chain(said, markdown.skipped_notice(skipped), items), len(paths))
+        said += markdown.skipped_notice(skipped)
+        files = partial(markdown.each_file, self.caller, root, paths, reader)
+        return self._merge(lambda: chain(said, files()), len(paths))
 
     def _export(
         self, readers: Sequence[tuple[str, Callable[[], Iterator[Item]]]], total: int
@@ -131,7 +133,7 @@ class _Import:
         """Into an empty store, the first of `readers` that is whole is restored with its chain."""
         header = next(readers[0][1](), None)
         if not isinstance(header, Header):
-            return self._merge(readers[0][1](), total)
+            return self._merge(readers[0][1], total)
         unchanged = self.options == AS_IT_IS and self.caller.kind == Writer.PERSON
         direct = unchanged and not self.caller.client
         restorable = direct and not header.partial and restoring.is_empty()
@@ -141,7 +143,7 @@ class _Import:
         job = self
         if header.team and not self.caller.client:
             job = self._for_team(header)
-        report = job._merge(readers[0][1](), total, numbered_by=str(header.store))
+        report = job._merge(readers[0][1], total, numbered_by=str(header.store))
         if restorable:
             report.notices.append(
                 "The export was edited or cut short, so its memories start a new log here."
@@ -173,8 +175,8 @@ class _Import:
                 if not ours and sqlite.is_rust_store(raw):
                     sqlite.refuse_newer_rust_store(raw, path)
                     [total] = raw.execute("SELECT count(*) FROM memories").fetchone()
-                    items = rust.read(self.caller, raw, folder)
-                    return self._merge(items, total, numbered_by=ascii(str(path.resolve())))
+                    read = partial(rust.read, self.caller, raw, folder)
+                    return self._merge(read, total, numbered_by=ascii(str(path.resolve())))
         except sqlite3.Error as error:
             raise InvalidError(
                 f"{path} cannot be read ({error}); check that it is whole."
@@ -187,13 +189,15 @@ class _Import:
             exporting.to_lines(self.caller, self.scratch / "export.jsonl", Part())
         return self.take(self.scratch / "export.jsonl")
 
-    def _merge(self, items: Iterable[Item], total: int, numbered_by: str = "") -> Report:
+    def _merge(self, read: Source, total: int, numbered_by: str = "") -> Report:
         """An empty store keeps the ids of a source that has them, also across an interruption."""
         unfinished = Unfinished.objects.filter(source=numbered_by)
         if numbered_by and not self.options.dry_run and restoring.is_empty():
             Unfinished.objects.get_or_create(source=numbered_by)
         keep_ids = unfinished.exists()
-        report = merge(self.caller, self._counted(items, total), self.options, keep_ids=keep_ids)
+        report = merge(
+            self.caller, lambda: self._counted(read(), total), self.options, keep_ids=keep_ids
+        )
         if keep_ids and not self.options.dry_run:
             unfinished.delete()
         return report

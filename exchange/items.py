@@ -39,6 +39,8 @@ class Header:
     """Whether it holds only a selection of its store."""
     team: Mapping[str, Any] = field(default_factory=dict)
     """The members and their tokens, if it holds what is private to each of them."""
+    links: Mapping[int, UUID] = field(default_factory=dict)
+    """The memories outside a selection that those in it link to, by their ids in its store."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,19 @@ class Incoming:
     dated: bool = True
     speaks_for: Sequence[str] = ()
     """For a source that is known only by its path: the fields that a change to it updates."""
+    number: int | None = None
+    """What links in its source call it, as in `[[12]]`."""
+    alias: str = ""
+    """Recorded as its origin, if it has none and its links were rewritten."""
+    past_times: Sequence[datetime] = ()
+    """When its earlier versions were written. A source may know this and not hold them."""
+    based_on: Sequence[str] = ()
+    """For a vault's file: the checksums of the versions that it was made from."""
+
+    @property
+    def is_foreign(self) -> bool:
+        """Whether it is a plain line or a note, which comes with no UUID of its own."""
+        return bool(self.origin or self.speaks_for)
 
     @property
     def identity(self) -> object:

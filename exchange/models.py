@@ -14,7 +14,11 @@ class Origin(models.Model):
 
 
 class Receipt(models.Model):
-    """An alert that was imported. It outlives the alert, so that none is delivered twice."""
+    """An alert or a version that an import has brought, and that the store may not hold.
+
+    A receipt outlives its alert, so that none is delivered twice. One for a version tells that a
+    copy of it is old (see `exchange.versions`).
+    """
 
     alert = models.UUIDField(primary_key=True)
 
@@ -64,6 +68,7 @@ class Vault(models.Model):
     folder = models.TextField()
     owner = models.CharField(max_length=150, blank=True)
     sequence = models.BigIntegerField(default=-1, help_text="The store's, when last written.")
+    # The time of the store's last event then. It names that event, and is not compared with clocks.
     synced_at = models.DateTimeField(null=True)
 
     class Meta:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from uuid import UUID, uuid5
 
-from exchange import folders
+from exchange import folders, links
 from exchange.formats import note, plain
 from exchange.items import Incoming, Item, Notice, Problem
 from exchange.values import Values, storable
@@ -61,9 +61,8 @@ def read(caller: Caller, root: Path, path: str) -> Iterator[Item]:
     )
     if keys and keys.keys() >= {"uuid", "checksum"}:
         found = note.parse(caller, text, blank)
-        yield Incoming(
-            path, found.body, Memory(uuid=found.uuid or uuid5(NAMESPACE, text)), blank.created_at
-        )
+        row = Memory(uuid=found.uuid or uuid5(NAMESPACE, text))
+        yield Incoming(path, found.body, row, based_on=[found.stated])
         return
 
     bodies = (
@@ -78,7 +77,15 @@ def read(caller: Caller, root: Path, path: str) -> Iterator[Item]:
         titles[section := "" if keys else body.title] += 1
         identity = uuid5(NAMESPACE, ascii([str(file), section, titles[section]]))
         row = Memory(uuid=identity)
-        yield Incoming(path, body, row, blank.created_at, dated=False, speaks_for=SPOKEN_FOR)
+        yield Incoming(
+            path,
+            body,
+            row,
+            blank.created_at,
+            dated=False,
+            speaks_for=SPOKEN_FOR,
+            number=links.as_id(file.stem),
+        )
 
 
 def _note(caller: Caller, keys: dict[str, Any], content: str, blank: Body) -> Body:

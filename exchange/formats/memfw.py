@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from uuid import UUID, uuid5
 
-from exchange import folders
+from exchange import folders, links
 from exchange.formats import markdown, memfw_archives, memfw_log
 from exchange.items import Incoming, Item, Notice, Problem
 from exchange.values import Values, needed, storable
@@ -112,7 +112,7 @@ class _Reader:
             usage_count=self.log.uses[identity],
             last_used_at=last_use,
         )
-        yield Incoming(path, body, row, updated_at)
+        yield Incoming(path, body, row, updated_at, number=links.as_id(identity))
 
     def _candidate(self, path: str, values: Values, content: str) -> Iterator[Item]:
         about, name = Values(values.take("metadata") or {}, "metadata"), Path(path).name

@@ -14,7 +14,7 @@ from uuid import UUID, uuid5
 
 from django.conf import settings
 
-from exchange import folders
+from exchange import folders, links
 from exchange.formats import typed, vault
 from exchange.items import Incoming, Item, Part
 from exchange.values import Values, needed, storable
@@ -27,12 +27,15 @@ from memories.output.serializers import summary
 from memories.records import Body, Condition, Expiry, State, Verdict, Writer
 from memories.storage import hashes
 from memories.text import frontmatter
+from memories.text.codec import decode
 from memories.text.times import format_instant, parse_instant
 
 VERSION = "0.2"
 RESERVED = ("index.md", "log.md")
 OURS = "mii_memory"
 """The key that holds all that OKF has no word for."""
+PAST = "mii_memory_past"
+"""The key that lists when an edited memory's earlier versions were written."""
 PLACE = "okf_path"
 """Where in its bundle an imported concept was, which its neighbours' links rely on."""
 SIGNATURE = "# Memories from mii-memory"
@@ -78,7 +81,8 @@ def read(caller: Caller, root: Path, path: str) -> Iterator[Item]:
         body = typed.read_body(Values(own.rest() | said | {"tags": tags}))
         if status != _status(body):
             body = replace(body, state=STATES.get(status, State.LIVE))
-        yield Incoming(path, body, Memory(uuid=uuid), updated_at)
+        past_times = decode(tuple[datetime, ...], as_list(values.take(PAST)), PAST)
+        yield Incoming(path, body, Memory(uuid=uuid), updated_at, past_times=past_times)
         return
 
     generated = Values(given if isinstance(given := values.take("generated"), dict) else {})
@@ -101,7 +105,15 @@ def read(caller: Caller, root: Path, path: str) -> Iterator[Item]:
     )
     row = Memory(uuid=uuid5(NAMESPACE, ascii(str(root / path))))
     fields = ("content", "title", "tags", "extra", "state", "valid_to", "expiration", "verdict")
-    yield Incoming(path, body, row, modified, dated=False, speaks_for=fields)
+    yield Incoming(
+        path,
+        body,
+        row,
+        modified,
+        dated=False,
+        speaks_for=fields,
+        number=links.as_id(PurePosixPath(path).stem),
+    )
 
 
 def _instant(values: Values, key: str) -> datetime | None:
@@ -148,7 +160,7 @@ def all_files(caller: Caller, part: Part) -> Iterator[tuple[str, Iterator[str]]]
             yield f"* [{label}](/{quote(path)}) - {memory.kind}\n"
 
     yield "index.md", index()
-    yield from ((path, iter([_render(memory)])) for path, memory in placed())
+    yield from ((path, iter([_render(caller, memory)])) for path, memory in placed())
 
 
 def _status(body: Body) -> str:
@@ -161,9 +173,9 @@ def _actor(kind: str, name: str) -> str:
     return f"human:{name or 'owner'}" if kind == Writer.PERSON else f"mii-memory/{settings.VERSION}"
 
 
-def _render(memory: Memory) -> str:
+def _render(caller: Caller, memory: Memory) -> str:
     body = memory.body
-    foreign = {key: each for key, each in body.extra.items() if key not in {PLACE, OURS}}
+    foreign = {key: each for key, each in body.extra.items() if key not in {PLACE, OURS, PAST}}
     # Only an imported concept's keys are known to mean what OKF means by them.
     foreign = foreign if PLACE in body.extra and frontmatter.survives(foreign) else {}
     own = {key.lower(): foreign.pop(key) for key in list(foreign) if key.lower() in _COMPUTED}
@@ -191,7 +203,11 @@ def _render(memory: Memory) -> str:
     }
     shape |= {"uuid": str(memory.uuid), "updated_at": format_instant(memory.updated_at)}
     keys[OURS] = shape if not body.extra else json.dumps(shape, ensure_ascii=False)
-    return frontmatter.join(keys | foreign, body.content)
+    if memory.version > 1:
+        earlier_versions = memory.versions.order_by("number").values_list("written_at", flat=True)
+        keys[PAST] = [format_instant(each) for each in earlier_versions]
+    # A bundle has no ids.
+    return frontmatter.join(keys | foreign, links.by_uuid(caller, body.content))
 
 
 _COMPUTED = {"type", "title", "tags", "status", "generated", "verified", "stale_after"}

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from exchange import links
 from exchange.items import Incoming
 from exchange.text_fields import TEXT_FIELDS
 from exchange.values import Values, storable
@@ -20,8 +21,8 @@ from memories.storage import hashes
 from memories.text import times
 from memories.text.codec import decode
 
-# These describe a search, or a place in another store.
-IGNORED = ("id", "score", "relevance", "passage", "explain")
+# These describe a search, and not the memory that it found.
+IGNORED = ("score", "relevance", "passage", "explain")
 
 
 def read(caller: Caller, where: str, values: Values, tags: Sequence[str] = ()) -> Incoming:
@@ -29,6 +30,7 @@ def read(caller: Caller, where: str, values: Values, tags: Sequence[str] = ()) -
     created_at = dated or times.now()
     mode = Mode.parse("mode", values.text("mode") or Mode.GLOBAL)
     row = counters(values)
+    number = links.as_id(values.take("id"))
     for key in IGNORED:
         values.take(key)
     body = Body(
@@ -46,7 +48,9 @@ def read(caller: Caller, where: str, values: Values, tags: Sequence[str] = ()) -
     )
     identity = [hashes.to_json(hashes.statement(body)), str(dated), body.extra]
     origin = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:32]
-    return Incoming(where, described(caller, body), row, origin=origin, dated=dated is not None)
+    return Incoming(
+        where, described(caller, body), row, origin=origin, dated=dated is not None, number=number
+    )
 
 
 def described(caller: Caller, body: Body) -> Body:

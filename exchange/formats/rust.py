@@ -110,7 +110,7 @@ def _memory(writer: Caller, where: str, values: Values) -> Incoming:
         expiration=_expiry(writer, values, created_at),
         extra={} if typed_reference in {None, reference} else {"mode_ref": typed_reference},
     )
-    return Incoming(where, body, row, created_at)
+    return Incoming(where, body, row, created_at, number=row.id)
 
 
 def _expiry(writer: Caller, values: Values, created_at: datetime) -> Expiry | None:

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
+from uuid import UUID
 
 from django.db.models import Prefetch
 
 from alerts.models import Alert
+from exchange import links
 from exchange.formats.plain import counters
 from exchange.items import Header, Incoming, Item, Part
 from exchange.text_fields import TEXT_FIELDS
@@ -42,6 +44,7 @@ def holdings(caller: Caller, part: Part) -> Iterator[dict[str, Any]]:
         "last_memory_id": database.last_id(Memory._meta.db_table),
         "last_alert_id": database.last_id(Alert._meta.db_table),
     }
+    linked = {} if whole else _linked_outside(caller, part)
     yield {
         "type": "header",
         "format": NAME,
@@ -50,6 +53,7 @@ def holdings(caller: Caller, part: Part) -> Iterator[dict[str, Any]]:
         **({} if own_view else extent),
         **({} if whole and not own_view else {"partial": True}),
         **({"team": team} if team else {}),
+        **({"links": linked} if linked else {}),
     }
     memories = part.of(caller)
     for workspace in () if caller.client else memories.workspaces().order_by("id"):
@@ -73,6 +77,15 @@ def holdings(caller: Caller, part: Part) -> Iterator[dict[str, Any]]:
         yield {"type": "alert", "session_ref": alert.session, **columns}
 
 
+def _linked_outside(caller: Caller, part: Part) -> dict[str, str]:
+    """The UUIDs, by id, of the memories that the selection links to and does not hold."""
+    selection, ids = part.of(caller), set[int]()
+    for content in selection.filter(content__contains="[[").values_list("content", flat=True):
+        ids |= links.ids_in(content)
+    outside = ids - selection.only("id").in_bulk(ids).keys()
+    return {str(number): str(uuid) for number, uuid in links.uuids_of(caller, outside).items()}
+
+
 def events(caller: Caller) -> Iterator[dict[str, Any]]:
     for event in Event.objects.visible_to(caller).order_by("number").iterator():
         yield {"type": "event", **hashes.event_json(event), "hash": event.hash}
@@ -94,7 +107,17 @@ def _header(_: str, values: Values) -> Header:
         values.count("last_alert_id"),
         values.take("partial") is True,
         decode(Mapping[str, Any], values.take("team") or {}, "team"),
+        read_links(values.take("links")),
     )
+
+
+def read_links(given: object) -> dict[int, UUID]:
+    """The `links` of a header: UUIDs by id."""
+    linked = decode(Mapping[str, Any], given or {}, "links")
+    try:
+        return {int(number): UUID(str(uuid)) for number, uuid in linked.items()}
+    except ValueError:
+        raise InvalidError("The links must give a UUID for each id.") from None
 
 
 def _workspace(_: str, values: Values) -> Workspace:
@@ -117,7 +140,10 @@ def _memory(where: str, values: Values) -> Incoming:
     if len({each.number for each in versions if each.number < row.version}) < len(versions):
         raise InvalidError("The versions must have different numbers, below the memory's own.")
     updated_at = values.instant("updated_at")
-    return Incoming(where, read_body(values), row, updated_at, versions)
+    past_times = [each.written_at for each in versions]
+    return Incoming(
+        where, read_body(values), row, updated_at, versions, number=row.id, past_times=past_times
+    )
 
 
 def _version(values: Values) -> Version:

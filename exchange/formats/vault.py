@@ -1,15 +1,17 @@
 """A vault: a Markdown file for each memory, and two files of JSON lines for each store."""
 
+import contextlib
 import json
 import os
+import re
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 from uuid import UUID, uuid5
 
-from exchange import folders
+from exchange import folders, links
 from exchange.formats import jsonl, note, typed
 from exchange.formats.note import Note
 from exchange.items import Incoming, Item, Notice, Part, Problem
@@ -27,6 +29,7 @@ FORMAT, VERSION = "mii-memory-vault", 1
 FILELESS = (State.FORGOTTEN, State.REJECTED, State.APPLIED)
 """Memories in these states are only in their store's file."""
 NAMESPACE = UUID("6d69692d-6d65-4d6f-b279-7661756c7431")
+_CHECKSUM_LINE = re.compile(r"^checksum: \W?([0-9a-f]{12})", re.MULTILINE)
 _BODY_KEYS = {*Body.__annotations__}
 
 
@@ -111,23 +114,70 @@ def _without_body(record: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def stores(root: Path) -> list[str]:
-    """The names of the stores that have written here, the one with the latest event first."""
-
-    def last_change(name: str) -> str:
-        last = ""
-        for _, record in _records(root, f"events/{name}.jsonl"):
-            last = str(record.get("at")) if isinstance(record, dict) else last
-        return last
-
-    names = sorted(each.stem for each in root.glob("stores/*.jsonl"))
-    return sorted(names, key=last_change, reverse=True) if len(names) > 1 else names
+def store_names(root: Path) -> list[str]:
+    """The names of the stores that have written here."""
+    return sorted(each.stem for each in root.glob("stores/*.jsonl"))
 
 
-def fileless(root: Path) -> set[UUID | None]:
+@dataclass
+class Listing:
+    """What one store's file says of the vault's memories."""
+
+    uuids: dict[int, UUID] = field(default_factory=dict)
+    """By their ids in that store."""
+    checksums: dict[UUID, str] = field(default_factory=dict)
+    """Of those that have a file."""
+    fileless: set[UUID] = field(default_factory=set)
+
+
+def listing(root: Path, store: str) -> Listing:
+    """Read a store's file, passing over what is damaged."""
+    found = Listing()
+    for _, record in _records(root, f"stores/{store}.jsonl"):
+        kind = record.get("type") if isinstance(record, dict) else None
+        if kind == "header":
+            with contextlib.suppress(InvalidError):
+                found.uuids |= typed.read_links(record.get("links"))
+        elif kind == "memory" and (uuid := _uuid(record)):
+            if number := links.as_id(record.get("id")):
+                found.uuids[number] = uuid
+            if "content" in record:
+                found.fileless.add(uuid)
+            else:
+                found.checksums[uuid] = str(record.get("checksum"))
+    return found
+
+
+def stores_by_agreement(root: Path) -> list[str]:
+    """The stores' names, starting with the one that agrees best with the Markdown files.
+
+    Among equals, which hold the same texts, the one with the latest event comes first.
+    """
+    names = store_names(root)
+    if len(names) < 2:
+        return names
+    in_files = set()
+    for path in paths(root):
+        with contextlib.suppress(InvalidError):
+            in_files.update(_CHECKSUM_LINE.findall(folders.read(root / path))[:1])
+    names.sort(key=lambda name: _last_event_time(root, name), reverse=True)
+    return sorted(names, key=lambda name: len(in_files ^ {*listing(root, name).checksums.values()}))
+
+
+def _last_event_time(root: Path, store: str) -> str:
+    last = ""
+    for _, record in _records(root, f"events/{store}.jsonl"):
+        if isinstance(record, dict):
+            last = str(record.get("at"))
+    return last
+
+
+def fileless(root: Path) -> set[UUID]:
     """The memories that some store here has forgotten."""
-    records = (each for name in stores(root) for _, each in _records(root, f"stores/{name}.jsonl"))
-    return {_uuid(each) for each in records if isinstance(each, dict) and "content" in each}
+    forgotten: set[UUID] = set()
+    for name in store_names(root):
+        forgotten |= listing(root, name).fileless
+    return forgotten
 
 
 def read(caller: Caller, root: Path, store: str) -> Iterator[Item]:
@@ -139,7 +189,7 @@ def read(caller: Caller, root: Path, store: str) -> Iterator[Item]:
     edited: list[tuple[UUID | None, UUID, str]] = []
     for path in sorted(paths(root)):
         try:
-            found = _parsed(caller, root, path, part)
+            found = read_note(caller, root, path, part)
             if found.edited or not found.uuid:
                 edited.append((found.uuid, new_uuid(path, found.body), path))
             elif (first := unclaimed.setdefault(found.uuid, path)) != path:
@@ -163,7 +213,7 @@ def read(caller: Caller, root: Path, store: str) -> Iterator[Item]:
     yield from (jsonl.item(caller, *each) for each in _records(root, f"events/{store}.jsonl"))
 
 
-def _parsed(caller: Caller, root: Path, path: str, part: Part) -> Note:
+def read_note(caller: Caller, root: Path, path: str, part: Part) -> Note:
     text, defaults = folders.read(root / path), blank(root, path, part)
     if note.sides(caller, text, defaults):
         raise InvalidError("It has git's conflict markers; resolve them, or run `sync`.")
@@ -171,12 +221,19 @@ def _parsed(caller: Caller, root: Path, path: str, part: Part) -> Note:
 
 
 def _joined(caller: Caller, root: Path, path: str, part: Part, record: dict[str, Any]) -> Item:
-    found, known = _parsed(caller, root, path, part), record.pop("checksum", None)
+    found, known = read_note(caller, root, path, part), record.pop("checksum", None)
     body = replace(found.body, written_by=Writer.PERSON) if found.edited else found.body
     own = {key: each for key, each in record.items() if key not in _BODY_KEYS}
     item = jsonl.item(caller, path, own | hashes.to_json(body))
     if isinstance(item, Incoming) and known != note.checksum(body):
-        return replace(item, updated_at=folders.modified(root / path))
+        # The file has changed since the store's record, which makes that an earlier version.
+        recorded_at = [item.updated_at] if item.updated_at else []
+        return replace(
+            item,
+            updated_at=folders.modified(root / path),
+            past_times=[*item.past_times, *recorded_at],
+            based_on=[found.stated, str(known)],
+        )
     return item
 
 

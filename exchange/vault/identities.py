@@ -12,6 +12,7 @@ from exchange.formats import note, vault
 from exchange.formats.note import Note
 from exchange.models import Link
 from exchange.vault.links import Run, digest, stamp
+from exchange.vault.other_stores import OtherStores
 from memories.errors import InvalidError
 from memories.models import Memory
 
@@ -24,13 +25,19 @@ class File:
     """Two, if git left conflict markers in it."""
     stamp: str
     digest: str
+    relinked: bool = False
+    """Whether its notes have other links than its text, which is then due to be rewritten."""
 
 
 def identified(run: Run, paths: list[str]) -> Iterator[File]:
     """An edited file at a new path may be a copy, so the others claim their UUIDs first."""
     later: list[str] = []
-    yield from (file for path in paths if (file := _read(run, path, later)))
-    yield from (file for path in later if (file := _read(run, path, None)))
+    other_stores = OtherStores(run.caller, run.root)
+    for queue, put_off in ((paths, later), (later, None)):
+        for path in queue:
+            if file := _read(run, path, put_off):
+                notes = [other_stores.relinked(each) for each in file.notes]
+                yield replace(file, notes=notes, relinked=notes != file.notes)
 
 
 def _read(run: Run, path: str, later: list[str] | None) -> File | None:

@@ -5,20 +5,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from uuid import uuid5
 
-from exchange import merging
+from exchange import conflicts, links, merging
 from exchange.formats import note, vault
 from exchange.items import Progress, batches
 from exchange.models import Link
 from exchange.vault.identities import File, identified
 from exchange.vault.links import Run, Way, save_links
 from memories import database
-from memories.errors import InvalidError
+from memories.errors import ForbiddenError, InvalidError
 from memories.index import indexing
 from memories.models import Event, Memory
 from memories.operations import actions
-from memories.records import Body, Proposal, State
+from memories.records import Body, State
 from memories.storage import hashes
 from memories.text import times
+from memories.write import guards
 from memories.write.apply import Change, apply
 
 
@@ -53,8 +54,8 @@ def take_files(run: Run, paths: list[str], progress: Progress) -> None:
 def take_deletions(run: Run) -> None:
     """A memory that has changed since its file was last seen gets a new file instead."""
     accounted = run.seen | run.held
-    links = (each for each in run.links.iterator() if each.memory not in accounted and each.path)
-    for batch in batches([each for each in links if not os.path.lexists(run.root / each.path)]):
+    unread = (each for each in run.links.iterator() if each.memory not in accounted and each.path)
+    for batch in batches([each for each in unread if not os.path.lexists(run.root / each.path)]):
         with database.writing():
             mine = Memory.objects.visible_to(run.caller)
             memories = mine.in_bulk([each.memory for each in batch], field_name="uuid")
@@ -70,19 +71,21 @@ def take_deletions(run: Run) -> None:
 def _decide(run: Run, files: Sequence[File]) -> list[Outcome]:
     uuids = [each.uuid for each in files]
     stored = Memory.objects.visible_to(run.caller).whole().in_bulk(uuids, field_name="uuid")
-    links = {each.memory: each for each in run.links.filter(memory__in=uuids)}
+    link_of = {each.memory: each for each in run.links.filter(memory__in=uuids)}
     logged = set(Event.objects.filter(memory__in=uuids).values_list("memory", flat=True))
     outcomes = []
     for file in files:
         try:
             if memory := stored.get(file.uuid):
-                outcome = _compare(run, file, memory, links.get(file.uuid))
+                outcome = _compare(run, file, memory, link_of.get(file.uuid))
             elif file.uuid in logged:
                 # It was purged. With a link, the file is removed like any that has no memory.
                 outcome = Outcome(file, Memory(uuid=file.uuid))
             else:
                 outcome = _add(run, file)
-        except InvalidError as error:
+            for change in outcome.changes if run.way == Way.BOTH else ():
+                guards.check(run.caller, change)
+        except (InvalidError, ForbiddenError) as error:
             # Each batch is decided twice, so its problems may be among the last ones already.
             if (problem := f"{file.path}: {error}") not in run.problems[-len(files) :]:
                 run.problems.append(problem)
@@ -116,7 +119,7 @@ def _compare(run: Run, file: File, memory: Memory, link: Link | None) -> Outcome
     returned = not link and own.state in vault.FILELESS and _was_removed(run, memory)
     if not news and not returned:
         current = [each.body for each in file.notes] == [own] and not file.notes[0].edited
-        return Outcome(file, memory, dirty=not current)
+        return Outcome(file, memory, dirty=file.relinked or not current)
 
     bodies = _bodies(run, replace(file, notes=news or file.notes), memory)
     untouched = (
@@ -127,13 +130,15 @@ def _compare(run: Run, file: File, memory: Memory, link: Link | None) -> Outcome
             memory.restated_at = times.now()
         changes = [Change("sync", bodies[0], memory)] if bodies[0] != own else []
         return Outcome(file, memory, "update" if changes else "", changes)
-    proposals = _proposals(file, own, bodies)
+    # A clone that only rewrote the links of a version has changed nothing.
+    relinked = [replace(each, content=links.by_uuid(run.caller, each.content)) for each in known]
+    proposals = _proposals(file, own, [each for each in bodies if each not in relinked])
     return Outcome(file, memory, "conflict" if proposals else "", proposals)
 
 
 def _was_removed(run: Run, memory: Memory) -> bool:
     """Whether an earlier run saw it lose its file, so that a file now means it was restored."""
-    return run.saved.synced_at is not None and memory.updated_at < run.saved.synced_at
+    return not Event.objects.filter(memory=memory.uuid, number__gt=run.last_event_seen).exists()
 
 
 def _bodies(run: Run, file: File, memory: Memory | None) -> list[Body]:
@@ -149,28 +154,12 @@ def _proposals(file: File, kept: Body, others: Sequence[Body]) -> list[Change]:
     """The other side of a conflict, as a candidate that every clone gives the same UUID."""
     changes = []
     for body in others:
-        said = replace(
-            body, state=kept.state, valid_to=kept.valid_to, superseded_by=kept.superseded_by
-        )
-        if hashes.statement(said) != hashes.statement(kept):
-            action = "edit"
-        elif body.state != State.LIVE == kept.state:
-            action = "invalidate"
-        else:
-            continue
+        candidate = conflicts.candidate(file.uuid, kept, body)
         uuid = uuid5(file.uuid, note.checksum(body))
-        candidate = replace(
-            body,
-            state=State.CANDIDATE,
-            anchored=False,
-            valid_to=None,
-            superseded_by=None,
-            proposal=Proposal(action, file.uuid),
-        )
-        if Memory.objects.filter(uuid=uuid, state=State.CANDIDATE).exists():
+        if not candidate or Memory.objects.filter(uuid=uuid, state=State.CANDIDATE).exists():
             continue
-        fresh = not Event.objects.filter(memory=uuid).exists()
-        changes.append(Change("propose", candidate, Memory(uuid=uuid) if fresh else Memory()))
+        is_unused = not Event.objects.filter(memory=uuid).exists()
+        changes.append(Change("propose", candidate, Memory(uuid=uuid) if is_unused else Memory()))
     return changes
 
 

@@ -5,6 +5,7 @@ import os
 import time
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import cached_property
 from pathlib import Path
 from uuid import UUID
 
@@ -14,6 +15,7 @@ from exchange.items import Part
 from exchange.models import Link, Vault
 from memories import database
 from memories.callers.caller import Caller
+from memories.models import Event
 
 SECOND = 1_000_000_000
 
@@ -42,10 +44,22 @@ class Run:
     """The memories whose files were read."""
     held: set[UUID] = field(default_factory=set)
     """Those whose files must not be written."""
+    exported: int = 0
+    """After an export, how many memories have a file."""
 
     @property
     def links(self) -> QuerySet[Link]:
         return Link.objects.filter(vault_id=self.saved.id or 0)
+
+    @cached_property
+    def last_event_seen(self) -> int:
+        """The number of the store's last event when the vault was last written, or 0."""
+        if not self.saved.synced_at:
+            return 0
+        numbers = Event.objects.order_by("-number").values_list("number", flat=True)
+        exact = numbers.filter(at=self.saved.synced_at).first()
+        # Release 0.4.0 recorded the time of the run itself.
+        return exact or numbers.filter(at__lt=self.saved.synced_at).first() or 0
 
 
 def stamp(path: str) -> str:

@@ -11,21 +11,22 @@ import os
 import tempfile
 from array import array
 from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
 
 from django.db.models import Exists, OuterRef, QuerySet
 from filelock import FileLock, Timeout
 
-from exchange import exporting, folders
+from exchange import exporting, folders, unwritable
 from exchange.formats import note, vault
 from exchange.items import Part, Progress, batches
 from exchange.models import Link, Vault
+from exchange.vault import unrecorded
 from exchange.vault.links import Run, Way, digest, save_links, stamp
 from memories import database
 from memories.callers.caller import Caller
 from memories.errors import InvalidError, StoreError
-from memories.models import Ledger, Memory
-from memories.text import times
+from memories.models import Event, Ledger, Memory
 
 
 def sync(caller: Caller, folder: Path, progress: Progress, *, dry: bool = False) -> Run:
@@ -50,13 +51,24 @@ def export(caller: Caller, folder: Path, part: Part, progress: Progress) -> Run:
         raise InvalidError(f"{folder} holds other files; name a new folder, or a vault.")
     elif part not in (Part(), vault.part_of(root)):
         raise InvalidError(f"The vault {folder} holds another selection; name a new folder.")
-    return _run(caller, root, Way.OUT, progress)
+    with unwritable.tolerated("it has no record of this export until a sync"):
+        run = _run(caller, root, Way.OUT, progress)
+        run.exported = run.links.count()
+        return run
+    run = Run(caller, root, Way.OUT, vault.part_of(root), Vault(), dry=False)
+    with _alone_in(root):
+        run.exported = unrecorded.export(run, progress)
+    return run
 
 
 def remember(caller: Caller, root: Path, progress: Progress) -> None:
     """After an import, so that the first sync knows what has changed since."""
     run = _run(caller, root, Way.NEITHER, progress)
-    Vault.objects.filter(id=run.saved.id).update(synced_at=times.now())
+    Vault.objects.filter(id=run.saved.id).update(synced_at=_last_event_time())
+
+
+def _last_event_time() -> datetime | None:
+    return Event.objects.order_by("-number").values_list("at", flat=True).first()
 
 
 def _run(caller: Caller, root: Path, way: Way, progress: Progress, *, dry: bool = False) -> Run:
@@ -189,9 +201,10 @@ def _write_store_files(run: Run) -> None:
         return
     with database.reading():
         sequence, (_, own) = Ledger.objects.get().sequence, vault.store_name()
+        synced_at = _last_event_time()
         for name, lines in vault.store_files(run.caller, run.part):
             if not (run.root / name).exists() or (own and sequence != run.saved.sequence):
                 folders.write(run.root, name, lines)
     if sequence != run.saved.sequence:
-        Vault.objects.filter(id=run.saved.id).update(sequence=sequence, synced_at=times.now())
+        Vault.objects.filter(id=run.saved.id).update(sequence=sequence, synced_at=synced_at)
     (run.root / folders.PARTIAL).unlink(missing_ok=True)

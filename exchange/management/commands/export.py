@@ -64,4 +64,4 @@ class Command(StoreCommand):
             run = syncing.export(self.caller, path, part, progress)
         self.notify(abridged(run.problems), "error")
         self.failed = bool(run.problems)
-        return run.links.count()
+        return run.exported
