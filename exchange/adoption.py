@@ -23,7 +23,7 @@ def adopt(caller: Caller, folder: Path) -> None:
 
 
 def _adopt_new_rows(caller: Caller, folder: Path) -> None:
-    """One transaction, since a write between two batches would take an id that a row must keep."""
+    """Merge them in one transaction, since a write in between would take an id that one needs."""
     # Imported here, because every command opens a store and few have anything to adopt.
     from exchange.formats import rust
     from exchange.items import Options, abridged
@@ -49,6 +49,7 @@ def _adopt_new_rows(caller: Caller, folder: Path) -> None:
 
 
 def erase_original(memory: Memory) -> None:
+    """Delete a purged memory from the Rust tool's own tables too."""
     from exchange.formats.rust import memory_uuid
 
     if _is_adopting():
@@ -63,8 +64,10 @@ def _is_adopting() -> bool:
 
 
 def _last_ids() -> tuple[int, int]:
+    """The highest ids that the Rust tool has given to a memory and to an alert."""
     return database.last_id("memories"), database.last_id("alerts")
 
 
 def _adopted() -> tuple[int, int]:
+    """The same two ids, as of the last adoption."""
     return Adoption.objects.values_list("last_memory", "last_alert").first() or (0, 0)

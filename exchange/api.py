@@ -21,6 +21,7 @@ from memories.web.visits import caller_of
 router = Router(tags=["exchange"])
 
 
+# Docstrings on these two would become part of the published schema.
 class Placing(BaseModel):
     tag: list[str] = []
     mode: str = ""
@@ -69,6 +70,7 @@ def upload(
 
 
 def take_upload(caller: Caller, file: "DjangoFile[bytes]", options: Options) -> Report:
+    """Import an uploaded file. It keeps a safe form of its name, which tells Markdown from JSON."""
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, re.sub(r"[^\w. -]|^\.", "_", file.name or "upload")[-50:])
         with path.open("wb") as copy:
@@ -77,6 +79,7 @@ def take_upload(caller: Caller, file: "DjangoFile[bytes]", options: Options) -> 
 
 
 async def _chunks(file: IO[bytes]) -> AsyncIterator[bytes]:
+    """Stream a file from its start, and close it."""
     with file:
         file.seek(0)
         while chunk := file.read(256 * 1024):

@@ -14,7 +14,10 @@ from memories.models import Ledger, Memory
 
 
 def back_up(caller: Caller, path: Path) -> Path:
-    """Into a folder, under a dated name; or to a file that is new or an earlier backup."""
+    """Copy the store, and return the copy's path.
+
+    `path` is a folder, which gets a dated file, or a file that is new or an earlier backup.
+    """
     caller.require_person("make a backup")
     if not (store := database.path()):
         raise InvalidError("This store is in PostgreSQL; back it up with pg_dump, or `export` it.")
@@ -32,10 +35,14 @@ def back_up(caller: Caller, path: Path) -> Path:
 
 
 def _is_backup(file: Path) -> bool:
-    """One that was opened as a store since is in WAL mode, and may hold memories of its own."""
+    """Whether the file is a backup of this store that has never been opened as a store.
+
+    One that has been is in WAL mode, and may hold memories of its own.
+    """
     if not file.is_file():
         return False
     with file.open("rb") as opened:
+        # Bytes 18 and 19 of SQLite's header are 1 with a rollback journal, and 2 in WAL mode.
         unused = opened.read(20)[18:] == b"\1\1"
     return unused and backups.store_uuid(file) == Ledger.objects.get().uuid
 
@@ -46,10 +53,9 @@ def forget_copies(memory: Memory) -> Iterator[str]:
     for folder in links.values_list("vault__folder", flat=True):
         yield f"The vault {folder} holds its text until a sync; its git history and clones keep it."
     links.update(path="", stamp="", digest="")
-    known = {
-        *map(Path, Backup.objects.values_list("path", flat=True)),
-        *(backups.beside(store) if (store := database.path()) else ()),
-    }
+    known = {Path(each) for each in Backup.objects.values_list("path", flat=True)}
+    if store := database.path():
+        known.update(backups.beside(store))
     for file in sorted(known):
         if backups.may_hold(file, memory.uuid):
             yield f"The backup {file} holds its text."

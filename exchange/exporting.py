@@ -49,12 +49,16 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
 
 
 def to_okf(caller: Caller, folder: Path, part: Part, progress: Progress) -> int:
-    """Into a new folder, or over an earlier export, whose other concepts are then removed."""
+    """Write an OKF bundle, and return how many concepts it has.
+
+    The folder is new or an earlier export, whose other concepts are then removed.
+    """
     root = Path(os.path.realpath(folder))
     if not folders.is_vacant(root) and okf.SIGNATURE not in _opening(root / "index.md"):
         raise InvalidError(f"{folder} holds other files; name a new folder, or an earlier export.")
     refuse_nesting(root)
     root.mkdir(parents=True, exist_ok=True)
+    # Hashes of the names, which take far less memory than the names of a million files.
     written, total = set[int](), part.of(caller).count()
     with database.reading():
         for name, pieces in okf.all_files(caller, part):
@@ -66,11 +70,11 @@ def to_okf(caller: Caller, folder: Path, part: Part, progress: Progress) -> int:
     for name in folders.walk(root):
         if hash(name) not in written and _is_ours(root / name):
             (root / name).unlink()
-    return len(written) - 1
+    return len(written) - 1  # without index.md
 
 
 def to_download(caller: Caller, file: IO[bytes], kind: str, part: Part) -> str:
-    """JSON lines, or a folder as a zip archive. Returns a name for the file."""
+    """Write JSON lines, or a folder as a zip archive, to `file`. Returns a name for it."""
     if kind not in FORMATS:
         raise InvalidError(f"The format must be one of {', '.join(FORMATS)}.")
     if kind == "jsonl":
@@ -84,6 +88,7 @@ def to_download(caller: Caller, file: IO[bytes], kind: str, part: Part) -> str:
 
 
 def refuse_overwriting(path: Path) -> None:
+    """Raise an error if an export to this file would destroy a database, or it is a folder."""
     if path.is_dir():
         raise InvalidError(f"{path} is a folder; name a file, or give --format vault or okf.")
     if database.is_own_file(path) or (path.is_file() and is_sqlite(path)):
@@ -93,17 +98,20 @@ def refuse_overwriting(path: Path) -> None:
 
 
 def refuse_nesting(root: Path) -> None:
+    """Raise an error if the folder is inside an export, which would take its files for its own."""
     for outer in root.parents:
         if (outer / vault.MARKER).exists() or okf.SIGNATURE in _opening(outer / "index.md"):
             raise InvalidError(f"{outer} is an export itself; name a folder outside it.")
 
 
 def is_sqlite(path: Path) -> bool:
+    """Whether the file starts as an SQLite database does."""
     with path.open("rb") as file:
         return file.read(16) == b"SQLite format 3\0"
 
 
 def _opening(path: Path) -> str:
+    """The start of a file, which is enough to find a signature in. Empty if there is no file."""
     if not path.is_file():
         return ""
     with path.open(encoding="utf-8", errors="replace") as file:
@@ -111,6 +119,7 @@ def _opening(path: Path) -> str:
 
 
 def _is_ours(path: Path) -> bool:
+    """Whether an OKF export wrote the file, which may then be replaced."""
     with contextlib.suppress(InvalidError):
         return okf.OURS in (frontmatter.split(folders.read(path))[0] or {})
     return False

@@ -16,9 +16,11 @@ from memories.errors import InvalidError
 from memories.text import textfiles
 
 MARKDOWN = (".md", ".markdown", ".mdc")
+# A file is read into memory whole, and a small archive can unpack to fill a disk.
 LARGEST_FILE = 64 * 1024 * 1024
 LARGEST_ARCHIVE = 32 * LARGEST_FILE
 PARTIAL = ".mii-memory.partial"
+"""Where a file is written before it is moved into place."""
 
 
 def walk(root: Path, skipped: list[str] | None = None, inside: str = "") -> Iterator[str]:
@@ -37,7 +39,7 @@ def walk(root: Path, skipped: list[str] | None = None, inside: str = "") -> Iter
 
 
 def within(root: Path, name: str) -> Path:
-    """`root` has no links in it."""
+    """The path of `name` under `root`, unless a link leads it outside. `root` is resolved."""
     path = root / name
     if not Path(os.path.realpath(path)).is_relative_to(root):
         raise InvalidError(f"{path} leads outside {root}; remove the link.")
@@ -45,6 +47,7 @@ def within(root: Path, name: str) -> Path:
 
 
 def read(path: Path) -> str:
+    """The text of a file. Any reason that it cannot be had is an `InvalidError`."""
     if not path.is_file():
         raise InvalidError("It is missing, or not a regular file.")
     try:
@@ -59,11 +62,12 @@ def read(path: Path) -> str:
 
 
 def modified(path: Path) -> datetime:
+    """When the file was last changed, but never a time in the future."""
     return min(datetime.fromtimestamp(path.stat().st_mtime, UTC), datetime.now(UTC))
 
 
 def write(root: Path, name: str, pieces: Iterable[str]) -> None:
-    """The whole file or nothing. One that holds these bytes already is left untouched."""
+    """Write a file whole or not at all. One that holds these bytes already is left untouched."""
     path, partial = within(root, name), root / PARTIAL
     partial.unlink(missing_ok=True)
     flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
@@ -78,21 +82,22 @@ def write(root: Path, name: str, pieces: Iterable[str]) -> None:
 
 
 def is_vacant(folder: Path) -> bool:
-    """Missing, or with nothing in it but hidden things such as .git."""
+    """Whether the folder is missing, or holds only hidden things such as .git."""
     if folder.exists() and not folder.is_dir():
         raise InvalidError(f"{folder} is a file; name a folder.")
     return not folder.exists() or all(each.name.startswith(".") for each in folder.iterdir())
 
 
 def file_name(text: str, uuid: UUID) -> str:
-    """Readable, unique, and valid on every platform."""
+    """A path for a memory's file that is readable, unique, and valid on every platform."""
     words = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text[:200]).lower())[:8]
+    # 60 bytes keep the whole path well within the 260 characters that Windows allows.
     slug = "-".join(words).encode()[:60].decode(errors="ignore").strip("-")
     return f"memories/{slug or 'memory'}-{uuid.hex[:12]}.md"
 
 
 def unzip(archive: Path, scratch: Path) -> Path:
-    """The folder that the archive holds."""
+    """Unpack an archive under `scratch`, and return the folder that it holds."""
     folder = scratch / "unzipped"
     folder.mkdir()
     try:

@@ -5,7 +5,7 @@ import os
 import shutil
 import sqlite3
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -30,11 +30,13 @@ from memories.search import writer
 from memories.text.credentials import refuse_credentials
 
 AS_IT_IS = Options()
+ZIP_SIGNATURE = b"PK\3\4"
 
 
 def import_from(
     caller: Caller, source: Path | BinaryIO, progress: Progress, options: Options = AS_IT_IS
 ) -> Report:
+    """Import a file, a folder or a stream, whichever format it is in."""
     caller.require_write()
     if caller.confined:
         raise ForbiddenError("A token that is limited to a workspace cannot import; use another.")
@@ -44,10 +46,7 @@ def import_from(
         )
     with tempfile.TemporaryDirectory() as scratch:
         job = _Import(caller, _checked(caller, options), progress, Path(os.path.realpath(scratch)))
-        stays = isinstance(source, Path) and (source.is_file() or source.is_dir())
-        report = job.take(
-            source if stays and isinstance(source, Path) else _spool(source, job.scratch)
-        )
+        report = job.take(_rereadable(source, job.scratch))
     if not options.dry_run and writer.vectors_are_missing():
         with embedder.optional(report.notices):
             indexing.fill(embedder.encoder(), progress=progress)
@@ -60,6 +59,7 @@ def import_from(
 
 
 def _checked(caller: Caller, options: Options) -> Options:
+    """The options, validated, with their tags cleaned and their scope resolved."""
     refuse_credentials(tag=" ".join(options.tags))
     if options.mode_ref and not options.mode:
         raise InvalidError("A mode_ref needs a mode; give workspace or session.")
@@ -68,8 +68,10 @@ def _checked(caller: Caller, options: Options) -> Options:
     return replace(options, tags=limits.clean_tags(options.tags), mode=mode, mode_ref=reference)
 
 
-def _spool(source: Path | BinaryIO, scratch: Path) -> Path:
-    """A pipe's content as a file, which can be read more than once."""
+def _rereadable(source: Path | BinaryIO, scratch: Path) -> Path:
+    """The source as a path that can be read more than once. A pipe is copied to a file."""
+    if isinstance(source, Path) and (source.is_file() or source.is_dir()):
+        return source
     path = scratch / "piped"
     with (
         source.open("rb") if isinstance(source, Path) else source as stream,
@@ -81,18 +83,21 @@ def _spool(source: Path | BinaryIO, scratch: Path) -> Path:
 
 @dataclass(frozen=True)
 class _Import:
+    """One import, which finds out the source's format and hands it to that reader."""
+
     caller: Caller
     options: Options
     progress: Progress
     scratch: Path
 
     def take(self, path: Path) -> Report:
+        """Import whatever is at the path."""
         if path.is_dir():
             return self._folder(Path(os.path.realpath(path)))
         if exporting.is_sqlite(path):
             return self._database(path)
         with path.open("rb") as file:
-            if file.read(4) == b"PK\3\4":
+            if file.read(4) == ZIP_SIGNATURE:
                 return self._folder(folders.unzip(path, self.scratch))
         if path.name.lower().endswith(folders.MARKDOWN):
             root = Path(os.path.realpath(path.parent))
@@ -100,13 +105,15 @@ class _Import:
             return self._merge(read, 1)
         if next(jsonl.values(path), None) is None:
             return Report(notices=["There was nothing to import: the file is empty."])
-        lines = [("", lambda: jsonl.read(self.caller, path, self.options.tags))]
-        return self._export(lines, jsonl.count_lines(path))
+        read_lines = partial(jsonl.read, self.caller, path, self.options.tags)
+        return self._export({"": read_lines}, jsonl.count_lines(path))
 
     def _folder(self, root: Path) -> Report:
+        """Import a vault of ours or of memfw, an OKF bundle, or a folder of notes."""
         if (root / vault.MARKER).exists():
             names = vault.stores_by_agreement(root) or [""]
-            readers = [(name, partial(vault.read, self.caller, root, name)) for name in names]
+            readers = {name: partial(vault.read, self.caller, root, name) for name in names}
+            # For the progress bar: each file has a record and about one event.
             report = self._export(readers, 2 * sum(1 for _ in vault.paths(root)))
             if self.options == AS_IT_IS and not root.is_relative_to(self.scratch):
                 syncing.remember(self.caller, root, self.progress)
@@ -127,31 +134,39 @@ class _Import:
         files = partial(markdown.each_file, self.caller, root, paths, reader)
         return self._merge(lambda: chain(said, files()), len(paths))
 
-    def _export(
-        self, readers: Sequence[tuple[str, Callable[[], Iterator[Item]]]], total: int
-    ) -> Report:
-        """Into an empty store, the first of `readers` that is whole is restored with its chain."""
-        header = next(readers[0][1](), None)
+    def _export(self, readers: Mapping[str, Callable[[], Iterator[Item]]], total: int) -> Report:
+        """Import what may be one of our exports. A vault has a reader for each store, by name.
+
+        An empty store is restored from the first that is whole. Otherwise the first is merged.
+        """
+        read_first = next(iter(readers.values()))
+        header = next(read_first(), None)
         if not isinstance(header, Header):
-            return self._merge(readers[0][1], total)
-        unchanged = self.options == AS_IT_IS and self.caller.kind == Writer.PERSON
-        direct = unchanged and not self.caller.client
-        restorable = direct and not header.partial and restoring.is_empty()
-        for name, read in readers if restorable else ():
-            with contextlib.suppress(restoring.NotWholeError):
-                return restoring.restore(self.caller, self._counted(read(), total), name)
-        job = self
-        if header.team and not self.caller.client:
-            job = self._for_team(header)
-        report = job._merge(readers[0][1], total, numbered_by=str(header.store))
+            return self._merge(read_first, total)
+        restorable = self._may_restore(header)
+        if restorable:
+            for name, read in readers.items():
+                with contextlib.suppress(restoring.NotWholeError):
+                    return restoring.restore(self.caller, self._counted(read(), total), name)
+        job = self._for_team(header) if header.team and not self.caller.client else self
+        report = job._merge(read_first, total, numbered_by=str(header.store))
         if restorable:
             report.notices.append(
                 "The export was edited or cut short, so its memories start a new log here."
             )
         return report
 
+    def _may_restore(self, header: Header) -> bool:
+        """Only a person at the database itself restores, and only a whole store, unchanged."""
+        if self.caller.kind != Writer.PERSON or self.caller.client:
+            return False
+        return self.options == AS_IT_IS and not header.partial and restoring.is_empty()
+
     def _for_team(self, header: Header) -> "_Import":
-        """Each memory keeps its owner, so that nobody inherits what is private to another."""
+        """This import with the right to keep each memory's owner, for a whole team's export.
+
+        Otherwise the importer would inherit what is private to the other members.
+        """
         if header.team.get("founder") != Ledger.first_admin():
             raise InvalidError(
                 "The export holds a whole team's store; import it, unchanged, into an empty one."
@@ -159,7 +174,10 @@ class _Import:
         return replace(self, caller=replace(self.caller, everyone=True))
 
     def _database(self, path: Path) -> Report:
-        """Works on a copy, since reading a store of an earlier release means migrating it."""
+        """Import another store's file, or the Rust tool's.
+
+        It works on a copy, since reading a store of an earlier release means migrating it.
+        """
         if self.caller.client:
             raise InvalidError("A team server takes no database file; `export` it, and send that.")
         copy, folder = self.scratch / "copy.db", path.resolve().parent
@@ -190,7 +208,10 @@ class _Import:
         return self.take(self.scratch / "export.jsonl")
 
     def _merge(self, read: Source, total: int, numbered_by: str = "") -> Report:
-        """An empty store keeps the ids of a source that has them, also across an interruption."""
+        """Merge a source into the store. `numbered_by` names a source whose memories have ids.
+
+        An empty store keeps those ids, also when an interrupted import is run again.
+        """
         unfinished = Unfinished.objects.filter(source=numbered_by)
         if numbered_by and not self.options.dry_run and restoring.is_empty():
             Unfinished.objects.get_or_create(source=numbered_by)
@@ -203,6 +224,7 @@ class _Import:
         return report
 
     def _counted(self, items: Iterable[Item], total: int) -> Iterator[Item]:
+        """The items, with each one reported to the progress bar."""
         for done, item in enumerate(items):
             self.progress(done, max(total, done))
             yield item

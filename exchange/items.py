@@ -27,10 +27,13 @@ LONGEST_MESSAGE = 1000
 """In characters. A message may quote a name or a value from the file."""
 
 Progress = Callable[[int, int], None]
+"""Is told how many things are done, and how many there are."""
 
 
 @dataclass(frozen=True)
 class Header:
+    """The first record of an export, which describes the store that it came from."""
+
     store: UUID
     head: str
     last_memory_id: int
@@ -45,6 +48,8 @@ class Header:
 
 @dataclass(frozen=True)
 class Incoming:
+    """A memory as a source has it, on its way into the store."""
+
     where: str
     """Its place in the source, such as "line 3"."""
     body: Body
@@ -55,6 +60,7 @@ class Incoming:
     origin: str = ""
     """Stands in for the UUID where the source has none."""
     dated: bool = True
+    """Whether the source gave its `created_at`."""
     speaks_for: Sequence[str] = ()
     """For a source that is known only by its path: the fields that a change to it updates."""
     number: int | None = None
@@ -73,6 +79,7 @@ class Incoming:
 
     @property
     def identity(self) -> object:
+        """What is equal for two items that are the same memory."""
         return self.origin or self.row.uuid
 
     @cached_property
@@ -82,12 +89,16 @@ class Incoming:
 
 @dataclass(frozen=True)
 class Problem:
+    """A part of the source that cannot be imported. The rest still is."""
+
     where: str
     message: str
 
 
 @dataclass(frozen=True)
 class Notice:
+    """Something that the user should know, and that is no failure."""
+
     message: str
 
 
@@ -106,7 +117,7 @@ class Options:
 
 @dataclass(frozen=True)
 class Part:
-    """What an export is limited to: those with all these tags, in this scope."""
+    """What an export is limited to: the memories in this scope that have all these tags."""
 
     mode: str | None = None
     reference: str | None = None
@@ -116,11 +127,14 @@ class Part:
     def asked(
         cls, caller: Caller, mode: str | None, reference: str | None, tags: Sequence[str]
     ) -> "Part":
-        mode = Mode.parse("mode", mode) if mode else Mode.WORKSPACE.value if reference else None
-        place = drafts.reference_for(caller, mode, reference) if mode else None
-        return cls(mode, place, limits.clean_tags(tags))
+        """The part that a user's options name. A reference alone means a workspace."""
+        if not mode and not reference:
+            return cls(tags=limits.clean_tags(tags))
+        mode = Mode.parse("mode", mode or Mode.WORKSPACE)
+        return cls(mode, drafts.reference_for(caller, mode, reference), limits.clean_tags(tags))
 
     def of(self, caller: Caller) -> MemoryQuerySet:
+        """The memories of this part that the caller may see."""
         memories = Memory.objects.visible_to(caller).tagged(self.tags)
         if self.mode == Mode.WORKSPACE and caller.client:
             return memories.within(caller, Scope(self.mode, self.reference))
@@ -129,6 +143,8 @@ class Part:
 
 @dataclass
 class Report:
+    """What an import did, or in a dry run would do."""
+
     added: int = 0
     updated: int = 0
     unchanged: int = 0
@@ -154,6 +170,7 @@ def abridged(messages: Sequence[str]) -> list[str]:
 
 
 def batches(items: Iterable[T]) -> Iterator[list[T]]:
+    """The items in lists of `BATCH`."""
     remaining = iter(items)
     while batch := list(islice(remaining, BATCH)):
         yield batch

@@ -1,3 +1,5 @@
+"""What a store remembers of its imports, vaults and backups."""
+
 from django.db import models
 
 from memories.models import Memory
@@ -65,6 +67,8 @@ class Backup(models.Model):
 
 
 class Vault(models.Model):
+    """A folder that one member keeps in step with the store."""
+
     folder = models.TextField()
     owner = models.CharField(max_length=150, blank=True)
     sequence = models.BigIntegerField(default=-1, help_text="The store's, when last written.")

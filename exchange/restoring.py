@@ -1,4 +1,4 @@
-"""A whole export into an empty store, which then is that store and continues its chain."""
+"""Restoring a whole export into an empty store, which then continues that store's log."""
 
 from collections.abc import Iterable, Iterator
 from uuid import UUID
@@ -20,11 +20,16 @@ class NotWholeError(Exception):
 
 
 def is_empty() -> bool:
+    """Whether the store has never held a memory, not even one that was purged."""
     return not database.last_id(Memory._meta.db_table)
 
 
 def restore(caller: Caller, items: Iterator[Item], name: str) -> Report:
-    """One transaction, and so without vectors: the caller has them made afterwards."""
+    """Make this store a copy of the exported one. `name` is that store's name in a vault.
+
+    It is one transaction, because half of a log would not verify. To keep that short it makes no
+    vectors: the caller has them made afterwards.
+    """
     report = Report()
     chain, header = _Chain(), next(items, None)
     with database.writing():
@@ -63,6 +68,7 @@ class _Chain:
         self._logged: dict[UUID, str] = {}
 
     def follow(self, memories: Iterable[Incoming], events: Iterable[Event]) -> None:
+        """Take in the next memories and events, or raise `NotWholeError`."""
         for each in memories:
             if each.row.uuid in self._found:
                 raise NotWholeError
@@ -76,5 +82,6 @@ class _Chain:
             self._logged[event.memory] = event.version_hash
 
     def accounts_for_all(self) -> bool:
+        """Whether the memories are exactly those that the events lead to."""
         unpurged = {memory: digest for memory, digest in self._logged.items() if digest}
         return unpurged == self._found

@@ -15,12 +15,16 @@ from memories.callers.store import Remote
 from memories.errors import InvalidError
 
 BOOKKEEPING = ("*.json", "*.jsonl", "*.yaml", "events/*", "stores/*", ".archives/*", ".log/**/*")
+"""The files beside the Markdown that a vault, ours or memfw's, needs."""
 
 
 def download(
     store: Remote, caller: Caller, target: Path | IO[bytes], wanted: dict[str, Any]
 ) -> int:
-    """Returns how many memories came. The target is touched only once they all have."""
+    """Export from the server, and return how many memories came.
+
+    The target is touched only once they all have.
+    """
     lines = wanted["format"] == "jsonl"
     if isinstance(target, Path) and lines:
         exporting.refuse_overwriting(target)
@@ -45,6 +49,7 @@ def download(
 
 
 def upload(store: Remote, caller: Caller, source: Path | IO[bytes], options: Options) -> Report:
+    """Send a file, a folder or a stream to the server, which imports it."""
     wanted = {
         "tag": list(options.tags),
         "mode": options.mode,
@@ -63,10 +68,11 @@ def upload(store: Remote, caller: Caller, source: Path | IO[bytes], options: Opt
 
 
 def _zip(root: Path, target: Path) -> None:
-    """Only what an import reads, since the folder may be a whole repository."""
+    """Pack only the files that an import reads, since the folder may be a whole repository."""
     paths = {root / name for name in folders.walk(root)}
     if (root / vault.MARKER).exists() or memfw.is_vault(root):
-        paths |= {each for pattern in BOOKKEEPING for each in root.glob(pattern)}
+        for pattern in BOOKKEEPING:
+            paths.update(root.glob(pattern))
         paths |= {*root.joinpath(memfw.CANDIDATES).glob("*.md")}
     with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
         for path in sorted(each for each in paths if each.is_file() and not each.is_symlink()):

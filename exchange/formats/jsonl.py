@@ -19,7 +19,7 @@ from memories.text import textfiles
 
 
 def write(caller: Caller, file: TextIO | codecs.StreamWriter, part: Part) -> dict[str, int]:
-    """Returns how many records of each type it wrote."""
+    """Write an export, and return how many records of each type it has."""
     counts = dict.fromkeys(typed.READERS, 0)
     # Whoever has the database itself can move all of it.
     caller = replace(caller, everyone=not caller.client and part == Part())
@@ -31,19 +31,23 @@ def write(caller: Caller, file: TextIO | codecs.StreamWriter, part: Part) -> dic
 
 
 def read(caller: Caller, path: Path, tags: Sequence[str] = ()) -> Iterator[Item]:
-    """`tags` stand in for those that a plain line lacks."""
+    """Read a file of JSON lines. `tags` stand in for those that a plain line lacks."""
     for where, value in values(path):
-        kind = value.get("type") if isinstance(value, dict) and "content" not in value else None
-        kind = kind.strip().lower() if isinstance(kind, str) else None
-        try:
-            lines = (
-                list(graph.plain_lines(kind, Values(value)))
-                if kind in graph.TYPES and kind
-                else [value]
-            )
-        except InvalidError as error:
-            lines = [Problem(where, str(error))]
-        yield from (item(caller, where, line, tags) for line in lines)
+        for line in _expanded(where, value):
+            yield item(caller, where, line, tags)
+
+
+def _expanded(where: str, value: object) -> Sequence[object]:
+    """The line itself, or the plain lines that a line of the MCP memory server stands for."""
+    if not isinstance(value, dict) or "content" in value:
+        return [value]
+    kind = str(value.get("type")).strip().lower()
+    if kind not in graph.TYPES:
+        return [value]
+    try:
+        return graph.plain_lines(kind, Values(value))
+    except InvalidError as error:
+        return [Problem(where, str(error))]
 
 
 def values(path: Path) -> Iterator[tuple[str, Any]]:
@@ -53,11 +57,13 @@ def values(path: Path) -> Iterator[tuple[str, Any]]:
 
 
 def count_lines(path: Path) -> int:
+    """How many lines the file has, for a progress bar."""
     with path.open("rb") as file:
         return sum(1 for _ in file)
 
 
 def item(caller: Caller, where: str, value: object, tags: Sequence[str] = ()) -> Item:
+    """What one JSON value stands for: a typed record, a plain memory, or a `Problem`."""
     if isinstance(value, Problem):
         return replace(value, where=where)
     try:
@@ -72,7 +78,7 @@ def item(caller: Caller, where: str, value: object, tags: Sequence[str] = ()) ->
 
 
 def _is_plain(kind: str, values: Values) -> bool:
-    """Other tools have a `type` of their own, which may happen to be one of ours."""
+    """Whether a line is another tool's, whose `type` only happens to be one of ours."""
     return "tags" in values.rest() and (kind != "memory" or "uuid" not in values.rest())
 
 

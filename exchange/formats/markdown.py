@@ -1,4 +1,4 @@
-"""Notes that people write: CLAUDE.md, AGENTS.md, basic-memory's and Obsidian's."""
+"""Reading the notes that people write: CLAUDE.md, AGENTS.md, basic-memory's and Obsidian's."""
 
 import re
 from collections import Counter
@@ -24,13 +24,15 @@ from memories.text import frontmatter
 NAMESPACE = UUID("6d69692d-6d65-4d6f-b279-6e6f74657331")
 INSTRUCTIONS = {"claude.md", "claude.local.md", "agents.md", "gemini.md"}
 SPOKEN_FOR = ("content", "title", "tags", "extra")
+"""The fields that change when a note does."""
+# As basic-memory writes one: `- [decision] Use Redis #infra`.
 _OBSERVATION = re.compile(r"^[^\S\n]*[-*] \[[^\]\n]{2,}\] .*", re.MULTILINE)
 
 Reader = Callable[[Caller, Path, str], Iterable[Item]]
 
 
 def each_file(caller: Caller, root: Path, paths: Iterable[str], read: Reader) -> Iterator[Item]:
-    """A file that cannot be read is named, and the others go on."""
+    """Read each file with `read`. One that cannot be read is named, and the others go on."""
     for path in paths:
         try:
             yield from list(read(caller, root, path))
@@ -39,44 +41,37 @@ def each_file(caller: Caller, root: Path, paths: Iterable[str], read: Reader) ->
 
 
 def skipped_notice(skipped: list[str]) -> Iterator[Notice]:
+    """A notice that names the first few files that were passed over, if there are any."""
     if skipped:
         named = ", ".join(sorted(skipped)[:5]) + (", …" if len(skipped) > 5 else "")
         yield Notice(f"Skipped as links or as not Markdown: {len(skipped):,} ({named}).")
 
 
 def read(caller: Caller, root: Path, path: str) -> Iterator[Item]:
-    """A note with frontmatter is one memory. Any other file gives one for each section."""
+    """Read one file. A note with frontmatter is one memory, and any other has one a section."""
     file = root / path
     text = folders.read(file)
     keys, content = frontmatter.split(text)
-    instructs = file.name.lower() in INSTRUCTIONS and caller.workspace.git_folder
-    local = instructs and caller.workspace.root and file.is_relative_to(caller.workspace.root)
-    blank = Body(
-        "",
-        (file.stem.lower().strip() or "note",),
-        folders.modified(file),
-        mode=Mode.WORKSPACE if local else Mode.GLOBAL,
-        mode_ref=caller.workspace.reference if local else None,
-        source=path,
-    )
-    if keys and keys.keys() >= {"uuid", "checksum"}:
+    blank = _blank(caller, file, path)
+    if keys and keys.keys() >= {"uuid", "checksum"}:  # a file out of a vault
         found = note.parse(caller, text, blank)
         row = Memory(uuid=found.uuid or uuid5(NAMESPACE, text))
         yield Incoming(path, found.body, row, based_on=[found.stated])
         return
 
-    bodies = (
-        [_note(caller, keys, content, blank)]
-        if keys
-        else [replace(blank, content=section, title=title) for title, section in _sections(content)]
-    )
-    if not any(each.content for each in bodies):
+    if keys:
+        bodies = [_note(caller, keys, content, blank)]
+    else:
+        bodies = [replace(blank, content=part, title=title) for title, part in _sections(content)]
+    bodies = [each for each in bodies if each.content]
+    if not bodies:
         yield Notice(f"{path} has no text, so it is skipped.")
-    titles: Counter[str] = Counter()
-    for body in (each for each in bodies if each.content):
-        titles[section := "" if keys else body.title] += 1
-        identity = uuid5(NAMESPACE, ascii([str(file), section, titles[section]]))
-        row = Memory(uuid=identity)
+    # A section is known again by its file, its headings, and how many before it had the same.
+    occurrences: Counter[str] = Counter()
+    for body in bodies:
+        section = "" if keys else body.title
+        occurrences[section] += 1
+        row = Memory(uuid=uuid5(NAMESPACE, ascii([str(file), section, occurrences[section]])))
         yield Incoming(
             path,
             body,
@@ -88,19 +83,29 @@ def read(caller: Caller, root: Path, path: str) -> Iterator[Item]:
         )
 
 
+def _blank(caller: Caller, file: Path, path: str) -> Body:
+    """What a file's memories have unless it says otherwise. Only instructions are not global."""
+    blank = Body("", (file.stem.lower().strip() or "note",), folders.modified(file), source=path)
+    place = caller.workspace
+    is_for_agents = file.name.lower() in INSTRUCTIONS
+    if is_for_agents and place.git_folder and place.root and file.is_relative_to(place.root):
+        return replace(blank, mode=Mode.WORKSPACE, mode_ref=place.reference)
+    return blank
+
+
 def _note(caller: Caller, keys: dict[str, Any], content: str, blank: Body) -> Body:
+    """The memory of a note with frontmatter. Keys that mean nothing here go into `extra`."""
     values = Values(keys, "frontmatter")
-    inline = (
-        tag for line in _OBSERVATION.findall(content) for tag in re.findall(r" #([\w/-]+)", line)
-    )
     tags = [*values.hashtags("tags"), *values.hashtags("tag")]
+    for observation in _OBSERVATION.findall(content):
+        tags += re.findall(r" #([\w/-]+)", observation)
     dates = (values.instant(key) for key in ("created_at", "created", "date"))
     title, mode = values.text("title") or "", values.text("mode")
     body = replace(
         blank,
         content=content or title,
         title=title,
-        tags=limits.clean_tags([*tags, *inline], limited=False) or blank.tags,
+        tags=limits.clean_tags(tags, limited=False) or blank.tags,
         created_at=next(filter(None, dates), blank.created_at),
     )
     if mode and mode.lower() in {*Mode}:
@@ -120,7 +125,7 @@ def _sections(text: str) -> Iterator[tuple[str, str]]:
         for token, inline in pairwise(tokens)
         if token.type == "heading_open" and token.markup[0] == "#" and not token.level and token.map
     ]
-    trail: dict[int, str] = {}
+    trail: dict[int, str] = {}  # the heading that is open at each level
     marks = [(-1, 0, ""), *headings, (len(lines), 0, "")]
     for (start, level, heading), (end, following, _) in pairwise(marks):
         trail = {each: name for each, name in trail.items() if each < level} | {level: heading}

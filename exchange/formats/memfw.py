@@ -1,4 +1,4 @@
-"""A vault of memfw. What has no place here is kept in `extra`."""
+"""Reading a vault of memfw. What has no place here is kept in `extra`."""
 
 import hashlib
 from collections.abc import Iterator
@@ -21,6 +21,7 @@ from memories.text import frontmatter, textfiles, times
 
 NAMESPACE = UUID("6d69692d-6d65-4d6f-b279-6d656d667731")
 CANDIDATES = "_candidates/remember"
+# Folders that hold no memories. A notice names those that are in use.
 LEFT_BEHIND = (
     ".history",
     ".proposals",
@@ -29,21 +30,28 @@ LEFT_BEHIND = (
     "knowledge",
     "_candidates/consolidate",
 )
+# memfw leaves one of these behind if it is stopped in a write.
 INTERRUPTED = (".pending.json", ".event-append.pending.json")
 
 
 def is_vault(root: Path) -> bool:
+    """Whether the folder is one of memfw's vaults."""
     return (root / "vault.yaml").is_file() or (
         (root / "events.jsonl").is_file() and (root / "memories").is_dir()
     )
 
 
 def paths(root: Path) -> list[str]:
+    """The files of its memories, and then of its candidates, which may have become memories."""
     inside = [name for name in ("memories", CANDIDATES) if folders.within(root, name).is_dir()]
-    return [path for name in inside for path in sorted(folders.walk(root, inside=f"{name}/"))]
+    found: list[str] = []
+    for name in inside:
+        found += sorted(folders.walk(root, inside=f"{name}/"))
+    return found
 
 
 def read(caller: Caller, root: Path) -> Iterator[Item]:
+    """The vault's memories and candidates, after what is wrong with it or left out."""
     reader = _Reader(root)
     if fault := reader.log.fault:
         yield Problem("memfw's log", f"Its chain is broken ({fault}); check what was imported.")
@@ -55,9 +63,12 @@ def read(caller: Caller, root: Path) -> Iterator[Item]:
 
 
 class _Reader:
+    """Reads a vault's files, with what its log and its archives add to them."""
+
     def __init__(self, root: Path) -> None:
         self.root, self.log = root, memfw_log.read(root)
         self.provenances: set[str] = set()
+        # An archive is unpacked into memory, so only a few are kept.
         self.archive = lru_cache(4)(lambda path: dict(memfw_archives.members(path)))
 
     def read(self, caller: Caller, root: Path, path: str) -> Iterator[Item]:
@@ -68,11 +79,7 @@ class _Reader:
 
     def _memory(self, path: str, values: Values, content: str) -> Iterator[Item]:
         identity = needed("id", Values(values.rest()).text("id"))
-        expected, data = self.log.hashes.get(identity), (self.root / path).read_bytes()
-        if expected not in {
-            None,
-            *(hashlib.sha256(e).hexdigest() for e in (data, textfiles.decode(data).encode())),
-        }:
+        if not self._matches_log(identity, path):
             yield Notice(f"{path} was changed outside memfw; it is imported as it is now.")
         if values.take("is_stub") is True:
             content = self._cold_body(
@@ -114,6 +121,13 @@ class _Reader:
         )
         yield Incoming(path, body, row, updated_at, number=links.as_id(identity))
 
+    def _matches_log(self, identity: str, path: str) -> bool:
+        """Whether the file has the hash that memfw logged, but for its line ends and encoding."""
+        expected = self.log.hashes.get(identity)
+        data = (self.root / path).read_bytes()
+        spellings = (data, textfiles.decode(data).encode())
+        return expected is None or expected in [hashlib.sha256(e).hexdigest() for e in spellings]
+
     def _candidate(self, path: str, values: Values, content: str) -> Iterator[Item]:
         about, name = Values(values.take("metadata") or {}, "metadata"), Path(path).name
         applied = values.take("applied") or about.take("applied")
@@ -131,6 +145,7 @@ class _Reader:
         yield Incoming(path, body, Memory(uuid=uuid5(NAMESPACE, f"{name}\n{content}")))
 
     def _cold_body(self, identity: str, archive: str | None, digest: str | None) -> str:
+        """The text of a memory that memfw moved into an archive, leaving a stub."""
         path = folders.within(self.root, f".archives/{needed('archive_ref', archive)}.tar.zst")
         data = self.archive(path).get(f"memories/{identity}.md")
         if data is None or hashlib.sha256(data).hexdigest() != digest:
@@ -138,6 +153,7 @@ class _Reader:
         return frontmatter.split(limits.checked("archived file", textfiles.decode(data)))[1]
 
     def _successor(self, identity: str) -> UUID | None:
+        """The UUID that the memory with this id gets here, if its file can be read."""
         try:
             text = folders.read(folders.within(self.root, f"memories/{identity}.md"))
             created_at = Values(frontmatter.split(text)[0]).instant("created_at")
@@ -147,12 +163,12 @@ class _Reader:
 
 
 def _uuid(identity: str, created_at: datetime | None) -> UUID:
-    """An id such as `notes` may be in several vaults, so the time is part of it."""
+    """A memory's UUID here. An id such as `notes` may be in several vaults, so the time counts."""
     return uuid5(NAMESPACE, f"{identity}\n{created_at}")
 
 
 def _closed(body: Body, valid_to: datetime | None, *, superseded: bool) -> Body:
-    """An interval that has not ended yet becomes an expiration."""
+    """Apply memfw's validity: one that has ended closes the memory, and any other expires it."""
     if superseded or (valid_to and valid_to <= times.now()):
         state = State.SUPERSEDED if superseded else State.INVALIDATED
         return replace(body, state=state, valid_to=valid_to or body.created_at)

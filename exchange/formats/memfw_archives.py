@@ -11,9 +11,11 @@ from memories import limits
 from memories.errors import InvalidError
 
 LARGEST_MEMBER = LARGEST_ARCHIVE // 4
+"""Less than for a zip archive, which is unpacked to the disk and not into memory."""
 
 
 def members(path: Path) -> Iterator[tuple[str, bytes]]:
+    """The name and the bytes of each file in an archive."""
     if not path.is_file():
         raise InvalidError(f"Its archive {path.name} is missing.")
     size = 0

@@ -13,6 +13,7 @@ from exchange.formats import jsonl, memfw_archives
 from memories.errors import InvalidError
 
 GENESIS = "0" * 64
+# The kinds of event that record a new hash for a memory's file.
 CHANGING = {
     "create", "update", "supersede", "layer_change", "tier_change", "anchor_set", "external_edit",
     "memory_restore",
@@ -21,6 +22,8 @@ CHANGING = {
 
 @dataclass
 class Log:
+    """What the events say of each memory, by its id in memfw, and where the chain has got to."""
+
     uses: Counter[str] = field(default_factory=Counter)
     last_use: dict[str, str] = field(default_factory=dict)
     hashes: dict[str, str] = field(default_factory=dict)
@@ -30,6 +33,7 @@ class Log:
     fault: str = ""
 
     def note(self, event: dict[str, Any], where: str) -> None:
+        """Take in the next event."""
         if event["prev_event_hash"] != self.head:
             self.fault = self.fault or f"{where} does not follow the event before it"
         self.head, self.length = event["event_hash"], self.length + 1
@@ -41,7 +45,7 @@ class Log:
 
 
 def read(root: Path) -> Log:
-    """As far as it can be read. `fault` is the first thing that is wrong with it."""
+    """Read the log as far as that is possible. Its `fault` is the first thing that is wrong."""
     log, where = Log(), "The compacted log"
     try:
         archived = set()
@@ -57,10 +61,8 @@ def read(root: Path) -> Log:
             if not leading:
                 log.note(event, where)
         where = "events.state.json"
-        if (state := _json(root, where)) and (state["last_hash"], state["event_count"]) != (
-            log.head,
-            log.length,
-        ):
+        state = _json(root, where)
+        if state and (state["last_hash"], state["event_count"]) != (log.head, log.length):
             log.fault = log.fault or f"the log does not end where {where} says"
     except (InvalidError, ValueError, KeyError, TypeError, AttributeError, IndexError):
         log.fault = log.fault or f"{where} cannot be read"
@@ -68,9 +70,9 @@ def read(root: Path) -> Log:
 
 
 def _check(log: Log, event: Any, where: str) -> None:
-    if event["event_hash"] != _hash(
-        {key: each for key, each in event.items() if key != "event_hash"}
-    ):
+    """Record a fault if the event does not match its own hash."""
+    hashed = {key: each for key, each in event.items() if key != "event_hash"}
+    if event["event_hash"] != _hash(hashed):
         log.fault = log.fault or f"{where} does not match its hash"
 
 
@@ -85,7 +87,10 @@ def _json(root: Path, name: str) -> Any:
 
 
 def _compacted(root: Path) -> Iterator[dict[str, Any]]:
-    """Summaries have lost some details, so only their own hashes and their order can be checked."""
+    """The events that memfw has moved into archives, oldest first.
+
+    Summaries have lost some details, so only their own hashes and their order can be checked.
+    """
     catalog = _json(root, ".log/catalog.json") or {"segments": []}
     for segment in catalog["segments"]:
         container = catalog.get("container") or segment

@@ -23,18 +23,17 @@ from memories.text import frontmatter
 from memories.text.codec import encode
 
 LEADING = ("title", "tags", "kind", "mode", "mode_ref", "created_at", "written_by")
-_OURS = {
-    spelling(name).replace("_", "")
-    for name in (
-        *(each.name for each in fields(Body)),
-        *("uuid", "checksum", "exact_content", "expiration_condition", "expiration_value"),
-    )
-}
+"""The keys that come first in a file, since they tell a reader most."""
+_FILE_KEYS = ("uuid", "checksum", "exact_content", "expiration_condition", "expiration_value")
+# Every key that means something in a file, without underscores, as `Values` also matches them.
+_OURS = {name.replace("_", "") for name in (*_FILE_KEYS, *(each.name for each in fields(Body)))}
 _GIT_MARKER = re.compile(r"([<|>])\1{6}(?: .*)?|={7}")
 
 
 @dataclass(frozen=True)
 class Note:
+    """What a vault's file says."""
+
     uuid: UUID | None
     body: Body
     stated: str
@@ -42,33 +41,42 @@ class Note:
 
     @property
     def edited(self) -> bool:
+        """Whether a person has changed the file since a store wrote it."""
         return self.stated != checksum(self.body)
 
 
 def checksum(body: Body) -> str:
+    """A short hash of a body, with no salt, so that it is the same in every store."""
     return hashes.version_hash(hashes.to_json(body), "")[:12]
 
 
 def render(uuid: UUID, body: Body) -> str:
+    """The text of a memory's file."""
     shape = hashes.to_json(body) | {"mode": body.mode}
-    content, extra = (
-        shape.pop("content"),
-        json.loads(json.dumps(shape.pop("extra", {}), sort_keys=True)),
-    )
-    keys = {name: shape.pop(name) for name in LEADING if name in shape} | shape
-    # Other tools' keys, such as Obsidian's aliases, work only at the top.
-    clashes = any(spelling(key).replace("_", "") in _OURS for key in extra)
-    distinct = len({spelling(key) for key in extra}) == len(extra)
-    if extra and (clashes or not distinct or not frontmatter.survives(extra)):
-        extra = {"extra": json.dumps(extra, ensure_ascii=False)}
-    keys |= extra
-    if content != (shown := _as_read(content)):
+    content, extra = shape.pop("content"), shape.pop("extra", {})
+    keys = {name: shape.pop(name) for name in LEADING if name in shape}
+    keys |= shape | _extra_keys(extra)
+    shown = _as_read(content)
+    if shown != content:
         keys["exact_content"] = content
     return frontmatter.join(keys | {"uuid": str(uuid), "checksum": checksum(body)}, shown)
 
 
+def _extra_keys(extra: dict[str, Any]) -> dict[str, Any]:
+    """Other tools' keys, such as Obsidian's aliases, which work only at the top level.
+
+    If they would not read back from there, they are one JSON text under `extra`.
+    """
+    extra = json.loads(json.dumps(extra, sort_keys=True))  # sorted at every depth
+    clashes = any(spelling(key).replace("_", "") in _OURS for key in extra)
+    distinct = len({spelling(key) for key in extra}) == len(extra)
+    if extra and (clashes or not distinct or not frontmatter.survives(extra)):
+        return {"extra": json.dumps(extra, ensure_ascii=False)}
+    return extra
+
+
 def parse(caller: Caller, text: str, blank: Body) -> Note:
-    """`blank` gives the date, tags and scope of a file that has none."""
+    """Read a file's text. `blank` gives the date, tags and scope of a file that has none."""
     keys, content = frontmatter.split(text)
     values = Values(keys or {}, "frontmatter")
     uuid, stated = values.uuid("uuid"), values.text("checksum") or ""
@@ -156,11 +164,12 @@ def by_hand(caller: Caller, new: Body, old: Body | None, now: datetime, uses: in
 
 
 def _as_read(content: str) -> str:
+    """The content as it reads back from a file, with plain line ends and no blank lines around."""
     return frontmatter.trimmed(re.sub("\r\n?", "\n", content))
 
 
 def _expiration(caller: Caller, values: Values, now: datetime) -> Any:
-    """As it was written, or worked out if a person gave only a condition and a value."""
+    """The expiration as it was written, or worked out if only a condition and a value are given."""
     condition, value = values.text("expiration_condition"), values.text("expiration_value")
     if (given := values.take("expiration")) and not (condition or value):
         inner = Values(given, "expiration")
@@ -170,13 +179,13 @@ def _expiration(caller: Caller, values: Values, now: datetime) -> Any:
     return encode(expirations.parse(caller, condition, value, now))
 
 
-def _files(caller: Caller, values: Values) -> Any:
-    checker = file_checks.Checker(caller)
-    return [
-        each
-        if isinstance(each, dict)
-        else encode(
-            checker.as_now([file_checks.resolved(caller, limits.checked("file", str(each)))])[0]
-        )
-        for each in as_list(values.take("files"))
-    ]
+def _files(caller: Caller, values: Values) -> list[Any]:
+    """The named files as they were written. One that is only a path is looked at now."""
+    checker, files = file_checks.Checker(caller), []
+    for given in as_list(values.take("files")):
+        if isinstance(given, dict):
+            files.append(given)
+        else:
+            named = file_checks.resolved(caller, limits.checked("file", str(given)))
+            files.append(encode(checker.as_now([named])[0]))
+    return files

@@ -1,12 +1,10 @@
-"""The Open Knowledge Format 0.2: a tree of Markdown concepts."""
+"""Reading and writing the Open Knowledge Format 0.2, which is a tree of Markdown concepts."""
 
-import contextlib
 import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
-from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import quote
@@ -41,31 +39,43 @@ PLACE = "okf_path"
 SIGNATURE = "# Memories from mii-memory"
 NAMESPACE = UUID("6d69692d-6d65-4d6f-b279-6f6b66303032")
 STATES = {"stable": State.LIVE, "draft": State.CANDIDATE, "deprecated": State.INVALIDATED}
+SAMPLED_FILES = 50
+"""Enough to tell what most files of a folder are, without reading them all twice."""
+# The keys that an export works out anew, and does not copy from an imported concept.
+_COMPUTED = {"type", "title", "tags", "status", "generated", "verified", "stale_after"}
+# An imported path that can be written again on any platform, and stays inside the bundle.
 _SAFE_PATH = re.compile(r"(?:\w[\w .-]{0,80}/){0,8}\w[\w .-]{0,80}\.md", re.ASCII)
 
 
 def concepts(paths: list[str]) -> list[str]:
+    """The paths that are not an index or a log."""
     return [each for each in paths if PurePosixPath(each).name not in RESERVED]
 
 
 def is_bundle(root: Path, paths: list[str]) -> bool:
-    """It says so, or most files have a `type` and are not basic-memory's, which have that too."""
+    """Whether a folder of Markdown is OKF: its index says so, or most of its files have a `type`.
 
-    def keys(path: str) -> dict[str, Any]:
-        with contextlib.suppress(InvalidError):
-            return {key.lower(): 1 for key in frontmatter.split(folders.read(root / path))[0] or {}}
-        return {}
-
+    Obsidian's and basic-memory's notes may have a `type` too. The latter have a `permalink`.
+    """
     if (root / ".obsidian").exists():
         return False
-    sample = [keys(path) for path in islice(concepts(paths), 50)]
-    typed_ones = sum("type" in each and "permalink" not in each for each in sample)
-    return ("index.md" in paths and "okf_version" in keys("index.md")) or 2 * typed_ones > len(
-        sample
-    )
+    if "index.md" in paths and "okf_version" in _key_names(root / "index.md"):
+        return True
+    sample = [_key_names(root / path) for path in concepts(paths)[:SAMPLED_FILES]]
+    with_type = sum("type" in each and "permalink" not in each for each in sample)
+    return with_type > len(sample) / 2
+
+
+def _key_names(file: Path) -> set[str]:
+    try:
+        keys, _ = frontmatter.split(folders.read(file))
+    except InvalidError:
+        return set()
+    return {key.lower() for key in keys or {}}
 
 
 def read(caller: Caller, root: Path, path: str) -> Iterator[Item]:
+    """Read one concept: a memory that we exported, or another tool's."""
     keys, content = frontmatter.split(folders.read(root / path))
     values, modified = Values(keys or {}, "frontmatter"), folders.modified(root / path)
     title, tags, ours = values.text("title") or "", values.texts("tags"), values.take(OURS)
@@ -117,29 +127,28 @@ def read(caller: Caller, root: Path, path: str) -> Iterator[Item]:
 
 
 def _instant(values: Values, key: str) -> datetime | None:
-    """A fault in an optional key does not make a concept invalid."""
+    """Take a time, or None. A fault in an optional key does not make a concept invalid."""
     return parse_instant(values.text(key) or "")
 
 
 def _writer(actor: str | None) -> str:
-    return (
-        Writer.UNKNOWN
-        if not actor
-        else Writer.PERSON
-        if actor.startswith("human:")
-        else Writer.AGENT
-    )
+    """The kind of writer that one of OKF's actors is."""
+    if not actor:
+        return Writer.UNKNOWN
+    return Writer.PERSON if actor.startswith("human:") else Writer.AGENT
 
 
 def _verdict(verified: object) -> Verdict | None:
-    """The last by a person, or else the last of all."""
-    checks = [Values(each) for each in as_list(verified) if isinstance(each, dict)]
-    dated = [(_writer(each.text("by")), at) for each in checks if (at := _instant(each, "at"))]
-    best = max(dated, key=lambda each: (each[0] == Writer.PERSON, each[1]), default=None)
-    return best and Verdict(True, *best)
+    """The confirmation that counts: the last by a person, or else the last of all."""
+    verdicts = []
+    for check in (Values(each) for each in as_list(verified) if isinstance(each, dict)):
+        if at := _instant(check, "at"):
+            verdicts.append(Verdict(True, _writer(check.text("by")), at))
+    return max(verdicts, key=lambda each: (each.by == Writer.PERSON, each.at), default=None)
 
 
 def all_files(caller: Caller, part: Part) -> Iterator[tuple[str, Iterator[str]]]:
+    """The path and the text, in pieces, of each file of a bundle."""
     memories = part.of(caller).exclude(state__in=[State.REJECTED, State.APPLIED]).whole()
 
     def placed() -> Iterator[tuple[str, Memory]]:
@@ -164,50 +173,59 @@ def all_files(caller: Caller, part: Part) -> Iterator[tuple[str, Iterator[str]]]
 
 
 def _status(body: Body) -> str:
-    return {State.LIVE.value: "stable", State.CANDIDATE.value: "draft"}.get(
-        body.state, "deprecated"
-    )
+    """OKF's word for the memory's state."""
+    if body.state == State.LIVE:
+        return "stable"
+    return "draft" if body.state == State.CANDIDATE else "deprecated"
 
 
 def _actor(kind: str, name: str) -> str:
+    """A writer as one of OKF's actors."""
     return f"human:{name or 'owner'}" if kind == Writer.PERSON else f"mii-memory/{settings.VERSION}"
 
 
 def _render(caller: Caller, memory: Memory) -> str:
+    """The text of a memory's concept."""
     body = memory.body
     foreign = {key: each for key, each in body.extra.items() if key not in {PLACE, OURS, PAST}}
     # Only an imported concept's keys are known to mean what OKF means by them.
-    foreign = foreign if PLACE in body.extra and frontmatter.survives(foreign) else {}
-    own = {key.lower(): foreign.pop(key) for key in list(foreign) if key.lower() in _COMPUTED}
-    keys: dict[str, Any] = {
-        "type": as_text(own.get("type") or "").strip() or body.kind.capitalize()
-    }
-    keys |= ({"title": body.title} if body.title else {}) | {
-        "tags": list(body.tags),
-        "status": _status(body),
-    }
+    if PLACE not in body.extra or not frontmatter.survives(foreign):
+        foreign = {}
+    imported = {key.lower(): foreign.pop(key) for key in list(foreign) if key.lower() in _COMPUTED}
+    keys = _okf_keys(body, imported, edited=memory.version > 1) | _our_keys(memory, body) | foreign
+    # A bundle has no ids, so its links go by UUID.
+    return frontmatter.join(keys, links.by_uuid(caller, body.content))
 
+
+def _okf_keys(body: Body, imported: dict[str, Any], *, edited: bool) -> dict[str, Any]:
+    """The keys that OKF defines. `imported` has those that the concept came with."""
+    keys: dict[str, Any] = {}
+    keys["type"] = as_text(imported.get("type") or "").strip() or body.kind.capitalize()
+    if body.title:
+        keys["title"] = body.title
+    keys["tags"], keys["status"] = list(body.tags), _status(body)
     generated = {"by": _actor(body.written_by, body.owner), "at": format_instant(body.created_at)}
-    keys["generated"] = own.get("generated", generated) if memory.version == 1 else generated
+    keys["generated"] = generated if edited else imported.get("generated", generated)
     if body.verdict and body.verdict.confirmed:
         checked = {"by": _actor(body.verdict.by, body.owner), "at": format_instant(body.verdict.at)}
-        earlier = as_list(own.get("verified"))
+        earlier = as_list(imported.get("verified"))
         keys["verified"] = earlier if _verdict(earlier) == body.verdict else [*earlier, checked]
     if body.expiration and body.expiration.ends_at:
         keys["stale_after"] = format_instant(body.expiration.ends_at)
     if body.source and PLACE not in body.extra:
         keys["sources"] = [{"resource": body.source}]
+    return keys
 
-    shape = {
-        k: each for k, each in hashes.to_json(body).items() if k not in {"content", "title", "tags"}
-    }
+
+def _our_keys(memory: Memory, body: Body) -> dict[str, Any]:
+    """The keys for all that OKF has no word for."""
+    shape = hashes.to_json(body)
+    for name in ("content", "title", "tags"):
+        shape.pop(name, None)
     shape |= {"uuid": str(memory.uuid), "updated_at": format_instant(memory.updated_at)}
-    keys[OURS] = shape if not body.extra else json.dumps(shape, ensure_ascii=False)
+    # Any JSON can be in `extra`, and not all of it reads back from YAML.
+    keys: dict[str, Any] = {OURS: json.dumps(shape, ensure_ascii=False) if body.extra else shape}
     if memory.version > 1:
-        earlier_versions = memory.versions.order_by("number").values_list("written_at", flat=True)
-        keys[PAST] = [format_instant(each) for each in earlier_versions]
-    # A bundle has no ids.
-    return frontmatter.join(keys | foreign, links.by_uuid(caller, body.content))
-
-
-_COMPUTED = {"type", "title", "tags", "status", "generated", "verified", "stale_after"}
+        past_times = memory.versions.order_by("number").values_list("written_at", flat=True)
+        keys[PAST] = [format_instant(each) for each in past_times]
+    return keys

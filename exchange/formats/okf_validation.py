@@ -1,4 +1,8 @@
-"""Checking an OKF bundle. Only three things make one invalid; the rest are warnings."""
+"""Checking an OKF bundle.
+
+A bundle is invalid only for a concept without frontmatter or a type, a malformed index, or a
+malformed log. Any other fault is a warning.
+"""
 
 import re
 from collections.abc import Iterator
@@ -22,12 +26,15 @@ LONGEST_ENTRY = 2000
 
 @dataclass
 class Validation:
+    """What a check found. Each message starts with its file's path."""
+
     concepts: int = 0
     errors: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
 
 def validate(root: Path) -> Validation:
+    """Check every file of the bundle."""
     if not root.is_dir():
         raise InvalidError(f"{root} is not a folder; name the root of a bundle.")
     found = Validation()
@@ -37,9 +44,12 @@ def validate(root: Path) -> Validation:
         try:
             keys, text = frontmatter.split(folders.read(root / path), strict=True)
             if name == "index.md":
-                warnings = _index(keys, text, at_root=path == name)
+                warnings = list(_index(keys, text, at_root=path == name))
+            elif name == "log.md":
+                _check_log(text)
+                warnings = []
             else:
-                warnings = _log(text) if name == "log.md" else _concept(keys)
+                warnings = list(_concept(keys))
             found.warnings += [f"{path}: {each}" for each in warnings]
         except InvalidError as error:
             found.errors.append(f"{path}: {error}")
@@ -49,6 +59,7 @@ def validate(root: Path) -> Validation:
 
 
 def _index(keys: dict[str, Any] | None, text: str, *, at_root: bool) -> Iterator[str]:
+    """Yield the warnings for an index, or raise an error if it is malformed."""
     if keys is not None and (not at_root or keys.keys() - {"okf_version"}):
         raise InvalidError("An index has no frontmatter, except for okf_version in the root one.")
     if keys and as_text(keys["okf_version"]) != okf.VERSION:
@@ -69,7 +80,8 @@ def _index(keys: dict[str, Any] | None, text: str, *, at_root: bool) -> Iterator
         raise InvalidError("An index must be headings, each over a list of links.")
 
 
-def _log(text: str) -> Iterator[str]:
+def _check_log(text: str) -> None:
+    """Raise an error unless the log's entries are under dates, newest first."""
     tokens = MarkdownIt().disable("inline").parse(text)
     days = [
         tokens[at + 1].content
@@ -88,10 +100,10 @@ def _log(text: str) -> Iterator[str]:
         raise InvalidError("The dates of a log must go from newest to oldest.")
     if not days and any(each.type == "list_item_open" for each in tokens):
         raise InvalidError("The entries of a log must be under `## YYYY-MM-DD` headings.")
-    yield from ()
 
 
 def _concept(keys: dict[str, Any] | None) -> Iterator[str]:
+    """Yield the warnings for a concept's keys, or raise an error if it has no type."""
     if keys is None:
         raise InvalidError("A concept needs YAML frontmatter, with a type.")
     kind = keys.get("type")
@@ -116,6 +128,7 @@ def _concept(keys: dict[str, Any] | None) -> Iterator[str]:
 
 
 def _timestamp(name: str, value: object) -> Iterator[str]:
+    """Yield a warning unless the value is missing, or a time with an offset."""
     try:
         if value is None or datetime.fromisoformat(as_text(value)).tzinfo:
             return

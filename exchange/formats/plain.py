@@ -1,4 +1,4 @@
-"""A JSON object with `content` and `tags`, and perhaps the other keys that `get` prints."""
+"""Reading a plain line: `content`, `tags`, and perhaps the other keys that `get` prints."""
 
 import contextlib
 import hashlib
@@ -26,6 +26,7 @@ IGNORED = ("score", "relevance", "passage", "explain")
 
 
 def read(caller: Caller, where: str, values: Values, tags: Sequence[str] = ()) -> Incoming:
+    """Read one line. It has no UUID, so a hash of what it says is recorded as its origin."""
     dated = values.instant("created_at")
     created_at = dated or times.now()
     mode = Mode.parse("mode", values.text("mode") or Mode.GLOBAL)
@@ -75,7 +76,7 @@ def _text(caller: Caller, value: object) -> object:
 
 
 def _files(caller: Caller, value: object) -> tuple[NamedFile, ...]:
-    """What they held when the memory was written is not known, so they drift from now on."""
+    """The files that a line names. What they held earlier is not known, so they drift from now."""
     named = (file_checks.resolved(caller, each) for each in decode(tuple[str, ...], value))
     return file_checks.Checker(caller).as_now(named)
 
@@ -93,6 +94,7 @@ DESCRIBING: dict[str, Callable[[Caller, object], object]] = {
 
 
 def counters(values: Values) -> Memory:
+    """An unsaved row with the scores and uses that a record gives."""
     return Memory(
         positive_score=values.number("positive_score"),
         negative_score=values.number("negative_score"),

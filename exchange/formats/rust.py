@@ -1,4 +1,4 @@
-"""The SQLite tables of the Rust mii-memory 0.1."""
+"""Reading the SQLite tables of the Rust mii-memory 0.1."""
 
 import contextlib
 import json
@@ -31,7 +31,7 @@ _NUMBERS = ("id", "positive_score", "negative_score", "usage_count")
 
 
 def memory_uuid(row_id: int, created_at: str) -> uuid.UUID:
-    """The same wherever and however often the row is read."""
+    """The UUID of a row, which is the same wherever and however often it is read."""
     return uuid.uuid5(_NAMESPACE, f"{row_id} {created_at}")
 
 
@@ -67,6 +67,7 @@ def _rows(
     texts: tuple[str, ...],
     after: int,
 ) -> Iterator[dict[str, Any]]:
+    """The table's rows past an id, with whatever cannot be stored replaced by U+FFFD."""
     # As bytes, since SQLite lets in text that is not UTF-8.
     columns = ", ".join([*numbers, *(f"CAST({name} AS BLOB)" for name in texts)])
     for row in raw.execute(f"SELECT {columns} FROM {table} WHERE id > ? ORDER BY id", [after]):
@@ -114,6 +115,7 @@ def _memory(writer: Caller, where: str, values: Values) -> Incoming:
 
 
 def _expiry(writer: Caller, values: Values, created_at: datetime) -> Expiry | None:
+    """The row's expiration, with the meaning that it had in the Rust tool."""
     if not (condition := values.text("expiration_condition")):
         return None
     expiry = Expiry(

@@ -28,33 +28,43 @@ VERSION = 1
 
 
 def write(caller: Caller, part: Part) -> Iterator[dict[str, Any]]:
-    """Run it inside one read transaction."""
+    """Every record of an export. Run it inside one read transaction."""
     yield from holdings(caller, part)
     if part == Part():
         yield from events(caller)
 
 
-def holdings(caller: Caller, part: Part) -> Iterator[dict[str, Any]]:
+def _header_record(caller: Caller, part: Part) -> dict[str, Any]:
     ledger, whole = Ledger.objects.get(), part == Part()
+    header: dict[str, Any] = {"type": "header", "format": NAME, "version": VERSION}
+    header["store"] = str(ledger.uuid)
+    # A member's view must not reveal how much the others have written.
     own_view = drafts.in_team(caller) and not caller.everyone
-    moved: list[Any] = moving.send(Ledger) if caller.everyone else []
-    team = {key: value for _, held in moved for key, value in (held or {}).items()}
-    extent = {
-        "head": ledger.head,
-        "last_memory_id": database.last_id(Memory._meta.db_table),
-        "last_alert_id": database.last_id(Alert._meta.db_table),
-    }
-    linked = {} if whole else _linked_outside(caller, part)
-    yield {
-        "type": "header",
-        "format": NAME,
-        "version": VERSION,
-        "store": str(ledger.uuid),
-        **({} if own_view else extent),
-        **({} if whole and not own_view else {"partial": True}),
-        **({"team": team} if team else {}),
-        **({"links": linked} if linked else {}),
-    }
+    if not own_view:
+        header["head"] = ledger.head
+        header["last_memory_id"] = database.last_id(Memory._meta.db_table)
+        header["last_alert_id"] = database.last_id(Alert._meta.db_table)
+    if own_view or not whole:
+        header["partial"] = True
+    if caller.everyone and (team := _team()):
+        header["team"] = team
+    if not whole and (linked := _linked_outside(caller, part)):
+        header["links"] = linked
+    return header
+
+
+def _team() -> dict[str, Any]:
+    """The members and their tokens, which the app that holds them gives in answer to a signal."""
+    team: dict[str, Any] = {}
+    for _, held in moving.send(Ledger):
+        team |= held or {}
+    return team
+
+
+def holdings(caller: Caller, part: Part) -> Iterator[dict[str, Any]]:
+    """The records of all that the store holds, without its log."""
+    whole = part == Part()
+    yield _header_record(caller, part)
     memories = part.of(caller)
     for workspace in () if caller.client else memories.workspaces().order_by("id"):
         yield {"type": "workspace", **_columns(workspace, "reference", "paths", "remotes")}
@@ -87,6 +97,7 @@ def _linked_outside(caller: Caller, part: Part) -> dict[str, str]:
 
 
 def events(caller: Caller) -> Iterator[dict[str, Any]]:
+    """The records of the log, oldest first."""
     for event in Event.objects.visible_to(caller).order_by("number").iterator():
         yield {"type": "event", **hashes.event_json(event), "hash": event.hash}
 
@@ -156,6 +167,7 @@ def _version(values: Values) -> Version:
 
 
 def read_body(values: Values) -> Body:
+    """Take a memory's body out of a record. Keys that mean nothing here go into `extra`."""
     mode = Mode.parse("mode", values.text("mode") or Mode.GLOBAL)
     reference = values.text("mode_ref")
     expiry = values.take("expiration")

@@ -34,11 +34,10 @@ _BODY_KEYS = {*Body.__annotations__}
 
 
 def marker(part: Part) -> str:
-    shape = {
-        "format": FORMAT,
-        "version": VERSION,
-        **({"only": encode(part)} if part != Part() else {}),
-    }
+    """The text of the file that marks a folder as a vault, and says what it is limited to."""
+    shape: dict[str, Any] = {"format": FORMAT, "version": VERSION}
+    if part != Part():
+        shape["only"] = encode(part)
     return f"{json.dumps(shape, indent=2, ensure_ascii=False)}\n"
 
 
@@ -56,11 +55,12 @@ def part_of(root: Path) -> Part:
 
 
 def paths(root: Path) -> Iterator[str]:
+    """The Markdown files that are memories."""
     return (each for each in folders.walk(root) if each.lower() != "readme.md")
 
 
 def name_of(memory: Memory) -> str:
-    """From its first words, so that an edit does not change it."""
+    """The path for a memory's file. It comes from the first version, so an edit keeps it."""
     first = memory.versions.order_by("number").first() if memory.version > 1 else None
     body = hashes.from_json(first.body) if first else memory.body
     return folders.file_name(body.title.rpartition(" › ")[2] or body.content, memory.uuid)
@@ -73,7 +73,7 @@ def blank(root: Path, path: str, part: Part) -> Body:
 
 
 def new_uuid(path: str, body: Body) -> UUID:
-    """The same in every clone, and after an interruption."""
+    """The UUID for a file that a person added: the same in every clone, and in a second run."""
     return uuid5(NAMESPACE, f"{path}\n{body.content}")
 
 
@@ -92,6 +92,7 @@ def store_name() -> tuple[str, bool]:
 
 
 def store_files(caller: Caller, part: Part) -> Iterator[tuple[str, Iterator[str]]]:
+    """The path and the lines of this store's two files."""
     name, _ = store_name()
     yield f"events/{name}.jsonl", (f"{compact(each)}\n" for each in typed.events(caller))
     records = typed.holdings(caller, part)
@@ -99,6 +100,7 @@ def store_files(caller: Caller, part: Part) -> Iterator[tuple[str, Iterator[str]
 
 
 def all_files(caller: Caller, part: Part) -> Iterator[tuple[str, Iterator[str]]]:
+    """The path and the text, in pieces, of every file of a new vault."""
     yield MARKER, iter([marker(part)])
     for memory in part.of(caller).exclude(state__in=FILELESS).whole().order_by("id").iterator(500):
         yield name_of(memory), iter([note.render(memory.uuid, memory.body)])
@@ -106,12 +108,12 @@ def all_files(caller: Caller, part: Part) -> Iterator[tuple[str, Iterator[str]]]
 
 
 def _without_body(record: dict[str, Any]) -> dict[str, Any]:
+    """A record for the store's file. A memory that has a file of its own keeps only a checksum."""
     if record["type"] != "memory" or record.get("state") in FILELESS:
         return record
     body = hashes.from_json({key: each for key, each in record.items() if key in _BODY_KEYS})
-    return {k: each for k, each in record.items() if k not in _BODY_KEYS} | {
-        "checksum": note.checksum(body)
-    }
+    rest = {key: each for key, each in record.items() if key not in _BODY_KEYS}
+    return rest | {"checksum": note.checksum(body)}
 
 
 def store_names(root: Path) -> list[str]:
@@ -181,7 +183,7 @@ def fileless(root: Path) -> set[UUID]:
 
 
 def read(caller: Caller, root: Path, store: str) -> Iterator[Item]:
-    """The files, with the ids, counters and past that `store` has for them."""
+    """Read the files, with the ids, counters and past that `store` has for them."""
     part, records = part_of(root), _records(root, f"stores/{store}.jsonl")
     # The header comes first, so that a look at it reads no other file.
     yield from (jsonl.item(caller, *each) for each in islice(records, 1))
@@ -214,6 +216,7 @@ def read(caller: Caller, root: Path, store: str) -> Iterator[Item]:
 
 
 def read_note(caller: Caller, root: Path, path: str, part: Part) -> Note:
+    """Read one memory's file, which must not be in a conflict."""
     text, defaults = folders.read(root / path), blank(root, path, part)
     if note.sides(caller, text, defaults):
         raise InvalidError("It has git's conflict markers; resolve them, or run `sync`.")
@@ -221,6 +224,7 @@ def read_note(caller: Caller, root: Path, path: str, part: Part) -> Note:
 
 
 def _joined(caller: Caller, root: Path, path: str, part: Part, record: dict[str, Any]) -> Item:
+    """One memory, from its file and from what the store's record adds to that."""
     found, known = read_note(caller, root, path, part), record.pop("checksum", None)
     body = replace(found.body, written_by=Writer.PERSON) if found.edited else found.body
     own = {key: each for key, each in record.items() if key not in _BODY_KEYS}
@@ -245,5 +249,6 @@ def _uuid(record: dict[str, Any]) -> UUID | None:
 
 
 def _records(root: Path, name: str) -> Iterator[tuple[str, Any]]:
+    """Each JSON value of a store's file with its place. Nothing if the file is missing."""
     if os.path.isfile(path := folders.within(root, name)):
         yield from ((f"{name}, {where}", value) for where, value in jsonl.values(path))

@@ -16,9 +16,13 @@ from exchange.vault.other_stores import OtherStores
 from memories.errors import InvalidError
 from memories.models import Memory
 
+_UUID_LINE = re.compile(r"^uuid: \W?([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})", re.MULTILINE)
+
 
 @dataclass(frozen=True)
 class File:
+    """A file that was read, and the memory that it stands for."""
+
     path: str
     uuid: UUID
     notes: Sequence[Note]
@@ -30,7 +34,10 @@ class File:
 
 
 def identified(run: Run, paths: list[str]) -> Iterator[File]:
-    """An edited file at a new path may be a copy, so the others claim their UUIDs first."""
+    """Read the files, and find each one's memory.
+
+    An edited file at a new path may be a copy, so the others claim their UUIDs first.
+    """
     later: list[str] = []
     other_stores = OtherStores(run.caller, run.root)
     for queue, put_off in ((paths, later), (later, None)):
@@ -41,6 +48,7 @@ def identified(run: Run, paths: list[str]) -> Iterator[File]:
 
 
 def _read(run: Run, path: str, later: list[str] | None) -> File | None:
+    """Read one file. None if it has a problem, or is put on the list `later` to wait its turn."""
     link = run.links.filter(path=path).first() if path.isprintable() else None
     try:
         if not path.isprintable():
@@ -53,13 +61,10 @@ def _read(run: Run, path: str, later: list[str] | None) -> File | None:
         notes = [note.parse(run.caller, each, blank) for each in texts]
     except InvalidError as error:
         run.problems.append(f"{path}: {error}")
-        # It may have been renamed too.
-        named = re.findall(
-            r"^uuid: \W?([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})",
-            _text(run.root / path),
-            re.MULTILINE,
-        )
-        run.held |= {*map(UUID, named), *([link.memory] if link else [])}
+        # Its memory must not be forgotten, also if the file has been renamed.
+        run.held.update(map(UUID, _UUID_LINE.findall(_text(run.root / path))))
+        if link:
+            run.held.add(link.memory)
         return None
 
     if later is not None and not link and notes[0].uuid and notes[0].edited:
@@ -74,6 +79,7 @@ def _read(run: Run, path: str, later: list[str] | None) -> File | None:
         uuid, notes = vault.new_uuid(path, notes[0].body), [replace(e, stated="") for e in notes]
     run.seen.add(uuid)
     if link and link.memory != uuid and not run.dry:
+        # Another memory has taken this path, so the earlier one counts as having lost its file.
         Link.objects.filter(id=link.id).update(path=f"{path}.gone", stamp="")
     return File(path, uuid, notes, seen_as, digest(text))
 
@@ -88,6 +94,7 @@ def _is_elsewhere(run: Run, uuid: UUID, path: str) -> bool:
 
 
 def _text(path: Path) -> str:
+    """The file's text, or nothing if it cannot be read."""
     try:
         return folders.read(path)
     except InvalidError:

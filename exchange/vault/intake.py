@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from uuid import uuid5
 
 from exchange import conflicts, links, merging
@@ -25,6 +26,8 @@ from memories.write.apply import Change, apply
 
 @dataclass(frozen=True)
 class Outcome:
+    """What one file comes to. Its action is add, update or conflict, or empty for none."""
+
     file: File
     memory: Memory
     action: str = ""
@@ -32,19 +35,20 @@ class Outcome:
     version: int | None = None
     """The version that the file holds, if that is not the one that the memory ends at."""
     dirty: bool = True
+    """Whether the file is due to be rewritten."""
 
 
 def take_files(run: Run, paths: list[str], progress: Progress) -> None:
+    """Take in the files that may have changed, a batch to a transaction."""
     for done, files in enumerate(batches(identified(run, paths))):
         progress(done * len(files), len(paths))
         outcomes = _decide(run, files)
         if not run.dry:
-            worded = [change.body for each in outcomes for change in each.changes]
-            prepared = indexing.prepare(worded, run.notices)
+            prepared = indexing.prepare([each.body for each in _changes(outcomes)], run.notices)
             with database.writing():
                 # The store may have changed while the model ran.
                 outcomes = _decide(run, files)
-                apply(run.caller, [c for each in outcomes for c in each.changes], prepared)
+                apply(run.caller, _changes(outcomes), prepared)
                 save_links(
                     run, [_link(each) for each in outcomes if each.memory.uuid not in run.held]
                 )
@@ -52,23 +56,39 @@ def take_files(run: Run, paths: list[str], progress: Progress) -> None:
 
 
 def take_deletions(run: Run) -> None:
-    """A memory that has changed since its file was last seen gets a new file instead."""
-    accounted = run.seen | run.held
-    unread = (each for each in run.links.iterator() if each.memory not in accounted and each.path)
-    for batch in batches([each for each in unread if not os.path.lexists(run.root / each.path)]):
+    """Forget the memories whose files were deleted, and drop the links to those files."""
+    accounted_for = run.seen | run.held
+    gone = [
+        link
+        for link in run.links.exclude(path="").iterator()
+        if link.memory not in accounted_for and not os.path.lexists(run.root / link.path)
+    ]
+    for batch in batches(gone):
         with database.writing():
-            mine = Memory.objects.visible_to(run.caller)
-            memories = mine.in_bulk([each.memory for each in batch], field_name="uuid")
-            for link in batch if run.way == Way.BOTH else ():
-                if (memory := memories.get(link.memory)) and memory.version == link.version:
-                    run.steps.append(("forget", link.path, memory.id))
-                    if not run.dry:
-                        actions.act(run.caller, memory.id, "forget")
+            if run.way == Way.BOTH:
+                _forget(run, batch)
             if not run.dry and run.way != Way.NEITHER:
                 Link.objects.filter(id__in=[each.id for each in batch]).delete()
 
 
+def _forget(run: Run, gone: list[Link]) -> None:
+    """Forget these files' memories. One that has changed since gets a new file instead."""
+    visible = Memory.objects.visible_to(run.caller)
+    memories = visible.in_bulk([each.memory for each in gone], field_name="uuid")
+    for link in gone:
+        memory = memories.get(link.memory)
+        if memory and memory.version == link.version:
+            run.steps.append(("forget", link.path, memory.id))
+            if not run.dry:
+                actions.act(run.caller, memory.id, "forget")
+
+
+def _changes(outcomes: Sequence[Outcome]) -> list[Change]:
+    return list(chain.from_iterable(each.changes for each in outcomes))
+
+
 def _decide(run: Run, files: Sequence[File]) -> list[Outcome]:
+    """Work out each file's outcome. Nothing is written."""
     uuids = [each.uuid for each in files]
     stored = Memory.objects.visible_to(run.caller).whole().in_bulk(uuids, field_name="uuid")
     link_of = {each.memory: each for each in run.links.filter(memory__in=uuids)}
@@ -99,6 +119,7 @@ def _decide(run: Run, files: Sequence[File]) -> list[Outcome]:
 
 
 def _add(run: Run, file: File) -> Outcome:
+    """The outcome of a file whose memory the store lacks."""
     memory, (body, *others) = Memory(uuid=file.uuid), _bodies(run, file, None)
     if run.part.mode and (body.mode, body.mode_ref) != (run.part.mode, run.part.reference):
         raise InvalidError("Its mode is outside the vault's limits; remove that key.")
@@ -108,13 +129,14 @@ def _add(run: Run, file: File) -> Outcome:
 
 
 def _compare(run: Run, file: File, memory: Memory, link: Link | None) -> Outcome:
+    """The outcome of a file whose memory the store has."""
     own = memory.body
     if link and link.digest == file.digest:
         return Outcome(file, memory, version=link.version, dirty=link.dirty)
-    earlier = memory.versions.filter(number=link.version) if link else memory.versions.all()
-    known = (
-        [own, *(hashes.from_json(each.body) for each in earlier)] if memory.version > 1 else [own]
-    )
+    known = [own]
+    if memory.version > 1:
+        earlier = memory.versions.filter(number=link.version) if link else memory.versions.all()
+        known += [hashes.from_json(each.body) for each in earlier]
     news = [each for each in file.notes if each.body not in known]
     returned = not link and own.state in vault.FILELESS and _was_removed(run, memory)
     if not news and not returned:
@@ -122,6 +144,7 @@ def _compare(run: Run, file: File, memory: Memory, link: Link | None) -> Outcome
         return Outcome(file, memory, dirty=file.relinked or not current)
 
     bodies = _bodies(run, replace(file, notes=news or file.notes), memory)
+    # Whether the store still has the version that the file was made from.
     untouched = (
         link.version == memory.version if link else file.notes[0].stated == note.checksum(own)
     )
@@ -142,12 +165,15 @@ def _was_removed(run: Run, memory: Memory) -> bool:
 
 
 def _bodies(run: Run, file: File, memory: Memory | None) -> list[Body]:
+    """What the file's notes would make of the memory, or of a new one."""
     old, uses = (memory.body, memory.usage_count) if memory else (None, 0)
-    bodies = (
-        note.by_hand(run.caller, each.body, old, times.now(), uses) if each.edited else each.body
-        for each in file.notes
-    )
-    return [replace(each, owner=old.owner if old else run.caller.member) for each in bodies]
+    bodies = []
+    for found in file.notes:
+        body = found.body
+        if found.edited:
+            body = note.by_hand(run.caller, body, old, times.now(), uses)
+        bodies.append(replace(body, owner=old.owner if old else run.caller.member))
+    return bodies
 
 
 def _proposals(file: File, kept: Body, others: Sequence[Body]) -> list[Change]:
@@ -164,6 +190,7 @@ def _proposals(file: File, kept: Body, others: Sequence[Body]) -> list[Change]:
 
 
 def _link(outcome: Outcome) -> Link:
+    """What the store is to remember of the file."""
     file = outcome.file
     return Link(
         memory=file.uuid,
@@ -176,14 +203,15 @@ def _link(outcome: Outcome) -> Link:
 
 
 def _report(run: Run, outcomes: Sequence[Outcome]) -> None:
+    """Add the outcomes to the run's steps, notices and problems."""
     for outcome in outcomes:
         path, memory = outcome.file.path, outcome.memory
         if outcome.action and run.way == Way.BOTH:
             run.steps.append((outcome.action, path, memory.id))
-            run.held |= {memory.uuid} if run.dry else set()
-            run.notices += filter(
-                None,
-                (merging.credential_warning(path, c.body, c.memory.id) for c in outcome.changes),
-            )
+            if run.dry:
+                run.held.add(memory.uuid)
+            for change in outcome.changes:
+                if warning := merging.credential_warning(path, change.body, change.memory.id):
+                    run.notices.append(warning)
         elif outcome.action and memory.id and run.way == Way.OUT:
             run.problems.append(f"{path}: It was edited, and is left as it is; `sync` takes it in.")

@@ -17,10 +17,12 @@ from memories import database
 from memories.callers.caller import Caller
 from memories.models import Event
 
-SECOND = 1_000_000_000
+SECOND = 1_000_000_000  # in nanoseconds
 
 
 class Way(Enum):
+    """In which directions a run carries changes."""
+
     BOTH = auto()
     OUT = auto()
     """Files follow the store, but one that holds something new is left as it is."""
@@ -30,6 +32,8 @@ class Way(Enum):
 
 @dataclass
 class Run:
+    """One sync or export of a vault, and what it has found so far."""
+
     caller: Caller
     root: Path
     way: Way
@@ -49,6 +53,7 @@ class Run:
 
     @property
     def links(self) -> QuerySet[Link]:
+        """The vault's files as they were when they last agreed with the store."""
         return Link.objects.filter(vault_id=self.saved.id or 0)
 
     @cached_property
@@ -63,7 +68,11 @@ class Run:
 
 
 def stamp(path: str) -> str:
-    """Changes whenever the file does. Empty if a second change could still leave it the same."""
+    """A text that changes whenever the file does, and takes no reading of the file.
+
+    It is empty if a second change could still leave it the same: some disks keep times to the
+    nearest one or two seconds.
+    """
     status = os.lstat(path)
     if status.st_ctime_ns % SECOND == 0 and time.time_ns() - status.st_ctime_ns < 2 * SECOND:
         return ""
@@ -71,10 +80,12 @@ def stamp(path: str) -> str:
 
 
 def digest(text: str) -> str:
+    """A hash of a file's text, for when its stamp has changed."""
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 def save_links(run: Run, links: list[Link]) -> None:
+    """Replace the links of these memories. Links that a power cut loses are worked out again."""
     if run.dry or not links:
         return
     for link in links:

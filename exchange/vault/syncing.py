@@ -30,6 +30,7 @@ from memories.models import Event, Ledger, Memory
 
 
 def sync(caller: Caller, folder: Path, progress: Progress, *, dry: bool = False) -> Run:
+    """Carry changes both ways between the vault and the store."""
     caller.require_person("sync a vault")
     root = Path(os.path.realpath(folder))
     if not (root / vault.MARKER).exists():
@@ -42,6 +43,7 @@ def sync(caller: Caller, folder: Path, progress: Progress, *, dry: bool = False)
 
 
 def export(caller: Caller, folder: Path, part: Part, progress: Progress) -> Run:
+    """Write the store into a new vault, or bring the files of an earlier one up to date."""
     root = Path(os.path.realpath(folder))
     if folders.is_vacant(root):
         exporting.refuse_nesting(root)
@@ -62,7 +64,7 @@ def export(caller: Caller, folder: Path, part: Part, progress: Progress) -> Run:
 
 
 def remember(caller: Caller, root: Path, progress: Progress) -> None:
-    """After an import, so that the first sync knows what has changed since."""
+    """Note which files agree with the store after an import, so that a sync knows what is new."""
     run = _run(caller, root, Way.NEITHER, progress)
     Vault.objects.filter(id=run.saved.id).update(synced_at=_last_event_time())
 
@@ -72,6 +74,7 @@ def _last_event_time() -> datetime | None:
 
 
 def _run(caller: Caller, root: Path, way: Way, progress: Progress, *, dry: bool = False) -> Run:
+    """Take in what has changed in the folder, and then write out what has in the store."""
     with _alone_in(root):
         key = {
             "folder": os.fsencode(root).decode(errors="backslashreplace"),
@@ -101,7 +104,7 @@ def _run(caller: Caller, root: Path, way: Way, progress: Progress, *, dry: bool 
 
 @contextlib.contextmanager
 def _alone_in(root: Path) -> Iterator[None]:
-    """The lock is kept outside the vault, which may be in git."""
+    """Keep other syncs out of the folder. The lock is outside it, since it may be in git."""
     name = hashlib.sha256(os.fsencode(root)).hexdigest()
     try:
         with FileLock(Path(tempfile.gettempdir(), f"mii-memory-{name[:32]}.lock"), timeout=60):
@@ -125,16 +128,18 @@ def _scan(run: Run) -> tuple[list[str], int]:
 
 
 def _is_emptied(run: Run) -> bool:
-    """Given that it has no memory files: whether that is not explained by another store's files."""
+    """Whether a vault with no memory files has lost some that no store here has forgotten."""
     linked = {*run.links.exclude(path="").values_list("memory", flat=True)}
     return bool(linked and linked - vault.fileless(run.root))
 
 
 def _with_files(run: Run) -> QuerySet[Memory]:
+    """The memories that should have a file."""
     return run.part.of(run.caller).exclude(state__in=vault.FILELESS)
 
 
 def _write_files(run: Run, progress: Progress) -> None:
+    """Write the file of each memory that lacks one, or has changed since it was written."""
     current = run.links.filter(memory=OuterRef("uuid"), version=OuterRef("version"), dirty=False)
     due = _with_files(run).exclude(Exists(current)).order_by("id")
     ids = array("q", due.values_list("id", flat=True).iterator())
@@ -152,6 +157,7 @@ def _write_files(run: Run, progress: Progress) -> None:
 
 
 def _write(run: Run, memory: Memory, link: Link | None) -> Link | None:
+    """Write one memory's file, and return its new link. None if nothing was written."""
     path = link.path if link and link.path else vault.name_of(memory)
     if run.way == Way.BOTH and not (link and link.dirty):
         run.steps.append(("write", path, memory.id))
@@ -183,7 +189,7 @@ def _is_as_known(run: Run, path: str, link: Link | None) -> bool:
 
 
 def _remove_files(run: Run) -> None:
-    """Those of memories that are forgotten or purged, or that have left the vault's selection."""
+    """Remove the files of memories that are forgotten or purged, or have left the selection."""
     needless = run.links.exclude(Exists(_with_files(run).filter(uuid=OuterRef("memory"))))
     for batch in batches([each for each in needless if each.memory not in run.held]):
         gone = [each for each in batch if not each.path or _is_as_known(run, each.path, each)]
@@ -197,6 +203,7 @@ def _remove_files(run: Run) -> None:
 
 
 def _write_store_files(run: Run) -> None:
+    """Write this store's two files of JSON lines, if anything in it has changed."""
     if run.dry:
         return
     with database.reading():

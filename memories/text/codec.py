@@ -14,6 +14,7 @@ from memories.text.times import format_instant, parse_instant
 
 
 def encode(value: object) -> Any:
+    """The JSON value for a dataclass, or for any value that one of its fields can hold."""
     match value:
         case str() | int() | float() | None:
             return value
@@ -36,7 +37,7 @@ def encode(value: object) -> Any:
 
 
 def decode(kind: Any, value: Any, name: str = "value", *, strict: bool = True) -> Any:
-    """The `kind` that `value` stands for. `name` is what an error calls it.
+    """Make a `kind` from its JSON value. `name` is what an error calls it.
 
     Unless it is `strict`, it skips the fields of a later release.
     """
@@ -47,6 +48,7 @@ def decode(kind: Any, value: Any, name: str = "value", *, strict: bool = True) -
 
 
 def _decode(kind: Any, value: Any, name: str, strict: bool) -> Any:
+    """As `decode`, raising whichever built-in error a wrong form leads to."""
     origin, inner = get_origin(kind), get_args(kind)
     if origin is UnionType:
         [other] = [each for each in inner if each is not NoneType]
@@ -70,6 +72,7 @@ def _decode(kind: Any, value: Any, name: str, strict: bool) -> Any:
 
 @cache
 def _defaults(kind: Any) -> list[tuple[str, Any]]:
+    """The name and the default of each field of a dataclass."""
     return [
         (each.name, each.default if each.default_factory is MISSING else each.default_factory())
         for each in fields(kind)

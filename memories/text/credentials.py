@@ -6,6 +6,7 @@ from memories.errors import InvalidError
 
 # A literal with letters and digits in it, as opposed to a variable, a call or a placeholder.
 _LITERAL = r"(?=[\w/+=-]{0,99}\d)(?=[\w/+=-]{0,99}[A-Za-z])[\w/+=-]"
+# A character that a password may have.
 _SECRET = r"[\w/+=!@#$%^&*-]"
 # Words joined into a path or an identifier.
 _NAME = (
@@ -13,6 +14,7 @@ _NAME = (
     r"|[A-Z]+(?:_[A-Z]+\d{0,3})+|[a-z]*(?:[A-Z][a-z]{2,}\d{0,3})+)"
 )
 
+# Each starts with fixed text, and repeats only up to a bound or a delimiter, so a search is linear.
 _PATTERNS = {
     "a private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----",
     "an AWS access key": r"\b(?:AKIA|ASIA)[0-9A-Z]{16}\b",
@@ -27,12 +29,14 @@ _PATTERNS = {
     "a signed token": r"(?<![\w-])eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10}",
     "a bearer token": rf"(?:\b[Bb]earer|(?i:authorization: *(?:token|basic))) {_LITERAL}{{20}}",
     "a URL with a password": (
+        # Not when the password is the user's name, a placeholder or a variable.
         r"://(?P<user>[^\s:/@]{0,64}):"
         r"(?!(?P=user)@|(?i:pass(?:word|wd)?|pwd|secret|token|changeme|example|x+|"
         r"\*+|\.+|(?:your|my)\w*)@"
         r"|[$<{%\[])[^\s/@]{4,200}@"
     ),
     "a secret's value": (
+        # A word such as "token", an assignment, and a long literal that is no name and no call.
         r"(?i:password|passwd|secret|(?:api|access|secret|private)[_-]?key|token)"
         rf"[\"']?[ \t]{{0,20}}(?::=|=>|[:=])[ \t]{{0,20}}[\"']?(?!{_NAME}(?![\w!@#%^&*+=]))"
         rf"(?={_SECRET}{{0,99}}\d)(?={_SECRET}{{0,99}}[A-Za-z])\w{_SECRET}{{15,200}}(?![\w(\[]|\.\w)"
@@ -43,7 +47,7 @@ _COMPILED = {kind: re.compile(pattern) for kind, pattern in _PATTERNS.items()}
 
 
 def find_credential(**fields: str | None) -> str | None:
-    """Words such as "content holds a private key". They never repeat the text."""
+    """Say which field seems to hold a credential, and of what kind. The text is never repeated."""
     for field, text in fields.items():
         for kind, pattern in _COMPILED.items():
             if text and pattern.search(text):
@@ -52,6 +56,7 @@ def find_credential(**fields: str | None) -> str | None:
 
 
 def refuse_credentials(**fields: str | None) -> None:
+    """Raise an error if one of the fields seems to hold a credential."""
     if finding := find_credential(**fields):
         raise InvalidError(
             f"The {finding}, so nothing was stored; say where the secret is kept instead"

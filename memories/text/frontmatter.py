@@ -18,7 +18,9 @@ from memories.errors import InvalidError
 MOST_CHARACTERS = 4_000_000
 """With aliases written out, which is how a small file can stand for a vast one."""
 DEEPEST = 50
+"""Levels of nesting: far more than people write, and far fewer than overflow Python's stack."""
 
+# The loader in C is much faster, but not every build of PyYAML has it.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _FENCED = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 # A one-line value with a colon in it. The lookahead runs once a line, which keeps this linear.
@@ -27,12 +29,16 @@ _STRAY_COLON = re.compile(r"^([\w -]+:)[ \t]+(?=\w.*?:(?: |$))(.*+)(?!\n[ \t])",
 _HASHTAG = re.compile(
     r"^((?i:title|tags?|source):|[ ]*-(?= +#[^\s#]+$))[ \t]+((?:\w.* )?#[^\s#].*)$", re.MULTILINE
 )
+# What every YAML reader takes for the same text or time without quotes, unless it is reserved.
 _BARE = re.compile(r"[^\W\d_][\w ./@+-]{0,200}(?<! )|\d{4}-\d\d-\d\dT[\d:.]+Z")
 _RESERVED = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
 
 
 def split(text: str, *, strict: bool = False) -> tuple[dict[str, Any] | None, str]:
-    """The frontmatter, if there is any, and the rest. Unless strict, `a: b: c` is as meant."""
+    """Split a text into the keys of its frontmatter, or None, and the rest.
+
+    Unless it is `strict`, `title: ADR 7: queues` and `tags: #a` are read as they were meant.
+    """
     if not (found := _FENCED.match(text)):
         if re.match(r"\s*---[ \t]*\n[\w-]+:(\s|$)", text):
             raise InvalidError("Its frontmatter has no closing --- line; add one.")
@@ -55,33 +61,36 @@ def split(text: str, *, strict: bool = False) -> tuple[dict[str, Any] | None, st
 
 
 def trimmed(text: str) -> str:
-    """Without blank lines around it. The first line keeps its indent, which may make it code."""
+    """The text without blank lines around it. Its first line keeps its indent, as code needs."""
     return re.sub(r"\A\s*\n", "", text.rstrip())
 
 
 def join(keys: Mapping[str, Any], body: str) -> str:
+    """The text of a file with these keys as its frontmatter."""
     return "\n".join(["---", *_block(keys, ""), "---", "", body, ""])
 
 
 def survives(keys: Mapping[str, Any]) -> bool:
-    """Whether they read back as they are, which very long keys and deep nesting do not."""
+    """Whether the keys read back as they are, which very long keys and deep nesting do not."""
     with contextlib.suppress(InvalidError, RecursionError):
         return split(join(keys, ""))[0] == keys
     return False
 
 
 def _quoting(line: re.Match[str]) -> str:
+    """A matched line, with its value in quotes."""
     return f"{line[1]} {_quoted(line[2].strip())}"
 
 
 def _load(text: str) -> Any:
+    """The value of a YAML document."""
     try:
         events = yaml.parse(text, _LOADER)
         nodes = (
             each for each in events if isinstance(each, yaml.NodeEvent | yaml.CollectionEndEvent)
         )
         first = next(nodes, None)
-        value = first and _Builder(nodes).build(first, 0)
+        value = _Builder(nodes).build(first, 0) if first else None
         if next(nodes, None):
             raise InvalidError("Its frontmatter holds more than one YAML document.")
     except yaml.YAMLError as error:
@@ -94,11 +103,14 @@ def _load(text: str) -> Any:
 
 
 class _Builder:
+    """Builds a value from the parser's events, within the limits on size and depth."""
+
     def __init__(self, events: Iterator[Any]) -> None:
         self._events, self._size = events, 0
         self._anchors: dict[str, tuple[Any, int]] = {}
 
     def build(self, event: Any, depth: int) -> Any:
+        """The value that starts with this event."""
         before = self._size
         value: Any
         if isinstance(event, yaml.AliasEvent):
@@ -111,7 +123,7 @@ class _Builder:
             value, size = event.value if event.style else _typed(event.value), len(event.value)
         else:
             value, size = self._collection(event, depth), 0
-        self._size += size + 10
+        self._size += size + 10  # so that aliases of empty values add up too
         if self._size > MOST_CHARACTERS:
             raise InvalidError(
                 "Its frontmatter, with aliases written out, is over the limit of 4 MB."
@@ -135,6 +147,7 @@ class _Builder:
 
 
 def _typed(word: str) -> Any:
+    """The value of a bare word: text, unless it is exactly how JSON writes something else."""
     if word in {"", "~"}:
         return None
     if word[0] in "-0123456789tfn" and len(word) < 100:
@@ -145,6 +158,7 @@ def _typed(word: str) -> Any:
 
 
 def _block(keys: Mapping[str, Any], indent: str) -> Iterator[str]:
+    """The lines of a mapping in YAML's block style."""
     for key, value in keys.items():
         if value and isinstance(value, Mapping):
             yield from (f"{indent}{_inline(key)}:", *_block(value, f"{indent}  "))
@@ -156,8 +170,10 @@ def _block(keys: Mapping[str, Any], indent: str) -> Iterator[str]:
 
 
 def _inline(value: Any) -> str:
+    """A value on one line."""
     if isinstance(value, Mapping):
-        return f"{{{', '.join(f'{_inline(key)}: {_inline(each)}' for key, each in value.items())}}}"
+        pairs = [f"{_inline(key)}: {_inline(each)}" for key, each in value.items()]
+        return "{" + ", ".join(pairs) + "}"
     if isinstance(value, list):
         return f"[{', '.join(map(_inline, value))}]"
     if isinstance(value, str):
@@ -168,6 +184,7 @@ def _inline(value: Any) -> str:
 
 
 def _quoted(text: str) -> str:
+    """The text as a JSON string, which is YAML too once these characters are escaped."""
     unprintable = "[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]"
     return re.sub(
         unprintable, lambda it: f"\\u{ord(it[0]):04x}", json.dumps(text, ensure_ascii=False)

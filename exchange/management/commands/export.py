@@ -1,3 +1,5 @@
+"""The `export` command."""
+
 import gc
 import os
 from argparse import Namespace
@@ -58,6 +60,7 @@ class Command(StoreCommand):
             self.emit({"memories": self._to_folder(options.format, path, part)})
 
     def _to_folder(self, kind: str, path: Path, part: Part) -> int:
+        """Write a vault or a bundle, and return how many memories it has."""
         with progress_bar("Exporting") as progress:
             if kind == "okf":
                 return exporting.to_okf(self.caller, path, part, progress)

@@ -1,3 +1,5 @@
+"""The `import` command."""
+
 import os
 import sys
 from argparse import Namespace

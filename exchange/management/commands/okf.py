@@ -1,3 +1,5 @@
+"""The `okf validate` command."""
+
 import os
 from argparse import Namespace
 from pathlib import Path

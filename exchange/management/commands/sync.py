@@ -1,3 +1,5 @@
+"""The `sync` command."""
+
 import os
 from argparse import Namespace
 from collections import Counter
@@ -9,6 +11,7 @@ from memories.callers.store import open_database
 from memories.cli.base import Parser, StoreCommand
 from memories.cli.progress import progress_bar
 
+# Each kind of step, and the key of its count in the last line.
 ACTIONS = {
     "add": "added",
     "update": "updated",
