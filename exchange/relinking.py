@@ -22,7 +22,7 @@ class _Target:
 
     uuid: UUID
     origin: str = ""
-    likeness: int | None = None
+    likeness: int = 0
     outside: bool = False
     """Whether the source only names it, as an export of a selection may."""
 

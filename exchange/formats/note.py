@@ -52,7 +52,8 @@ def checksum(body: Body) -> str:
 
 def render(uuid: UUID, body: Body) -> str:
     """The text of a memory's file."""
-    shape = hashes.to_json(body) | {"mode": body.mode}
+    shape = hashes.to_json(body)
+    shape["mode"] = body.mode
     content, extra = shape.pop("content"), shape.pop("extra", {})
     keys = {name: shape.pop(name) for name in LEADING if name in shape}
     keys |= shape | _extra_keys(extra)
@@ -67,7 +68,7 @@ def _extra_keys(extra: dict[str, Any]) -> dict[str, Any]:
 
     If they would not read back from there, they are one JSON text under `extra`.
     """
-    extra = json.loads(json.dumps(extra, sort_keys=True))  # sorted at every depth
+    extra = dict(json.loads(json.dumps(extra, sort_keys=True)))  # sorted at every depth
     clashes = any(spelling(key).replace("_", "") in _OURS for key in extra)
     distinct = len({spelling(key) for key in extra}) == len(extra)
     if extra and (clashes or not distinct or not frontmatter.survives(extra)):

@@ -56,7 +56,8 @@ def _header_record(caller: Caller, part: Part) -> dict[str, Any]:
 def _team() -> dict[str, Any]:
     """The members and their tokens, which the app that holds them gives in answer to a signal."""
     team: dict[str, Any] = {}
-    for _, held in moving.send(Ledger):
+    answers: list[Any] = moving.send(Ledger)
+    for _, held in answers:
         team |= held or {}
     return team
 
