@@ -49,6 +49,28 @@ def test_every_plan_and_event_is_on_one_page(here, explorer):
         assert follow(explorer, address, rf'id="{row}-(\d+)"') == list(range(count, 0, -1))
 
 
+def test_paging_through_a_search_gives_each_hit_once(here, explorer):
+    things = ["cache", "queue", "index", "replica", "worker", "gateway", "ledger"]
+    texts = [f"Deploy the {things[n % 7]} after check {n % 40} of site {n}" for n in range(140)]
+    here.load([{"content": text} for text in texts])
+    for thing in things:
+        here.search(thing, limit=7, offset=10)
+
+    def by_api(**paging):
+        reply = explorer.api.get("/api/memories", params={"text": "deploy", **paging})
+        return [row["id"] for row in reply.json()["memories"]]
+
+    whole = by_api(limit=1000)
+    assert sorted(whole) == list(range(1, 141))
+    by_page, by_admin = [], []
+    for page in range(6):
+        by_page += by_api(limit=25, offset=25 * page)
+        table = explorer.anyone.get(f"/admin/memories/memory/?q=deploy&p={page + 1}").text
+        by_admin += map(int, re.findall(r'field-id"><a href="\D+(\d+)/', table))
+    assert by_page == by_admin == whole
+    assert follow(explorer, "/?text=deploy", r'id="memory-(\d+)"') == whole
+
+
 def follow(explorer, address, pattern):
     """The numbers that `pattern` finds on a page and on all pages after it."""
     page = explorer.anyone.get(address).text
