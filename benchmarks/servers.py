@@ -81,13 +81,18 @@ class Server:
 
 class Ours(Server):
     def __init__(
-        self, store: Path | str, mode: object = "all", folder: Path | None = None, **filters: object
+        self,
+        store: Path | str,
+        mode: object = "all",
+        folder: Path | None = None,
+        command: str = COMMAND,
+        **filters: object,
     ) -> None:
         """With the mode `workspace`, a search sees half of the store."""
         self._filters = {"mode": mode, **filters}
-        command = [COMMAND, "mcp", "--db", str(store), "--workspace", WORKSPACES[0]]
+        line = [command, "mcp", "--db", str(store), "--workspace", WORKSPACES[0]]
         variables = environment(MII_MEMORY_SESSION="bench")
-        super().__init__(command, variables, folder or Path(store).parent)
+        super().__init__(line, variables, folder or Path(store).parent)
 
     def search(self, query: str) -> None:
         if notice := json.loads(self.call("memory_get", query=query, **self._filters)).get(
