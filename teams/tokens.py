@@ -3,17 +3,16 @@
 import contextlib
 import hashlib
 import secrets
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from django.db import DatabaseError, transaction
+from django.db import DatabaseError
 from django.db.models import QuerySet
 
 from memories.callers.caller import Caller
-from memories.database import execute, is_postgres, writing
-from memories.errors import ForbiddenError, InvalidError, NotFoundError
+from memories.database import writing
+from memories.errors import ForbiddenError, InvalidError, NotFoundError, StoreError
 from memories.models import Ledger
 from memories.text import times
 from memories.text.codec import encode
@@ -91,11 +90,8 @@ def note_use(token: Token) -> None:
 
     The request may be a search, which neither waits for a writer nor needs room on the disk.
     """
-    # PostgreSQL locks rows, and skips this one if it is locked. SQLite ignores the clause.
-    row = Token.objects.filter(id=token.id).select_for_update(skip_locked=True)
-    with contextlib.suppress(DatabaseError), _not_waiting_for_sqlite(), transaction.atomic():
-        if row.values_list("id"):
-            row.update(last_used_at=times.now())
+    with contextlib.suppress(StoreError, DatabaseError), writing(durable=False, wait=False):
+        Token.objects.filter(id=token.id).update(last_used_at=times.now())
 
 
 def digest(secret: str) -> str:
@@ -115,20 +111,6 @@ def as_json(token: Token) -> dict[str, Any]:
         "expires_at": encode(token.expires_at),
         "last_used_at": encode(token.last_used_at),
     }
-
-
-@contextlib.contextmanager
-def _not_waiting_for_sqlite() -> Iterator[None]:
-    """Have a write fail at once while another connection holds SQLite's one lock."""
-    if is_postgres():
-        yield
-        return
-    [(milliseconds,)] = execute("PRAGMA busy_timeout")
-    execute("PRAGMA busy_timeout = 0")
-    try:
-        yield
-    finally:
-        execute(f"PRAGMA busy_timeout = {milliseconds}")
 
 
 def _managed(caller: Caller) -> QuerySet[Token]:

@@ -4,7 +4,7 @@ import pytest
 
 from memories import database
 from memories.errors import InvalidError, UnknownCallerError
-from teams import auth, members
+from teams import auth, members, tokens
 from teams.models import Token
 from tests.support import DATABASES
 
@@ -12,16 +12,14 @@ from tests.support import DATABASES
 @DATABASES
 def test_a_server_starts_and_answers_while_a_writer_holds_the_lock(team):
     team.become("ben").set("Use pnpm", mode="workspace")
-    secret, key = team.token("cy"), members.secret_key()
+    secret, key = team.token("ben"), members.secret_key()
     with database.writing():
-        # PostgreSQL locks rows, so there the writer must also hold the token's.
-        Token.objects.update(read_only=False)
         client = team.serve(MII_MEMORY_EMBEDDINGS="none").http(secret, **{"Idempotency-Key": "a"})
         found = client.post("/rpc/search", json={"arguments": {"query": {"text": "pnpm"}}})
         assert found.json()["result"]["hits"][0]["record"]["id"] == 1
     assert members.secret_key() == key
 
-    token = Token.objects.filter(member__name="cy")
+    token = Token.objects.filter(digest=tokens.digest(secret))
     assert token.get().last_used_at is None
     assert client.get("/api/status").status_code == 200
     noted = token.get().last_used_at
