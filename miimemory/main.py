@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from itertools import pairwise
 from typing import NoReturn
 
 from miimemory import __version__
@@ -13,12 +14,14 @@ GLOBAL_OPTIONS = {
     "--embeddings": "MII_MEMORY_EMBEDDINGS",
     "--workspace": "MII_MEMORY_WORKSPACE",
 }
-COMMANDS = (
+HELP_ORDER = (
     "setup", "doctor", "set", "get", "list-tags", "memory", "context", "review", "log", "retention",
     "alert", "alerts", "project", "notes", "explorer", "import", "export", "sync", "okf", "backup",
     "status", "reindex", "serve", "member", "token", "mcp", "hook", "completion",
 )  # fmt: skip
+"""Only an order. A command that is not named here works too, and is listed after these."""
 WEB_COMMANDS = {"explorer", "serve"}
+"""These need the admin and the API, whose settings take over twice as long to load."""
 
 HELP = """\
 mii-memory: memory for coding agents.
@@ -47,42 +50,67 @@ For contributors, `mii-memory help --commands` lists Django's own commands.
 def main() -> None:
     _use_utf8()
     arguments = _take_global_options(sys.argv[1:])
-    lean = not arguments or arguments[0] in {*COMMANDS, "-h", "--help"} - WEB_COMMANDS
-    os.environ["DJANGO_SETTINGS_MODULE"] = f"miimemory.{'settings' if lean else 'web.settings'}"
     # The matrices are small, and idle BLAS threads would spin on the cores that the model needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-
     # Start-up makes many objects and little garbage, so the collector is asked to look less often.
     gc.set_threshold(100_000)
 
     import django
     from django.core import management
 
+    ours = commands()
+    lean = not arguments or arguments[0] in {*ours, "-h", "--help"} - WEB_COMMANDS
+    os.environ["DJANGO_SETTINGS_MODULE"] = f"miimemory.{'settings' if lean else 'web.settings'}"
     django.setup()
-    known = management.get_commands()
     match arguments:
-        case [] | ["-h" | "--help", *_] | ["help"]:
-            summaries = (
-                (name, management.load_command_class(known[name], name).help) for name in COMMANDS
-            )
-            listed = "\n".join(f"  {name:<10} {summary}" for name, summary in summaries)
-            print(
-                HELP.format(commands=listed), end="", file=sys.stdout if arguments else sys.stderr
-            )
-            sys.exit(0 if arguments else 2)
-        case [name, *_] if name in COMMANDS:
-            management.load_command_class(known[name], name).run_from_argv(
-                ["mii-memory", *arguments]
-            )
-        case [name, *_] if name in known or name == "help":
+        case []:
+            print(_help(), end="", file=sys.stderr)
+            sys.exit(2)
+        case ["-h" | "--help", *_] | ["help"]:
+            print(_help(), end="")
+            sys.exit(0)
+        case [name, *_] if name in ours:
+            command = management.load_command_class(ours[name], name)
+            command.run_from_argv(["mii-memory", *arguments])
+        case [name, *_] if name in management.get_commands() or name == "help":
             _run_django_command(arguments)
         case [name, *_]:
-            from difflib import get_close_matches
+            _unknown_command(name)
 
-            guess = "".join(
-                f" (did you mean {each}?)" for each in get_close_matches(name, COMMANDS, 1)
-            )
-            _wrong_usage(f"{name!r} is not a command{guess}")
+
+def commands() -> dict[str, str]:
+    """The name of each of our commands and its app, in the order of `--help`.
+
+    A command is a module in an app's `management/commands`. None is imported here. The settings
+    are, so the global options must be in the environment by now.
+    """
+    from django.core.management import find_commands
+
+    from miimemory.settings import INSTALLED_APPS
+
+    root = os.path.dirname(os.path.dirname(__file__))
+    apps = {}
+    for app in INSTALLED_APPS:
+        for name in find_commands(os.path.join(root, app, "management")):
+            apps[name] = app
+    return {name: apps[name] for name in (*HELP_ORDER, *sorted(apps)) if name in apps}
+
+
+def _help() -> str:
+    from django.core.management import load_command_class
+
+    lines = [
+        f"  {name:<10} {load_command_class(app, name).help}" for name, app in commands().items()
+    ]
+    return HELP.format(commands="\n".join(lines))
+
+
+def _unknown_command(name: str) -> NoReturn:
+    from difflib import get_close_matches
+
+    similar = get_close_matches(name, commands(), 1)
+    guess = f" (did you mean {similar[0]}?)" if similar else ""
+    _wrong_usage(f"{name!r} is not a command{guess}")
 
 
 def _run_django_command(arguments: list[str]) -> None:
@@ -155,4 +183,12 @@ def _use_utf8() -> None:
 def _wrong_usage(message: str) -> NoReturn:
     print(f"error: {message}; see `mii-memory --help`.", file=sys.stderr)
     # A client takes 2 from a hook for a refusal.
-    sys.exit(0 if "hook" in sys.argv[1:4] else 2)
+    sys.exit(0 if _command_word(sys.argv[1:]) == "hook" else 2)
+
+
+def _command_word(arguments: list[str]) -> str | None:
+    """The first word that is neither an option nor an option's value, even in a faulty line."""
+    for previous, word in pairwise(["", *arguments]):
+        if not word.startswith("-") and previous not in GLOBAL_OPTIONS:
+            return word
+    return None

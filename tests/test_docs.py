@@ -9,7 +9,7 @@ from django.core.management import get_commands, load_command_class
 from mcp_bridge.toolbox import TOOLS
 from memories.search.ranking import WEIGHTS
 from miimemory.explorer.charts import PARTS
-from miimemory.main import COMMANDS, GLOBAL_OPTIONS
+from miimemory.main import GLOBAL_OPTIONS, commands
 from miimemory.web.api import api
 
 ROOT = Path(__file__).parents[1]
@@ -32,7 +32,7 @@ def spellings(parser):
 
 
 def test_help_lists_every_command():
-    assert set(COMMANDS) == set(OURS)
+    assert commands() == OURS
 
 
 @pytest.mark.parametrize("name", OURS)

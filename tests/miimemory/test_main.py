@@ -1,6 +1,8 @@
 import json
 import os
 import pty
+import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +10,8 @@ from pathlib import Path
 import pytest
 
 from miimemory import __version__
+from miimemory.main import HELP_ORDER
+from miimemory.settings import INSTALLED_APPS
 from tests.support import COMMAND, git, repository
 
 HIT_KEYS = [
@@ -127,11 +131,44 @@ def test_manage_py_is_the_same_program_whatever_django_project_is_active(cli):
         (["migrate", "memories", "zero"], "behind its history"),
         (["gte", "x"], "did you mean get"),
         (["get", "x", "--db"], "--db needs a value"),
+        (["set", "hook", "-t", "a", "--db", ""], "--db needs a value"),
+        (["--workspace", "hook", "gte"], "did you mean get"),
     ],
 )
 def test_wrong_usage_is_one_line_and_status_2(cli, arguments, cause):
     assert cause in cli.error(*arguments, status=2)
     assert not cli.path.exists()
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["--db", "", "hook", "prompt"],
+        ["--db", "--pretty", "hook", "prompt"],
+        ["--db", "a.db", "--server", "b", "--workspace=c", "hook", "prompt"],
+    ],
+)
+def test_wrong_usage_of_a_hook_has_status_0_wherever_the_word_stands(cli, arguments):
+    assert "--db" in cli.error(*arguments, status=0)
+
+
+def test_a_new_command_needs_only_its_module(cli):
+    root, copy = Path(__file__).parents[2], cli.folder / "copy"
+    for app in (*INSTALLED_APPS, "weights"):
+        shutil.copytree(root / app, copy / app)
+    (copy / "alerts/management/commands/greet.py").write_text(
+        "from memories.cli.base import StoreCommand\n"
+        "class Command(StoreCommand):\n"
+        "    help = 'Say hello.'\n"
+        "    def run(self, options): self.emit({'hello': 1})\n"
+    )
+    manage = [sys.executable, shutil.copy(root / "manage.py", copy)]
+    assert subprocess.check_output([*manage, "greet"]) == b'{"hello":1}\n'
+    listed = re.findall(
+        r"^  ([a-z-]+) +[A-Z]", subprocess.check_output([*manage, "-h"]).decode(), re.M
+    )
+    assert listed[: len(HELP_ORDER)] == list(HELP_ORDER)
+    assert "greet" in listed
 
 
 def test_help_leads_with_examples(cli):

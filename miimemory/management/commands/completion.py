@@ -2,10 +2,10 @@ from argparse import Namespace
 from typing import Any
 
 import shtab
-from django.core.management import get_commands, load_command_class
+from django.core.management import load_command_class
 
 from memories.cli.base import Parser, StoreCommand
-from miimemory.main import COMMANDS, GLOBAL_OPTIONS
+from miimemory.main import GLOBAL_OPTIONS, commands
 
 
 class Command(StoreCommand):
@@ -21,10 +21,12 @@ class Command(StoreCommand):
 
     def run(self, options: Namespace) -> None:
         root = Parser(prog="mii-memory")
-        commands: dict[str, Any] = {e: load_command_class(get_commands()[e], e) for e in COMMANDS}
-        parsers = root.add_actions({name: each.help for name, each in commands.items()})
+        loaded: dict[str, Any] = {
+            name: load_command_class(app, name) for name, app in commands().items()
+        }
+        parsers = root.add_actions({name: each.help for name, each in loaded.items()})
         for name, parser in parsers.items():
-            commands[name].add_options(parser)
+            loaded[name].add_options(parser)
         for parser in (root, *parsers.values()):
             for option in GLOBAL_OPTIONS:
                 parser.add_argument(option).complete = shtab.FILE  # type: ignore[attr-defined]
