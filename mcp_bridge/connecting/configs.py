@@ -52,6 +52,8 @@ class File:
             found = jsonc.parse(text).value if text.strip() else {}
         except ValueError as error:
             raise self.refusal(str(error)) from None
+        except RecursionError:
+            raise self.refusal("it is nested too deeply") from None
         if not isinstance(found, dict):
             raise self.refusal("it is not an object")
         return found

@@ -21,7 +21,8 @@ from memories.errors import InvalidError
 FOLDER_VARIABLES = ("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME")
 """Some clients start a server with few variables, and it must find what the hooks find."""
 
-_OUR_HOOK = re.compile(r"(?:mii-memory|manage\.py)\b.* hook (?:session-start|prompt|pre-edit)\b")
+_OUR_PROGRAM = re.compile(r"(?:mii-memory|manage\.py)\b")
+_HOOK_COMMAND = re.compile(r" hook (?:session-start|prompt|pre-edit)\b")
 
 Json = MutableMapping[str, Any]
 
@@ -33,7 +34,15 @@ def own_command() -> list[str]:
 
 
 def is_our_hook(entry: object) -> bool:
-    return isinstance(entry, dict) and bool(_OUR_HOOK.search(str(entry.get("command"))))
+    """Whether a config's entry has a line that names our program, and then one of its hooks."""
+    if not isinstance(entry, dict):
+        return False
+    # Two searches, since one pattern with `.*` between them would take quadratic time.
+    for line in str(entry.get("command")).split("\n"):
+        program = _OUR_PROGRAM.search(line)
+        if program and _HOOK_COMMAND.search(line, program.end()):
+            return True
+    return False
 
 
 def hook_lines(value: Any) -> Iterator[str]:
