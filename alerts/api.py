@@ -1,4 +1,3 @@
-from dataclasses import asdict
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -6,17 +5,25 @@ from ninja import Query, Router, Status
 from pydantic import BaseModel
 
 from alerts import operations
+from alerts.serializers import alert_json
 from memories.text.times import format_instant
 from memories.web.schemas import Input, Paging, optional, replies
 from memories.web.visits import caller_of, store_of
 
 Json = dict[str, Any]
 
+TAKEN_AT_ONCE = 1000
+"""Far more than a session usually has, so that a script that asks once gets them all."""
+
 router = Router(tags=["alerts"])
 
 
 class Session(Input):
     session_ref: str = optional(description="By default the caller's")
+
+
+class AlertsToTake(Session):
+    limit: int = optional(description=f"The most to take; by default {TAKEN_AT_ONCE:,}")
 
 
 class NewAlert(Session):
@@ -34,6 +41,7 @@ class Taken(BaseModel):
 
 class TakenAlerts(BaseModel):
     alerts: list[Taken]
+    omitted: int = optional(description="How many more wait for the next call")
 
 
 class Waiting(Taken, AlertId):
@@ -69,9 +77,13 @@ def set_alert(request: HttpRequest, body: NewAlert) -> Status[Json]:
     return Status(201, {"id": store_of(request).set_alert(caller, session, body.content)})
 
 
-@router.post("/alerts/take", response=replies(TakenAlerts))
-def take_alerts(request: HttpRequest, body: Session) -> Json:
-    """Return and clear the alerts of a session's lineage, oldest first."""
-    caller = caller_of(request)
-    taken = store_of(request).take_alerts(caller, body.given().get("session_ref", caller.session))
-    return {"alerts": [asdict(each) for each in taken]}
+@router.post("/alerts/take", response=replies(TakenAlerts), exclude_unset=True)
+def take_alerts(request: HttpRequest, body: AlertsToTake) -> Json:
+    """Return and clear the oldest alerts of a session's lineage. Repeat it while any is omitted."""
+    caller, given = caller_of(request), body.given()
+    session = given.get("session_ref", caller.session)
+    page = operations.take_page(caller, session, given.get("limit", TAKEN_AT_ONCE))
+    reply: Json = {"alerts": [alert_json(each) for each in page.alerts]}
+    if omitted := page.total - len(page.alerts):
+        reply["omitted"] = omitted
+    return reply

@@ -1,6 +1,8 @@
 """The tools of project knowledge. They need the files, so only the stdio server has them."""
 
+from knowledge import replies
 from knowledge.modes import MODES
+from mcp_bridge import budgets
 from mcp_bridge.arguments import Argument
 from mcp_bridge.tools import Json, Tool
 from memories.callers.caller import Caller
@@ -20,7 +22,8 @@ edit, and assess_change when you are done."""
 def analyze_project(store: Store, caller: Caller, given: Json) -> Json:
     from knowledge.operations import analyze
 
-    return analyze(caller, ANALYSIS_SECONDS)
+    advice = "`mii-memory project analyze` prints all of it."
+    return budgets.within(analyze(caller, ANALYSIS_SECONDS), budgets.ROOM, advice)
 
 
 def build_context(store: Store, caller: Caller, given: Json) -> Json:
@@ -32,7 +35,10 @@ def build_context(store: Store, caller: Caller, given: Json) -> Json:
 def search_knowledge(store: Store, caller: Caller, given: Json) -> Json:
     from knowledge.searching import search
 
-    return search(caller, **given)
+    reply = search(caller, **given)
+    if "hits" in reply:
+        return budgets.within(reply, replies.ROOM, "For other hits, ask more narrowly.")
+    return budgets.within(reply, budgets.READING_ROOM, "For the rest, open the file at its path.")
 
 
 def query_knowledge(store: Store, caller: Caller, given: Json) -> Json:
@@ -44,13 +50,15 @@ def query_knowledge(store: Store, caller: Caller, given: Json) -> Json:
 def check_gate(store: Store, caller: Caller, given: Json) -> Json:
     from knowledge.gate import check
 
-    return check(store, caller, **{"file_paths": (), **given})
+    reply = check(store, caller, **{"file_paths": (), **given})
+    return budgets.within(reply, replies.ROOM, "For the rest, ask about fewer files at a time.")
 
 
 def assess_change(store: Store, caller: Caller, given: Json) -> Json:
     from knowledge.assessing import assess
 
-    return assess(store, caller, **given)
+    reply = assess(store, caller, **given)
+    return budgets.within(reply, replies.ROOM, "For the rest, assess a part of the change.")
 
 
 def catalog(store: Store, caller: Caller, topic: str, room: int) -> Json:

@@ -18,6 +18,7 @@ from mcp.shared.message import SessionMessage
 from mcp_types.version import OLDEST_SUPPORTED_VERSION
 from pydantic import ValidationError
 
+from mcp_bridge import budgets
 from mcp_bridge.server import build_server
 from mcp_bridge.toolbox import TOOLS, Toolbox
 from mcp_bridge.tools import Json
@@ -27,9 +28,28 @@ from memories.operations.tool_arguments import unwrapped
 from memories.output.serializers import compact
 
 END = object()
+"""Stands in the queue for the end of the input."""
+
+
+@dataclass
+class Request:
+    """A JSON-RPC request that has been read and not yet answered."""
+
+    message: Json
+    cancelled: bool = False
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """A line that could not be read, and the error that answers it."""
+
+    code: int
+    reason: str
 
 
 class Connection:
+    """One client's conversation with the server, until its input ends."""
+
     def __init__(self, toolbox: Toolbox, output: TextIO) -> None:
         self._toolbox, self._output = toolbox, output
         self._queue: asyncio.Queue[object] = asyncio.Queue()
@@ -39,11 +59,13 @@ class Connection:
         self._sdk_output, self._from_sdk = anyio.create_memory_object_stream[SessionMessage](
             math.inf
         )
-        self._answered = asyncio.Event()
-        self._waiting: list[Json] = []
+        self._sdk_answers: asyncio.Queue[bool] = asyncio.Queue()
+        """For each request that the SDK has answered, whether with a result."""
+        self._unanswered: dict[int | str, Request] = {}
         self._opened = False
 
     async def serve(self, lines: BinaryIO) -> None:
+        """Answer every line, and return once the last reply is written."""
         loop = asyncio.get_running_loop()
         threading.Thread(target=self._read, args=[lines, loop], daemon=True).start()
         server = build_server(self._toolbox)
@@ -65,83 +87,98 @@ class Connection:
             loop.call_soon_threadsafe(self._receive, END)
 
     def _receive(self, message: object) -> None:
-        """Answers and cancellations cannot queue behind the request that they are about."""
+        """Queue a message, unless it is an answer or a cancellation.
+
+        Those cannot wait behind the request that they are about.
+        """
         match message:
-            case {
-                "jsonrpc": _,
-                "method": "notifications/cancelled",
-                "params": {"requestId": cancelled},
-            }:
-                self._waiting = [each for each in self._waiting if each["id"] != cancelled]
+            case {"jsonrpc": _, "method": "notifications/cancelled", "params": {"requestId": key}}:
+                if _is_id(key) and key in self._unanswered:
+                    self._unanswered[key].cancelled = True
             case {"jsonrpc": _, "result": _} | {"jsonrpc": _, "error": _}:
                 self._pass_on(message)
-            case {"jsonrpc": _, "id": _} if isinstance(message, dict):
-                self._waiting.append(message)
-                self._queue.put_nowait(message)
+            case {"jsonrpc": _, "id": key} if isinstance(message, dict):
+                request = Request(message)
+                if _is_id(key):
+                    self._unanswered[key] = request
+                self._queue.put_nowait(request)
             case _:
                 self._queue.put_nowait(message)
 
     async def _answer_in_order(self) -> None:
         while (message := await self._queue.get()) is not END:
-            if isinstance(message, Unreadable):
-                self._write(_error(None, message.code, message.reason))
+            if isinstance(message, Request):
+                await self._answer_request(message)
+            elif isinstance(message, Unreadable):
+                self._refuse(None, message.code, message.reason)
             elif not isinstance(message, dict):
-                self._write(_error(None, types.INVALID_REQUEST, "A request must be a JSON object."))
+                self._refuse(None, types.INVALID_REQUEST, "A request must be a JSON object.")
             elif "jsonrpc" not in message:
-                self._write(await self._bare(message))
-            elif "id" not in message:
-                self._pass_on(message)
-            elif self._waiting and self._waiting[0] is message:
-                await self._request(self._waiting.pop(0))
+                await self._answer_bare_line(message)
+            else:
+                self._pass_on(message)  # A notification.
 
-    async def _bare(self, line: Json) -> Json:
+    async def _answer_bare_line(self, line: Json) -> None:
+        """Answer a line in the Rust tool's form, which names a tool and has no JSON-RPC frame."""
         name = line.pop("command", None) or line.pop("method", None)
         try:
             if not isinstance(name, str):
                 raise InvalidError("The line needs a command, which names a tool.")
-            return await self._toolbox.call(name, line.get("arguments", line))
+            reply = await self._toolbox.call(name, line.get("arguments", line))
         except StoreError as error:
-            return {"error": str(error)}
+            reply = {"error": str(error)}
+        self._write(reply)
+        await self._toolbox.finish_call(delivered=True)
 
-    async def _request(self, request: Json) -> None:
-        method, number = request.get("method"), request["id"]
+    async def _answer_request(self, request: Request) -> None:
+        if not request.cancelled:
+            has_result = await self._dispatch(request.message)
+            # A client throws away the reply to a request that it cancelled while that ran.
+            await self._toolbox.finish_call(delivered=has_result and not request.cancelled)
+        key = request.message["id"]
+        if _is_id(key) and self._unanswered.get(key) is request:
+            del self._unanswered[key]
+
+    async def _dispatch(self, request: Json) -> bool:
+        """Have a request answered, and say whether a result was written for it."""
+        method, key = request.get("method"), request["id"]
         if isinstance(method, str) and method.startswith("notifications/"):
-            self._pass_on({key: value for key, value in request.items() if key != "id"})
-        elif type(number) not in {int, str}:
-            self._write(
-                _error(None, types.INVALID_REQUEST, "The id must be a string or a whole number.")
-            )
+            self._pass_on({name: value for name, value in request.items() if name != "id"})
+        elif not _is_id(key):
+            self._refuse(None, types.INVALID_REQUEST, "The id must be a string or a whole number.")
         elif isinstance(method, str) and method in TOOLS:
             try:
                 result = await self._toolbox.call(method, request.get("params"))
-                self._write({"jsonrpc": "2.0", "id": number, "result": result})
             except StoreError as error:
-                self._write(_error(number, types.INTERNAL_ERROR, str(error)))
-        else:
-            self._answered.clear()
-            if self._pass_on(self._tolerated(request)):
-                await self._answered.wait()
+                self._refuse(key, types.INTERNAL_ERROR, str(error))
             else:
-                self._write(
-                    _error(number, types.INVALID_REQUEST, "This is not a JSON-RPC 2.0 request.")
-                )
+                self._write({"jsonrpc": "2.0", "id": key, "result": result})
+                return True
+        elif self._pass_on(self._mended(request)):
+            return await self._sdk_answers.get()
+        else:
+            self._refuse(key, types.INVALID_REQUEST, "This is not a JSON-RPC 2.0 request.")
+        return False
 
-    def _tolerated(self, request: Json) -> Json:
-        """Scripts skip the handshake or leave parts of it out, and agents quote their arguments."""
-        opened, self._opened = self._opened, True
-        if request.get("method") == "initialize" and isinstance(
-            given := request.get("params") or {}, dict
-        ):
-            client = {"name": "unknown", "version": "0"} | _object(given.get("clientInfo"))
+    def _mended(self, request: Json) -> Json:
+        """The request as the SDK takes it.
+
+        Scripts skip the handshake or leave parts of it out, and agents quote their arguments.
+        """
+        is_first, self._opened = not self._opened, True
+        params = request.get("params") or {}
+        if request.get("method") == "initialize" and isinstance(params, dict):
+            client = {"name": "unknown", "version": "0"} | _object(params.get("clientInfo"))
             usual = {"protocolVersion": OLDEST_SUPPORTED_VERSION, "capabilities": {}}
-            return request | {"params": usual | given | {"clientInfo": client}}
-        if isinstance(text := _object(request.get("params")).get("arguments"), str):
-            request["params"]["arguments"] = unwrapped(text)
-        if not opened:
+            return request | {"params": usual | params | {"clientInfo": client}}
+        if isinstance(_object(params).get("arguments"), str):
+            params["arguments"] = unwrapped(params["arguments"])
+        if is_first:
             self._pass_on({"jsonrpc": "2.0", "method": "notifications/initialized"})
         return request
 
     def _pass_on(self, message: object) -> bool:
+        """Hand a message to the SDK, and say whether it was valid JSON-RPC."""
         try:
             parsed = types.jsonrpc_message_adapter.validate_python(message, by_name=False)
         except ValidationError:
@@ -150,30 +187,31 @@ class Connection:
         return True
 
     async def _relay(self) -> None:
+        """Write out whatever the SDK sends."""
         async for sent in self._from_sdk:
-            self._write(sent.message.model_dump(by_alias=True, exclude_unset=True))
+            message = sent.message.model_dump(by_alias=True, exclude_unset=True)
+            if "error" in message:
+                message["error"] = _shortened(message["error"])
+            self._write(message)
             if isinstance(sent.message, types.JSONRPCResponse | types.JSONRPCError):
-                self._answered.set()
+                self._sdk_answers.put_nowait("result" in message)
+
+    def _refuse(self, key: object, code: int, reason: str) -> None:
+        self._write({"jsonrpc": "2.0", "id": key, "error": {"code": code, "message": reason}})
 
     def _write(self, message: Json) -> None:
         self._output.write(f"{compact(message)}\n")
         self._output.flush()
 
 
-@dataclass(frozen=True)
-class Unreadable:
-    code: int
-    reason: str
-
-
 def _messages(lines: BinaryIO) -> Iterator[object]:
-    while line := lines.readline(limits.REQUEST_BYTES + 2):
+    """The JSON value of each line that is not blank, or an `Unreadable` in its place."""
+    while line := lines.readline(limits.REQUEST_BYTES + len(b"\r\n")):
         if len(line.rstrip(b"\r\n")) > limits.REQUEST_BYTES:
             while line and not line.endswith(b"\n"):
                 line = lines.readline(limits.REQUEST_BYTES)
-            yield Unreadable(
-                types.INVALID_REQUEST, str(limits.too_large("line", limits.REQUEST_BYTES))
-            )
+            too_large = limits.too_large("line", limits.REQUEST_BYTES)
+            yield Unreadable(types.INVALID_REQUEST, str(too_large))
         elif text := line.decode("utf-8-sig", "surrogateescape").strip():
             try:
                 message = json.loads(text)
@@ -182,9 +220,17 @@ def _messages(lines: BinaryIO) -> Iterator[object]:
             yield message
 
 
+def _shortened(error: Json) -> Json:
+    """An error of the SDK within the budget. It may repeat a whole method's name or argument."""
+    shortened = error | {"message": budgets.error_text(error["message"])}
+    if len(compact(error.get("data"))) > budgets.ERROR_ROOM:
+        shortened["data"] = budgets.error_text(error["data"])
+    return shortened
+
+
+def _is_id(value: object) -> bool:
+    return type(value) in {int, str}
+
+
 def _object(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
-
-
-def _error(number: object, code: int, message: str) -> Json:
-    return {"jsonrpc": "2.0", "id": number, "error": {"code": code, "message": message}}

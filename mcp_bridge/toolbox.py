@@ -11,9 +11,11 @@ from pathlib import Path
 from django.conf import settings
 from django.db import close_old_connections, connections
 
-from mcp_bridge import arguments, project_tools, tools
+from alerts.delivery import Delivery
+from mcp_bridge import arguments, budgets, project_tools, tools
 from mcp_bridge.hooks import state
 from mcp_bridge.tools import Json, Tool
+from memories.callers.alert_records import Receipt
 from memories.callers.caller import Caller, agent_at
 from memories.callers.store import Store, open_store
 from memories.callers.workspaces import as_path
@@ -40,9 +42,9 @@ def perform(work: Work, opened: Callable[[], tuple[Store, Caller]]) -> Json:
     try:
         with explained():
             return work(*opened())
-    except StoreError:
+    except StoreError as error:
         close_old_connections()
-        raise
+        raise StoreError(budgets.error_text(error)) from error
     except Exception as error:  # one bad call must not end the conversation's server
         logger.exception("A tool failed")
         raise StoreError(
@@ -60,6 +62,8 @@ class Toolbox:
         self._worker = ThreadPoolExecutor(1)
         self._upkeep_due = False
         self._analysing = self._closing = False
+        self._tools = TOOLS | {"alerts_get": replace(TOOLS["alerts_get"], run=self._offer_alerts)}
+        self._offered: tuple[Delivery, list[Receipt]] | None = None
 
     def use_roots(self, roots: list[str]) -> None:
         """Work in the client's root that the server was started in, or else in its first."""
@@ -73,18 +77,44 @@ class Toolbox:
 
     async def call(self, name: str, given: object) -> Json:
         self._analysing |= name in project_tools.TOOLS
-        return await self.run(work_of(TOOLS, name, given))
+        return await self.run(work_of(self._tools, name, given))
 
     async def run(self, work: Work) -> Json:
         return await asyncio.wrap_future(self._worker.submit(self._run, work))
+
+    async def finish_call(self, *, delivered: bool) -> None:
+        """Call this after each reply. It clears the alerts in one that the client was sent."""
+        if self._offered:
+            await asyncio.wrap_future(self._worker.submit(self._settle_alerts, delivered))
 
     def close(self) -> None:
         self._closing = True
         self._worker.submit(connections.close_all).result()
 
+    def _offer_alerts(self, store: Store, caller: Caller, given: Json) -> Json:
+        """The tool `alerts_get`. Its alerts stay in the store until `finish_call`."""
+        delivery = Delivery(store, caller, caller.session)
+        self._offered = delivery, []
+        page = delivery.peek()
+        receipts = budgets.alerts_that_fit(page)
+        self._offered = delivery, receipts
+        return budgets.alerts_reply(page, receipts)
+
+    def _settle_alerts(self, delivered: bool) -> None:
+        assert self._offered
+        (delivery, receipts), self._offered = self._offered, None
+        try:
+            with delivery, explained():
+                if delivered:
+                    delivery.confirm(receipts)
+        except StoreError as error:
+            close_old_connections()
+            logger.warning("notice: The alerts were not cleared, and will come again. %s", error)
+
     def _run(self, work: Work) -> Json:
         result = perform(work, self._open)
-        if "notice" in result and not self._upkeep_due:
+        # Missing vectors and an unfinished analysis each show as a notice.
+        if "notice" in result and not self._offered and not self._upkeep_due:
             self._upkeep_due = True
             self._worker.submit(self._keep_up)
         return result

@@ -4,7 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from knowledge.replies import fitting
+from mcp_bridge import budgets
 from mcp_bridge.arguments import Argument
+from memories import limits
 from memories.callers.caller import Caller
 from memories.callers.store import Store
 from memories.errors import InvalidError
@@ -12,6 +15,7 @@ from memories.operations import tool_arguments
 from memories.operations.tool_arguments import CHARACTERS_PER_TOKEN, DEFAULT_TOKENS
 from memories.output import budget
 from memories.output.serializers import (
+    compact,
     context_json,
     found_json,
     memory_json,
@@ -47,11 +51,52 @@ class Tool:
 
 def memory_set(store: Store, caller: Caller, given: Json) -> Json:
     saved = store.save(caller, Draft(**given))
-    return {"id": saved.record.id, **remarks_json(saved)}
+    reply = {"id": saved.record.id, **remarks_json(saved)}
+    return budgets.within(reply, budgets.ROOM, "memory_get finds the other similar memories.")
 
 
 def memory_get(store: Store, caller: Caller, given: Json) -> Json:
-    return found_json(tool_arguments.get(store, caller, given))
+    tokens = given.get("max_tokens")
+    if given.get("ids") and tokens is None:
+        return _whole_memories(store, caller, given)
+
+    found = tool_arguments.get(store, caller, given | {"max_tokens": _for_memories(tokens)})
+    reply = found_json(found)
+    if not found.omitted:
+        return reply
+    if given.get("ids"):
+        return _advised(reply, tokens, "For the rest, raise max_tokens or ask for the other ids.")
+    offset = given.get("offset", 0) + len(found.hits)
+    return _advised(reply, tokens, f"For the rest, raise max_tokens or set offset to {offset}.")
+
+
+def _whole_memories(store: Store, caller: Caller, given: Json) -> Json:
+    """The memories of the first ids that fit. The very first comes whole whatever its size."""
+    ids = list(dict.fromkeys(given["ids"]))
+    memories: list[Json] = []
+    room = budgets.READING_ROOM - budgets.ADVICE_ROOM
+    for memory_id in ids:
+        found = tool_arguments.get(store, caller, given | {"ids": [memory_id]})
+        [memory] = found_json(found)["memories"]
+        room -= len(compact(memory)) + len(",")
+        if memories and room < 0:
+            notice = f"For the rest, call again with the ids from {memory_id} on."
+            return {"memories": memories, "omitted": len(ids) - len(memories), "notice": notice}
+        memories.append(memory)
+    return {"memories": memories}
+
+
+def _for_memories(tokens: int | None) -> int:
+    """The part of a budget that memories may fill. A very small one is all theirs."""
+    tokens = DEFAULT_TOKENS if tokens is None else tokens
+    return tokens - _ADVICE_TOKENS if tokens >= 10 * _ADVICE_TOKENS else tokens
+
+
+def _advised(reply: Json, tokens: int | None, advice: str) -> Json:
+    """The reply with a notice of how to get what it lacks, if its budget has room for that."""
+    advised = budgets.with_notice(reply, advice)
+    fits = len(compact(advised)) <= (tokens or DEFAULT_TOKENS) * CHARACTERS_PER_TOKEN
+    return advised if fits else reply
 
 
 def memory_update(store: Store, caller: Caller, given: Json) -> Json:
@@ -66,26 +111,45 @@ def memory_update(store: Store, caller: Caller, given: Json) -> Json:
         )
     else:
         saved = store.act(caller, memory_id, action)
-    [hit] = budget.fit(Found([Hit(saved.record)]), DEFAULT_TOKENS * CHARACTERS_PER_TOKEN).hits or [
-        Hit(saved.record)
-    ]
-    return (
-        memory_json(hit.record)
-        | ({"truncated": True} if hit.truncated else {})
-        | remarks_json(saved)
-    )
+
+    # A long memory is shortened as a hit of a search is.
+    whole = Hit(saved.record)
+    fitted = budget.fit(Found([whole]), budgets.ROOM).hits
+    hit = fitted[0] if fitted else whole
+    reply = memory_json(hit.record)
+    if hit.truncated:
+        reply["truncated"] = True
+    reply |= remarks_json(saved)
+    return budgets.within(reply, budgets.ROOM, "memory_get with ids gives the whole memory.")
 
 
 def memory_context(store: Store, caller: Caller, given: Json) -> Json:
-    return context_json(tool_arguments.context(store, caller, given.get("max_tokens")))
+    tokens = given.get("max_tokens")
+    found = tool_arguments.context(store, caller, _for_memories(tokens))
+    reply = context_json(found)
+    # A notice here already says to raise the budget, for the anchors' sake.
+    if found.omitted and not found.notices:
+        return _advised(reply, tokens, "For the rest, raise max_tokens or use memory_get.")
+    return reply
 
 
 def memory_status(store: Store, caller: Caller, given: Json) -> Json:
-    return asdict(store.status(caller))
+    reply = asdict(store.status(caller))
+    return budgets.within(reply, budgets.ROOM, "`mii-memory status` prints all of it.")
 
 
 def list_tags(store: Store, caller: Caller, given: Json) -> Json:
-    return tags_json(store.tags(caller, tool_arguments.scope(given), given.get("filter")))
+    offset = given.get("offset", 0)
+    limits.check_page(0, offset)
+    reply = tags_json(store.tags(caller, tool_arguments.scope(given), given.get("filter")))
+    wanted = reply["tags"][offset:]
+    room = budgets.ROOM - budgets.ADVICE_ROOM - len(reply.get("notice", ""))
+    # At least one, so that the next offset always gets further.
+    reply["tags"] = fitting(wanted, room) or wanted[:1]
+    if omitted := len(wanted) - len(reply["tags"]):
+        advice = f"For the rest, give a filter or set offset to {offset + len(reply['tags'])}."
+        return budgets.with_notice(reply | {"omitted": omitted}, advice)
+    return reply
 
 
 def alert_set(store: Store, caller: Caller, given: Json) -> Json:
@@ -93,9 +157,17 @@ def alert_set(store: Store, caller: Caller, given: Json) -> Json:
 
 
 def alerts_get(store: Store, caller: Caller, given: Json) -> Json:
-    return {"alerts": [asdict(alert) for alert in store.take_alerts(caller, caller.session)]}
+    """Over HTTP, where the alerts are cleared before the reply goes out.
+
+    A server cannot learn whether its reply arrived. Over stdio, `Toolbox` clears them afterwards.
+    """
+    page = store.peek_alerts(caller, caller.session)
+    receipts = budgets.alerts_that_fit(page)
+    return budgets.alerts_reply(page, store.clear_alerts(caller, receipts) if receipts else [])
 
 
+_ADVICE_TOKENS = 20
+"""What a notice of how to get the rest takes at most."""
 _ACTIONS = ["edit", "forget", "restore", "promote", "confirm", "dispute", "invalidate"]
 _WHERE = Argument("string", "Default: global, this project and this session", tool_arguments.MODES)
 _FIELDS = {
@@ -173,7 +245,11 @@ TOOLS = {
     ),
     "list_tags": Tool(
         "List the tags in use, with counts.",
-        {"filter": Argument("string", "Matches by text and meaning"), "mode": _WHERE},
+        {
+            "filter": Argument("string", "Matches by text and meaning"),
+            "mode": _WHERE,
+            "offset": Argument("integer"),
+        },
         list_tags,
         read_only=True,
     ),

@@ -1,10 +1,11 @@
 """What each client sends a hook, and what it understands in reply."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from memories import limits
 from memories.operations.tool_arguments import as_list, unwrapped
 
 Json = dict[str, Any]
@@ -12,54 +13,66 @@ Json = dict[str, Any]
 START, PROMPT, EDIT = EVENTS = ("session-start", "prompt", "pre-edit")
 
 _PATH_KEYS = ("file_path", "filePath", "notebook_path", "TargetFile", "path", "files")
-_EDITS = re.compile("edit|write|patch|replace|create_?file|delete", re.IGNORECASE)
-_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$", re.MULTILINE)
+_EDITING_TOOL = re.compile("edit|write|patch|replace|create_?file|delete", re.IGNORECASE)
+_PATCHED_FILE = re.compile(
+    r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$", re.MULTILINE
+)
 
 
 @dataclass(frozen=True)
 class Payload:
+    """What a client sent a hook, under our own names."""
+
     session: str
     agent: str
     """Set inside a sub-agent, which has a context of its own."""
     folders: list[str]
     source: str
+    """Why a conversation starts, such as `startup`, `compact` or `clear`."""
     prompt: str
     paths: list[str]
+    """The files that are about to be edited."""
     repeated: bool
     """Whether this is a later model call of a client that runs the start's hook before each."""
 
 
 @dataclass(frozen=True)
 class Dialect:
+    """How to answer one client's hooks."""
+
     names: Mapping[str, str]
     """The client's names for those events at which it takes text."""
     inject: Callable[[str, str], Json]
+    """Makes the reply that adds a text, from the client's name for the event and that text."""
     deny: Callable[[str], Json]
+    """Makes the reply that refuses an edit, from the reason."""
     delivers: bool = True
     """Whether the text of a start is sure to reach the model, so that alerts may be cleared."""
 
 
-def _specific(event: str, text: str) -> Json:
+def _add_context(event: str, text: str) -> Json:
     return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}
 
 
-def _permission(reason: str) -> Json:
+def _deny_permission(reason: str) -> Json:
     said = {"permissionDecision": "deny", "permissionDecisionReason": reason}
     return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **said}}
 
 
-def _decision(reason: str) -> Json:
+def _deny_decision(reason: str) -> Json:
     return {"decision": "deny", "reason": reason}
 
 
 _CLAUDE = Dialect(
-    {START: "SessionStart", PROMPT: "UserPromptSubmit", EDIT: "PreToolUse"}, _specific, _permission
+    {START: "SessionStart", PROMPT: "UserPromptSubmit", EDIT: "PreToolUse"},
+    _add_context,
+    _deny_permission,
 )
 DIALECTS = {
     "claude": _CLAUDE,
     "codex": _CLAUDE,
-    "vscode": Dialect({START: "SessionStart", EDIT: "PreToolUse"}, _specific, _permission),
-    "gemini": Dialect({START: "SessionStart", PROMPT: "BeforeAgent"}, _specific, _decision),
+    "vscode": Dialect({START: "SessionStart", EDIT: "PreToolUse"}, _add_context, _deny_permission),
+    "gemini": Dialect({START: "SessionStart", PROMPT: "BeforeAgent"}, _add_context, _deny_decision),
     "cursor": Dialect(
         {START: "sessionStart"},
         lambda _, text: {"additional_context": text},
@@ -69,51 +82,67 @@ DIALECTS = {
     "antigravity": Dialect(
         {START: "PreInvocation"},
         lambda _, text: {"injectSteps": [{"ephemeralMessage": text}]},
-        _decision,
+        _deny_decision,
         delivers=False,
     ),
-    "opencode": Dialect({START: ""}, lambda _, text: {"context": text}, _decision, delivers=False),
+    "opencode": Dialect(
+        {START: ""}, lambda _, text: {"context": text}, _deny_decision, delivers=False
+    ),
 }
 
 
 def dialect_of(client: str, given: Json) -> Dialect:
-    """Cursor runs Claude Code's hooks too."""
+    """The dialect of the named client, or Cursor's if it is Cursor that runs that client's hook."""
     return DIALECTS["cursor" if "cursor_version" in given else client]
 
 
 def read(given: Json) -> Payload:
-    def texts(*keys: str) -> list[str]:
-        values = (each for key in keys for each in as_list(given.get(key)))
-        return [each for each in values if each and isinstance(each, str)]
-
-    def first(*keys: str) -> str:
-        return next(iter(texts(*keys)), "")
-
-    call = given.get("toolCall") or {"name": first("tool_name", "toolName")}
+    """What a hook needs from a payload, under whichever names the client uses."""
+    call = given.get("toolCall") or {"name": _first_text(given, "tool_name", "toolName")}
     arguments = unwrapped(call.get("args") or given.get("tool_input") or given.get("toolInput"))
+    # A call with no name comes from a hook that is only run for edits.
+    edits = _EDITING_TOOL.search(call.get("name") or "edit")
+    session = _first_text(given, "session_id", "sessionId", "conversation_id", "conversationId")
     return Payload(
-        session=first("session_id", "sessionId", "conversation_id", "conversationId") or "default",
-        agent=first("agent_id"),
-        folders=texts("cwd", "workspace_roots", "workspacePaths"),
-        source=first("source"),
+        session=session or "default",
+        agent=_first_text(given, "agent_id"),
+        folders=_possible_paths(_texts(given, "cwd", "workspace_roots", "workspacePaths")),
+        source=_first_text(given, "source"),
         prompt=str(given.get("prompt") or ""),
-        paths=_paths(arguments) if _EDITS.search(call.get("name") or "edit") else [],
+        paths=_possible_paths(_paths_in(arguments)) if edits else [],
         repeated=bool(given.get("invocationNum")),
     )
 
 
-def _paths(value: object, named: bool = False) -> list[str]:
-    """Under any of the clients' keys, however deep, and in the headings of a patch."""
-    if isinstance(value, dict):
-        return [path for key, each in value.items() for path in _paths(each, key in _PATH_KEYS)]
-    if isinstance(value, list):
-        return [path for each in value for path in _paths(each, named)]
-    if not isinstance(value, str):
-        return []
-    return (
-        [value]
-        if named and value
-        else _PATCHED.findall(value)
-        if "*** Begin Patch" in value[:200]
-        else []
-    )
+def _texts(given: Json, *keys: str) -> Iterator[str]:
+    """The strings under these keys, each of which may hold one or a list."""
+    for key in keys:
+        for value in as_list(given.get(key)):
+            if value and isinstance(value, str):
+                yield value
+
+
+def _first_text(given: Json, *keys: str) -> str:
+    return next(_texts(given, *keys), "")
+
+
+def _paths_in(arguments: object) -> Iterator[str]:
+    """The paths under any of the clients' keys, however deep, and in the headings of a patch."""
+    # A stack, since JSON may be nested more deeply than a function may call itself.
+    stack: list[tuple[object, bool]] = [(arguments, False)]
+    while stack:
+        value, is_path = stack.pop()
+        if isinstance(value, dict):
+            stack += [(each, key in _PATH_KEYS) for key, each in reversed(value.items())]
+        elif isinstance(value, list):
+            stack += [(each, is_path) for each in reversed(value)]
+        elif isinstance(value, str) and value:
+            if is_path:
+                yield value
+            elif "*** Begin Patch" in value[:200]:
+                yield from _PATCHED_FILE.findall(value)
+
+
+def _possible_paths(texts: Iterable[str]) -> list[str]:
+    """Leave out what is too long to name a file, since resolving a path takes quadratic time."""
+    return [each for each in texts if len(each) <= limits.REFERENCE_BYTES]

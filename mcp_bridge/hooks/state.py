@@ -1,111 +1,169 @@
 """What hooks keep between their runs: what a conversation was given, and which one a client is in.
 
-A client tells its hooks the conversation's id, and its MCP server either none or, after it clears
-the conversation, an old one. Both are started by the client's process, so they meet under that.
+A client tells its hooks the conversation's id. It tells its MCP server either none or, after it
+has cleared the conversation, an old one. Both are started by the client's process, so they meet
+in a file that is named after that process.
+
+All of this can be done without. A file that is missing or of another shape counts as empty, and
+one that cannot be written is skipped.
 """
 
 import contextlib
 import hashlib
 import json
 import os
-import subprocess
 import time
-from functools import cache
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from platformdirs import user_state_path
 
+from mcp_bridge.hooks.client_process import client_process
+from memories import limits
+from memories.errors import InvalidError
+from memories.text.codec import decode
+
+Shape = TypeVar("Shape")
+
 KEPT_SECONDS = 14 * 86_400
+"""Two weeks, after which a conversation is seldom taken up again."""
 MOVES = {"clear", "resume", "fork"}
-_LAUNCHERS = {"sh", "bash", "dash", "zsh", "fish", "env", "timeout", "uv", "uvx", "pipx"}
+"""The sources of a start by which a client leaves one conversation for another."""
+
+
+@dataclass(frozen=True)
+class Given:
+    """The memories that hooks have put into a conversation."""
+
+    ids: Sequence[int] = ()
+
+
+@dataclass(frozen=True)
+class ClientState:
+    """Which session a client's process is in, for one workspace."""
+
+    session: str
+    moved: bool = False
+    """Whether it came here from another conversation, so that its server's own id is outdated."""
+    several: bool = False
+    """Whether it has been seen to hold several conversations at once."""
+    by_server: bool = False
+    """Whether its MCP server wrote this, because no hook has run yet."""
+    made_up: bool = False
+    """Whether that server had to invent the session's id."""
+
+
+@dataclass(frozen=True)
+class Alias:
+    """The session that a conversation goes by, if that is not its own id."""
+
+    session: str
+
+
+@dataclass(frozen=True)
+class Inheritance:
+    """The cleared sessions whose alerts a session has yet to take over."""
+
+    sessions: Sequence[str] = ()
+
+
+_FILE_PREFIXES = {Given: "given", ClientState: "client", Alias: "alias", Inheritance: "inherits"}
 
 
 def given(conversation: str) -> set[int]:
-    return {*_read("given", conversation).get("ids", ())}
+    """The ids of the memories that a conversation already holds."""
+    noted = _read(Given, conversation) or Given()
+    return set(noted.ids)
 
 
 def note_given(conversation: str, ids: set[int]) -> None:
-    _write("given", conversation, {"ids": sorted(ids)})
+    _write(conversation, Given(sorted(ids)))
 
 
-def announce(workspace: str, conversation: str, source: str) -> tuple[str, str | None]:
-    """For a hook: its session, and the one that it goes on from, whose alerts are its own.
+def announce(workspace: str, conversation: str, source: str) -> str:
+    """Note which conversation a hook's client is in, and return the session that it goes by."""
+    client_key, alias_key = f"{client_process()} {workspace}", f"{workspace} {conversation}"
+    last, moved = _read(ClientState, client_key), source in MOVES
 
-    A conversation that used its server before any hook ran keeps the session made up there.
-    """
-    last, moved = _read("client", key := f"{_client()} {workspace}"), source in MOVES
-    alias = f"{workspace} {conversation}"
-    if last.get("made_up") and not moved:
-        _write("alias", alias, {"session": last["session"]})
-    session = _read("alias", alias).get("session", conversation)
-    other = last.get("session") if last.get("session") != session else None
+    # A conversation that used its server before any hook ran keeps the session made up there.
+    if last and last.made_up and not moved:
+        _write(alias_key, Alias(last.session))
+    alias = _read(Alias, alias_key)
+    session = alias.session if alias else conversation
+    if not last:
+        _write(client_key, ClientState(session, moved))
+        return session
+
+    switched = last.session != session
     # Where a process holds several conversations, nothing says which of them was cleared.
-    several = bool(last.get("several") or (other and not moved))
-    if not last or other or moved or last.get("by_server"):
-        _write("client", key, {"session": session, "moved": moved, "several": several})
-    return session, other if source == "clear" and not several else None
+    several = last.several or (switched and not moved)
+    if switched and source == "clear" and not several:
+        note_inherited(session, [*inherited(last.session), last.session])
+    if switched or moved or last.by_server:
+        _write(client_key, ClientState(session, moved, several))
+    return session
+
+
+def inherited(session: str) -> Sequence[str]:
+    """The cleared sessions whose alerts belong to this one, and have not been moved yet."""
+    noted = _read(Inheritance, session) or Inheritance()
+    return noted.sessions
+
+
+def note_inherited(session: str, earlier: Sequence[str]) -> None:
+    _write(session, Inheritance(earlier))
 
 
 def followed(workspace: str, own: str, *, made_up: bool) -> str:
-    """For a server: the session that its client is in now."""
-    last = _read("client", key := f"{_client()} {workspace}")
-    if last and not last.get("by_server"):
-        return str(last["session"]) if made_up or last.get("moved") else own
-    if last.get("session") != own:
-        _write("client", key, {"session": own, "by_server": True, "made_up": made_up})
+    """The session that an MCP server's client is in now. `own` is the one it started with."""
+    client_key = f"{client_process()} {workspace}"
+    last = _read(ClientState, client_key)
+    if last and not last.by_server:
+        return last.session if made_up or last.moved else own
+    if not last or last.session != own:
+        _write(client_key, ClientState(own, by_server=True, made_up=made_up))
     return own
 
 
 def prune() -> None:
+    """Delete the files of conversations that ended long ago."""
     with contextlib.suppress(OSError):
         for file in _folder().iterdir():
             if file.stat().st_mtime < time.time() - KEPT_SECONDS:
                 file.unlink()
 
 
-@cache
-def _client() -> str:
-    """The nearest process above this one that is no shell, by its id and when it started."""
-    pid = os.getppid()
-    with contextlib.suppress(OSError, ValueError):
-        while pid > 1:
-            name, parent, started = _process(pid)
-            if os.path.basename(name).lstrip("-") not in _LAUNCHERS:
-                return f"{pid} {started}"
-            pid = parent
-    return str(pid)
-
-
-def _process(pid: int) -> tuple[str, int, str]:
-    if os.path.exists("/proc/self/stat"):
-        stat = Path(f"/proc/{pid}/stat").read_text(errors="replace")
-        name, _, rest = stat.partition("(")[2].rpartition(")")
-        return name, int(rest.split()[1]), rest.split()[19]
-    command = ["ps", "-o", "ppid=,lstart=,comm=", "-p", str(pid)]
-    parent, *words = (
-        subprocess.run(command, capture_output=True, check=False).stdout.decode().split()
-    )
-    return " ".join(words[5:]), int(parent), " ".join(words[:5])
-
-
 def _folder() -> Path:
     return user_state_path("mii-memory") / "conversations"
 
 
-def _file(kind: str, key: str) -> Path:
-    return _folder() / f"{kind}-{hashlib.sha256(ascii(key).encode()).hexdigest()[:24]}"
+def _file(shape: type, key: str) -> Path:
+    digest = hashlib.sha256(ascii(key).encode()).hexdigest()[:24]
+    return _folder() / f"{_FILE_PREFIXES[shape]}-{digest}"
 
 
-def _read(kind: str, key: str) -> dict[str, Any]:
-    with contextlib.suppress(OSError, ValueError, TypeError):
-        return dict(json.loads(_file(kind, key).read_bytes()))
-    return {}
+def _read(shape: type[Shape], key: str) -> Shape | None:
+    """What a file says, or None unless it has this shape and its sessions could be real ones."""
+    with contextlib.suppress(OSError, ValueError, RecursionError, InvalidError):
+        value: Shape = decode(shape, json.loads(_file(shape, key).read_bytes()), strict=False)
+        for session in _sessions_in(value):
+            limits.required("session", session, limits.REFERENCE_BYTES)
+        return value
+    return None
 
 
-def _write(kind: str, key: str, value: dict[str, Any]) -> None:
-    file = _file(kind, key)
+def _sessions_in(value: object) -> Sequence[str]:
+    if isinstance(value, Inheritance):
+        return value.sessions
+    return [value.session] if isinstance(value, ClientState | Alias) else []
+
+
+def _write(key: str, value: Given | ClientState | Alias | Inheritance) -> None:
+    file = _file(type(value), key)
+    partial = file.with_suffix(f".{os.getpid()}")
     with contextlib.suppress(OSError):
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        (partial := file.with_suffix(f".{os.getpid()}")).write_text(json.dumps(value))
+        partial.write_text(json.dumps(asdict(value)))
         partial.replace(file)

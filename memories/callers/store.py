@@ -16,6 +16,7 @@ from typing import IO, Any, Protocol, TypeVar, cast, runtime_checkable
 from django.conf import settings
 from django.utils.module_loading import import_string
 
+from memories.callers.alert_records import AlertPage, Receipt
 from memories.callers.caller import Caller
 from memories.records import Draft, Found, Query, Record, Reminder, Saved, Scope, TagCounts
 from memories.reports import Budget, Entry, Pending, PlanReport, Revision, Status, Verification
@@ -121,7 +122,23 @@ class Store:
 
     @operation("alerts.operations.take")
     def take_alerts(self, caller: Caller, session: str) -> Sequence[Reminder]:
-        """Return a session's reminders, and clear them."""
+        """Return all of a session's alerts, and clear them in the same step.
+
+        It serves the clients of release 0.4.0. A reader that dies before it has passed them on
+        loses them, so today's readers go through `alerts.delivery`.
+        """
+
+    @operation("alerts.operations.peek")
+    def peek_alerts(self, caller: Caller, session: str) -> AlertPage:
+        """The oldest of a session's alerts. None is cleared."""
+
+    @operation("alerts.operations.clear")
+    def clear_alerts(self, caller: Caller, receipts: Sequence[Receipt]) -> Sequence[Receipt]:
+        """Clear what was delivered, and return the receipts that no other reader sent first."""
+
+    @operation("alerts.operations.hand_on")
+    def hand_on_alerts(self, caller: Caller, earlier: str, session: str) -> int:
+        """Move an earlier session's alerts to the one that goes on from it, and count them."""
 
     @operation("memories.operations.review.pending")
     def pending(self, caller: Caller, limit: int, offset: int) -> Sequence[Pending]:
@@ -168,6 +185,7 @@ class Store:
 class Remote(Protocol):
     """What a team server's store offers besides, since its database is out of reach."""
 
+    url: str
     seconds: float
     """How long a call may take."""
 

@@ -6,7 +6,10 @@ import time
 import pytest
 from mcp_types.version import LATEST_PROTOCOL_VERSION
 
+from alerts import turns
 from memories.models import Passage
+from memories.output.serializers import compact
+from tests.alerts.leaving import leave, waiting
 from tests.support import bare, rpc
 
 HELLO = {
@@ -194,3 +197,43 @@ def test_the_tool_list_is_small_flat_and_hinted(cli):
     )
     assert tools["memory_get"]["annotations"] == {"readOnlyHint": True, "destructiveHint": False}
     assert tools["memory_update"]["annotations"] == {"readOnlyHint": False, "destructiveHint": True}
+
+
+def test_thousands_of_alerts_come_a_reply_at_a_time(here, cli):
+    contents = leave("s", (f"Alert {n}" for n in range(3000)))
+    calls = [rpc(1, "tools/call", name="alerts_get"), rpc(2, "alerts_get"), bare("alerts_get")]
+    framed, named, plain = cli.pipe(*calls, env={"MII_MEMORY_SESSION": "s"})
+    replies = [result_of(framed), named["result"], plain]
+    assert all(len(compact(each)) <= 8000 and "again" in each["notice"] for each in replies)
+    given = [alert["content"] for each in replies for alert in each["alerts"]]
+    assert (given + waiting(), plain["omitted"]) == (contents, len(waiting()))
+
+
+def test_the_alerts_of_a_call_that_is_cancelled_while_it_runs_stay(here, cli):
+    leave("s", ["Resume the tests"])
+    server = cli.server("--embeddings=none", env={"MII_MEMORY_SESSION": "s"})
+    server.call("list_tags")
+    cancel = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 1}}
+    with turns.turn("alerts", "s"):
+        for message in (rpc(1, "tools/call", name="alerts_get"), cancel):
+            server.send(message)
+            time.sleep(0.3)
+    server.process.communicate()
+    assert waiting() == ["Resume the tests"]
+
+
+def test_no_error_repeats_a_long_input(here, cli):
+    long = "x" * 60_000
+    replies = cli.pipe(
+        rpc(1, long),
+        rpc(2, "tools/call", name=long),
+        rpc(3, "tools/call", name="list_tags", arguments={f"a{n}": 1 for n in range(9000)}),
+        rpc(4, "tools/call", name=[long]),
+        rpc(5, "resources/read", uri=long),
+        rpc(6, "prompts/get", name=long),
+        rpc(7, "memory_set", content="a", tags="a", files=long[:4000], expiration_condition=long),
+        rpc(8, "memory_get", query="a", as_of=long),
+        rpc(9, "memory_update", id=10**4000, action="forget"),
+        env={"MII_MEMORY_EMBEDDINGS": "none"},
+    )
+    assert [len(compact(each)) < 1500 and "rror" in compact(each) for each in replies] == [True] * 9

@@ -1,9 +1,12 @@
+import re
+
 import pytest
 
-from mcp_bridge import arguments
+from mcp_bridge import arguments, budgets
 from mcp_bridge.tools import TOOLS
 from memories.errors import InvalidError
 from memories.output.serializers import compact
+from tests.alerts.leaving import leave
 
 
 @pytest.fixture
@@ -104,3 +107,61 @@ def test_ids_read_a_hidden_memory_without_using_it(call, here):
     [hit] = call("memory_get", ids=[1])["memories"]
     assert (hit["state"], here.show(1).usage_count) == ("forgotten", 0)
     assert call("memory_update", id=1, action="restore")["state"] == "live"
+
+
+def test_many_tags_come_in_pages(call, here, settings):
+    settings.EMBEDDINGS = "none"
+    tags = [f"topic-{n:04}" for n in range(4000)]
+    here.load([{"content": f"Fact {n}", "tags": tags[n : n + 50]} for n in range(0, 4000, 50)])
+    listed, offset = [], 0
+    while offset is not None:
+        reply = call("list_tags", offset=offset)
+        listed += [each["tag"] for each in reply["tags"]]
+        assert len(compact(reply)) <= 8000
+        assert reply.get("omitted", 0) == 4000 - len(listed)
+        offset = re.search(r"offset to (\d+)", reply["notice"])[1] if "omitted" in reply else None
+    assert listed == tags
+
+
+def test_many_ids_come_whole_in_several_replies(call, here, settings):
+    settings.EMBEDDINGS = "none"
+    here.load([{"content": f"{n} " + "word " * 8000} for n in range(5)])
+    reply = call("memory_get", ids=[5, 4, 3, 2, 1])
+    assert [(hit["id"], len(hit["content"])) for hit in reply["memories"]] == [
+        (5, 40001),
+        (4, 40001),
+    ]
+    assert (reply["omitted"], "from 3 on" in reply["notice"]) == (3, True)
+
+
+def test_a_search_and_a_context_say_how_to_get_what_they_left_out(call, here, settings):
+    settings.EMBEDDINGS = "none"
+    here.load([{"content": f"Rule {n}: step {n * 7} " + f"word{n} " * 40} for n in range(60)])
+    first, context = call("memory_get", query="", limit=60), call("memory_context")
+    assert max(len(compact(first)), len(compact(context))) <= 8000
+    assert "max_tokens" in context["notice"]
+    second = call("memory_get", query="", offset=re.search(r"offset to (\d+)", first["notice"])[1])
+    assert second["memories"][0]["id"] == first["memories"][-1]["id"] - 1
+
+
+@pytest.mark.parametrize("text", ["word ", "\x01", "é"])
+def test_an_alert_that_is_longer_than_a_reply_comes_in_parts(call, here, text):
+    contents = leave(here.caller.session, ["Before", f"<{text * 9000}>", "After"])
+    received = [""]
+    while alerts := (reply := call("alerts_get"))["alerts"]:
+        assert len(compact(reply)) <= 8000
+        for alert in alerts:
+            received[-1] += alert["content"]
+            received += [] if alert.get("truncated") else [""]
+    assert received == [*contents, ""]
+
+
+@pytest.mark.parametrize("large", ["\n" * 9000, ["item"] * 9000, [["x" * 9000]], {"a": "x" * 9000}])
+def test_a_large_value_of_any_shape_gives_way(large):
+    reply = budgets.within({"id": 1, "extra": large, "notice": "Mind."}, 500, "Ask again.")
+    assert len(compact(reply)) <= 500
+    assert (reply["id"], reply["notice"]) == (1, "Mind. Ask again.")
+    if isinstance(large, list):
+        assert reply["omitted"] + len(reply["extra"]) == len(large)
+    else:
+        assert reply["truncated"]

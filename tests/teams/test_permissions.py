@@ -126,6 +126,9 @@ WALK = [
         WRITERS, True, save={"draft": NEW}, edit=ID | {"draft": NEW}, act=ID | {"action": "forget"}
     ),
     *rpc(WRITERS, True, set_alert={"session": "s", "content": "Go"}, take_alerts={"session": "s"}),
+    *rpc(WRITERS, False, peek_alerts={"session": "default"}),
+    *rpc(WRITERS, True, clear_alerts={"receipts": [{"uuid": "{alert_uuid}"}]}),
+    *rpc(WRITERS, True, hand_on_alerts={"earlier": "{alert_session}", "session": "next"}),
     *rpc(PEOPLE, True, accept={"memory_id": "{candidate}", "draft": {}}),
     *rpc(PEOPLE, True, reject={"memory_id": "{candidate}"}),
     *rpc(ADMIN, True, purge=ID, plan={"budget": {"policy": "fifo", "max_count": 9999}}),
@@ -169,9 +172,11 @@ class Things:
         if name in {"plan", "applied"}:
             plan = here.plan("fifo", max_count=9999).id
             return here.store.apply_plan(here.caller, plan).id if name == "applied" else plan
-        if name == "alert":
+        if name.startswith("alert"):
             here.caller = replace(self.callers[member], read_only=False)
-            return here.store.set_alert(here.caller, "default", "Mine")
+            session = f"s{n}" if name == "alert_session" else "default"
+            made = Alert.objects.get(id=here.store.set_alert(here.caller, session, "Mine"))
+            return {"alert": made.id, "alert_uuid": str(made.uuid), "alert_session": session}[name]
         if name == "member":
             return members.add(self.team.operator, f"m{n}", "reader").name
         if name == "token":
@@ -200,7 +205,7 @@ class Things:
 
 
 def state():
-    alerts = [*Alert.objects.values_list("id")]
+    alerts = [*Alert.objects.values_list("id", "session")]
     rest = [*Plan.objects.values_list(), *Member.objects.values_list("role", "is_active")]
     known = [*Token.objects.values_list("id", "revoked_at")]
     return Ledger.objects.get().head, alerts, rest, known

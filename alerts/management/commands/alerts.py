@@ -1,6 +1,10 @@
-from argparse import Namespace
-from dataclasses import asdict
+"""The command `alerts`."""
 
+from argparse import Namespace
+
+from alerts.delivery import Delivery
+from alerts.serializers import alert_json
+from memories.callers.alert_records import Receipt
 from memories.cli.base import Parser, StoreCommand
 
 
@@ -12,5 +16,15 @@ class Command(StoreCommand):
         parser.add_argument("session_ref", metavar="SESSION_REF")
 
     def run(self, options: Namespace) -> None:
-        for alert in self.store.take_alerts(self.caller, options.session_ref):
-            self.emit(asdict(alert))
+        while self._print_page(options.session_ref):
+            pass
+
+    def _print_page(self, session: str) -> bool:
+        """Print the oldest alerts, clear them once they are out, and say whether more wait."""
+        with Delivery(self.store, self.caller, session) as delivery:
+            page = delivery.peek()
+            for alert in page.alerts:
+                self.emit(alert_json(alert))
+            self.stdout.flush()
+            delivery.confirm([Receipt(each.uuid) for each in page.alerts])
+        return page.total > len(page.alerts)

@@ -1,31 +1,41 @@
+"""The command `hook`."""
+
+import contextlib
 import json
 import os
 import sys
 import threading
 from argparse import Namespace
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
 from django.conf import settings
 
-from mcp_bridge.hooks import dialects, notes, state
+from mcp_bridge.hooks import dialects, state
 from mcp_bridge.hooks.dialects import EDIT, PROMPT, START, Dialect
-from mcp_bridge.hooks.recalling import Recall
+from mcp_bridge.hooks.recalling import Recall, Reply
 from memories import limits
 from memories.callers.caller import Caller, agent_at
 from memories.callers.store import Remote, open_store, store_name
 from memories.callers.workspaces import place_of
 from memories.cli.base import Parser, StoreCommand
-from memories.errors import InvalidError
+from memories.database import explained
+from memories.errors import InvalidError, StoreError
 from memories.index import embedder
 from memories.output.serializers import compact
 from memories.text import textfiles
 
 SECONDS = 5
-"""After these it gives what it has, and ends."""
+"""After these a hook gives what it has. `setup` tells clients to wait for ten."""
+GRACE_SECONDS = 1
+"""How much longer it may take to record what it gave, before it ends whatever it is doing."""
 WAITING_SECONDS = 2.5
-"""For the model, and for each call to a server."""
+"""How long it waits for the model, and for each call to a server."""
+PAYLOAD_BYTES = 16 * limits.REQUEST_BYTES
+"""Generous, since the payload of an edit holds all the text that is to be written."""
 
 
 class Command(StoreCommand):
@@ -41,81 +51,82 @@ class Command(StoreCommand):
         parser.add_argument("--client", default="claude", choices=list(dialects.DIALECTS))
 
     def run_from_argv(self, argv: list[str]) -> NoReturn:
-        """Whatever goes wrong, the status is 0: a client takes 2 for a refusal."""
-        self._ending = threading.Lock()
-        threading.Timer(SECONDS, self._end).start()
-        try:
+        """Run against the clock, and end with status 0: a client takes 2 for a refusal."""
+        threading.Timer(SECONDS, self.exit, [0]).start()
+        threading.Timer(SECONDS + GRACE_SECONDS, os._exit, [0]).start()
+        with self._reporting_failures():
             super().run_from_argv(argv)
-        except SystemExit:
-            pass
-        except Exception as error:  # noqa: BLE001
-            self.notify(
-                [f"The hook failed ({type(error).__name__}); run `mii-memory doctor`."], "error"
-            )
-        self._end()
+        self.exit(0)
 
     def exit(self, status: int) -> NoReturn:
-        self._end()
+        """Give what was found before a failure or the end of the time, and end the process."""
+        try:
+            with self._reporting_failures(), explained():
+                if self.recall:
+                    self.recall.deliver()
+            sys.stdout.flush()
+            sys.stderr.flush()
+        finally:
+            os._exit(0)
 
     def run(self, options: Namespace) -> None:
-        given = _payload()
-        self.event, self.dialect = options.event, dialects.dialect_of(options.client, given)
-        payload = dialects.read(given)
-        os.chdir(folder := _folder(payload))
-        caller, earlier = _caller(folder, settings.SESSION or payload.session), None
+        event, given = options.event, _read_payload()
+        dialect, payload = dialects.dialect_of(options.client, given), dialects.read(given)
+        folder = _working_folder(payload)
+        os.chdir(folder)
+        caller = _caller(folder, settings.SESSION or payload.session)
         if not settings.SESSION:
-            workspace = caller.workspace.reference
-            session, earlier = state.announce(workspace, payload.session, payload.source)
+            session = state.announce(caller.workspace.reference, payload.session, payload.source)
             caller = replace(caller, session=session)
-        idle = payload.repeated or (self.event == EDIT and not payload.paths)
-        if idle or (os.path.isabs(name := store_name(caller)) and not os.path.exists(name)):
+        if payload.repeated or (event == EDIT and not payload.paths):
             return
 
-        if self.event == PROMPT and os.path.isabs(name):
+        name = store_name(caller)
+        is_file = os.path.isabs(name)
+        if is_file and not os.path.exists(name):
+            return  # A hook makes no store.
+        if is_file and event == PROMPT:
             embedder.provider().patience = WAITING_SECONDS
             embedder.provider().start()
-        if isinstance(store := open_store(caller), Remote):
+        store = open_store(caller)
+        if isinstance(store, Remote):
             store.seconds = WAITING_SECONDS
+
         conversation = f"{name} {payload.session} {payload.agent}"
-        self.recall = recall = Recall(store, caller, conversation)
-        self._recall(recall, self.dialect, payload, folder, earlier)
+        self.recall = Recall(store, caller, conversation, partial(self._send, dialect, event))
+        if event == EDIT:
+            self.recall.before_edit(folder, payload.paths, with_notes=EDIT in dialect.names)
+        elif event == PROMPT and PROMPT in dialect.names:
+            self.recall.on_prompt(payload.prompt)
+        elif event == START:
+            # Where the text may not have reached the model, each start gives all of it again.
+            source = payload.source if dialect.delivers else "clear"
+            self.recall.at_start(source, with_alerts=dialect.delivers)
 
-    def _recall(
-        self,
-        recall: Recall,
-        dialect: Dialect,
-        payload: dialects.Payload,
-        folder: Path,
-        earlier: str | None,
-    ) -> None:
-        if self.event == EDIT:
-            recall.before_edit(folder, payload.paths, with_notes=EDIT in dialect.names)
-        elif self.event == PROMPT and PROMPT in dialect.names:
-            recall.on_prompt(payload.prompt)
-        elif self.event == START:
-            recall.at_start(payload.source if dialect.delivers else "clear")
-            if dialect.delivers:
-                recall.alerts([*filter(None, [earlier]), recall.caller.session])
+    def _send(self, dialect: Dialect, event: str, reply: Reply) -> None:
+        if reply.denial:
+            message = dialect.deny(reply.denial)
+        else:
+            message = dialect.inject(dialect.names[event], reply.text)
+        self.output.write(compact(message))
+        self.output.flush()
 
-    def _end(self) -> NoReturn:
-        with self._ending:
-            try:
-                if self.recall and self.recall.denial:
-                    self.output.write(compact(self.dialect.deny(self.recall.denial)))
-                elif self.recall and self.recall.lines:
-                    text = notes.wrapped(self.recall.lines)
-                    self.output.write(
-                        compact(self.dialect.inject(self.dialect.names[self.event], text))
-                    )
-                for stream in (sys.stdout, sys.stderr, getattr(self, "output", sys.stdout)):
-                    stream.flush()
-            finally:
-                os._exit(0)
+    @contextlib.contextmanager
+    def _reporting_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except (SystemExit, BrokenPipeError):
+            pass
+        except StoreError as error:
+            self.notify([str(error)], "error")
+        except Exception as error:  # noqa: BLE001 (no failure may change the exit status)
+            cause = type(error).__name__
+            self.notify([f"The hook failed ({cause}); run `mii-memory doctor`."], "error")
 
 
-def _payload() -> dialects.Json:
+def _read_payload() -> dialects.Json:
     try:
-        given = json.loads(textfiles.decode(sys.stdin.buffer.read(16 * limits.REQUEST_BYTES)))
+        given = json.loads(textfiles.decode(sys.stdin.buffer.read(PAYLOAD_BYTES)))
     except (ValueError, RecursionError):
         given = None
     if not isinstance(given, dict):
@@ -123,21 +134,27 @@ def _payload() -> dialects.Json:
     return given
 
 
-def _folder(payload: dialects.Payload) -> Path:
-    """Of several roots, the one with the file in it; of one that is gone, what is left."""
-    roots = [Path(os.path.realpath(e)) for e in payload.folders or [settings.CLIENT_PROJECT or "."]]
-    files = [Path(os.path.realpath(each)) for each in payload.paths if os.path.isabs(each)]
-    root = next((each for each in roots if files and files[0].is_relative_to(each)), roots[0])
+def _working_folder(payload: dialects.Payload) -> Path:
+    """The folder that the agent works in: of several roots, the one that has the edited file."""
+    named = payload.folders or [settings.CLIENT_PROJECT or "."]
+    roots = [Path(os.path.realpath(each)) for each in named]
+    root = roots[0]
+    if absolute := [each for each in payload.paths if os.path.isabs(each)]:
+        file = Path(os.path.realpath(absolute[0]))
+        root = next((each for each in roots if file.is_relative_to(each)), root)
+    # The agent may have deleted the folder that it is in.
     return next(each for each in (root, *root.parents) if each.is_dir())
 
 
 def _caller(folder: Path, session: str) -> Caller:
-    """The client's project, in the worktree that the agent has moved to, if it has."""
+    """The agent in `folder`, unless that is outside the project that the client was started in.
+
+    Another worktree of the same repository is not outside it.
+    """
     project = settings.CLIENT_PROJECT
-    elsewhere = (
-        project
-        and place_of(Path(os.path.realpath(project))).reference != place_of(folder).reference
-    )
-    if elsewhere:
-        os.chdir(project)
-    return agent_at(folder, project if elsewhere else str(folder), session)
+    if project:
+        project_workspace = place_of(Path(os.path.realpath(project))).reference
+        if project_workspace != place_of(folder).reference:
+            os.chdir(project)
+            return agent_at(folder, project, session)
+    return agent_at(folder, str(folder), session)

@@ -1,11 +1,17 @@
 import contextlib
 import json
+import re
 import socket
 import sqlite3
 
 import pytest
 
 from knowledge import worth_keeping
+from mcp_bridge.hooks import dialects, notes, state
+from mcp_bridge.hooks.recalling import Recall
+from memories.callers.alert_records import WaitingAlert
+from memories.operations import relevant
+from tests.alerts.leaving import leave, waiting
 from tests.support import Server
 
 DECISION = "We keep invoice totals in integer cents because floats drift"
@@ -123,3 +129,53 @@ def test_no_failure_blocks_anything(here, cli):
         holder.execute("BEGIN IMMEDIATE")
         assert "need a ticket" in hook(cli, "session-start", session_id="default")
     assert len(cli("alerts", "default")) == 1
+
+
+def test_of_many_alerts_only_those_that_are_given_are_cleared(here, cli):
+    too_long = leave("one", ["<" + " " * 100_000 + "x"])
+    contents = leave("one", (f"Alert {n}." for n in range(10_000)))
+    text = hook(cli, "session-start")
+    given = re.findall(r"Alert \d+\.", text)
+    assert len(given) > 50
+    assert [*too_long, *given, *waiting()[1:]] == too_long + contents
+    assert f"alerts_get: {len(waiting())}." in text
+
+
+def test_a_cleared_conversations_alerts_that_do_not_fit_wait_in_the_next(here, cli):
+    leave("one", ["long " * 2000])
+    hook(cli, "pre-edit")
+    assert "alerts_get: 1." in hook(cli, "session-start", source="clear", session_id="two")
+    assert len(here.store.take_alerts(here.caller, "two")) == 1
+
+
+def test_a_memory_is_spent_and_noted_as_given_only_once_it_is_sent(here, settings):
+    settings.EMBEDDINGS = "none"
+    limited = here.set("Deploys need a ticket", kind="rule", expires=("usage", "1"))
+    conversation, sent = str(here.folder), []
+
+    def closed_pipe(reply):
+        raise BrokenPipeError
+
+    with pytest.raises(BrokenPipeError):
+        Recall(here.store, here.caller, conversation, closed_pipe).at_start("", with_alerts=True)
+    assert (here.show(limited).uses_left, state.given(conversation)) == (1, set())
+    Recall(here.store, here.caller, conversation, sent.append).at_start("", with_alerts=True)
+    assert (here.show(limited).uses_left, state.given(conversation)) == (0, {limited})
+    assert ["need a ticket" in each.text for each in sent] == [True]
+
+
+def test_long_runs_in_users_text_take_linear_time():
+    spaces = " " * 1_000_000
+    for text, tags in [(f"<{spaces}x", 0), (f"<{spaces}/{spaces}recalled-notes>", 1)]:
+        assert notes.of_alert(WaitingAlert(None, "s", text)).count("‹") == tags
+    assert relevant.without_recalled("a" + "<recalled-notes " * 200_000) == "a"
+    patch = f"*** Begin Patch\n*** Add File: {spaces}\n" + "*** Add File: a\r\n" * 100_000
+    payload = dialects.read({"tool_input": patch, "cwd": "a/" * 1_000_000})
+    assert (payload.paths, payload.folders) == (["a"] * 100_000, [])
+
+
+def test_a_path_is_found_however_deeply_it_is_nested():
+    nested = {"path": "a.py"}
+    for _ in range(900):
+        nested = [nested]
+    assert dialects.read({"tool_input": nested}).paths == ["a.py"]
