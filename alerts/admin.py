@@ -1,3 +1,5 @@
+"""Alerts in the admin, where they can be added and deleted."""
+
 from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
@@ -12,6 +14,8 @@ from memories.web.tables import Table
 
 
 class AlertForm(OperationForm[Alert]):
+    """The form that leaves a new alert."""
+
     session = TextField()
     content = TextField(widget=forms.Textarea({"rows": 4}))
 
@@ -25,7 +29,11 @@ class AlertForm(OperationForm[Alert]):
 
 @admin.register(Alert)
 class AlertAdmin(Table[Alert]):
-    operation, can_add, can_change = AlertForm, True, False
+    """The table of the alerts that the visitor may see."""
+
+    operation = AlertForm
+    can_add = True
+    can_change = False
     deletion = "A deleted alert is gone for good, and its session never gets it."
     list_display = ("id", "session", "text", "created_at")
     list_display_links = ("id", "text")

@@ -1,3 +1,5 @@
+"""The HTTP routes for alerts, and the shapes of their bodies."""
+
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse

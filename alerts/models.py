@@ -1,3 +1,5 @@
+"""The table of alerts."""
+
 import uuid
 
 from django.db import models
@@ -7,6 +9,8 @@ from memories.models.scopes import Owned, OwnedQuerySet
 
 
 class Alert(Owned):
+    """A reminder that waits for a session, and is deleted once it has been delivered."""
+
     uuid = models.UUIDField(unique=True, default=uuid.uuid4, editable=False)
     session = models.TextField(db_index=True)
     content = models.TextField()

@@ -17,6 +17,8 @@ VISIT = "mii_memory.mcp"
 def manager(
     on_thread: Callable[[Callable[[], Json]], Awaitable[Json]],
 ) -> StreamableHTTPSessionManager:
+    """The SDK's handler of requests. `on_thread` runs work where it may use the database."""
+
     async def call_tool(
         context: Context, call: types.CallToolRequestParams
     ) -> types.CallToolResult:

@@ -1,4 +1,7 @@
-"""The tools of project knowledge. They need the files, so only the stdio server has them."""
+"""The tools of project knowledge. They need the files, so only the stdio server has them.
+
+Each imports its work when it is called, so that the server answers its handshake sooner.
+"""
 
 from knowledge import replies
 from knowledge.modes import MODES
@@ -14,6 +17,7 @@ TOPICS = (
     "sitemap directory architecture symbols callers graph blast impact routes stack workflows"
     " docker shopify domain patterns style product"
 ).split()
+"""The catalogs' names, repeated here so that listing the tools imports no catalog."""
 INSTRUCTIONS = """
 In a project: call analyze_project once, build_context to start a task, check_gate before you \
 edit, and assess_change when you are done."""
@@ -62,12 +66,14 @@ def assess_change(store: Store, caller: Caller, given: Json) -> Json:
 
 
 def catalog(store: Store, caller: Caller, topic: str, room: int) -> Json:
+    """A catalog as a resource, which has more room than a tool's reply."""
     from knowledge.querying import query
 
     return query(store, caller, topic, room=room)
 
 
 def keep_up(caller: Caller) -> bool:
+    """Do a moment of an unfinished analysis, and say whether there is more to do."""
     from knowledge import operations
 
     return operations.keep_up(caller)

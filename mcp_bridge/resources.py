@@ -20,6 +20,8 @@ Context = ServerRequestContext[Any]
 
 
 def handlers(toolbox: Toolbox) -> dict[str, Any]:
+    """The SDK's handlers for resources and prompts, under the names that its server takes."""
+
     async def on_list_resources(context: Context, _: object) -> types.ListResourcesResult:
         topics = project_tools.TOPICS
         listed = [types.Resource(uri=f"{ROOT}{each}", name=each, mime_type=JSON) for each in topics]
@@ -64,6 +66,8 @@ def handlers(toolbox: Toolbox) -> dict[str, Any]:
         return types.GetPromptResult(messages=[message])
 
     return {
-        each.__name__: each
-        for each in (on_list_resources, on_read_resource, on_list_prompts, on_get_prompt)
+        "on_list_resources": on_list_resources,
+        "on_read_resource": on_read_resource,
+        "on_list_prompts": on_list_prompts,
+        "on_get_prompt": on_get_prompt,
     }

@@ -18,11 +18,14 @@ from memories.errors import StoreError
 from memories.output.serializers import compact
 
 ROOTS_SECONDS = 5
+"""How long to wait for a client's root folders, before going on in the current one."""
 
 Context = ServerRequestContext[Any]
 
 
 class Handlers:
+    """Answers tool calls over stdio, after asking the client which folders it works in."""
+
     def __init__(self, toolbox: Toolbox) -> None:
         self._toolbox = toolbox
         self._roots_due = not settings.WORKSPACE
@@ -30,6 +33,7 @@ class Handlers:
     async def call_tool(
         self, context: Context, call: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
+        """Run a tool. The first call, and the first after the roots change, asks for the roots."""
         capabilities = context.session.client_capabilities
         if self._roots_due and capabilities and capabilities.roots is not None:
             if context.protocol_version not in MODERN_PROTOCOL_VERSIONS:
@@ -50,6 +54,7 @@ class Handlers:
 
 
 async def result_of(running: Awaitable[Json]) -> types.CallToolResult:
+    """A tool's reply, or the message of its failure, as one block of text."""
     try:
         text, failed = compact(await running), False
     except StoreError as error:
@@ -60,20 +65,10 @@ async def result_of(running: Awaitable[Json]) -> types.CallToolResult:
 
 
 def offering(tools: Mapping[str, Tool], instructions: str, **handlers: Any) -> Server[Any]:
+    """A server that lists these tools, and has the given handlers for everything else."""
+
     async def list_tools(context: Context, _: object) -> types.ListToolsResult:
-        return types.ListToolsResult(
-            tools=[
-                types.Tool(
-                    name=name,
-                    description=tool.description,
-                    input_schema=arguments.schema(tool.arguments),
-                    annotations=types.ToolAnnotations(
-                        read_only_hint=tool.read_only, destructive_hint=tool.destructive
-                    ),
-                )
-                for name, tool in tools.items()
-            ]
-        )
+        return types.ListToolsResult(tools=[_described(name, tool) for name, tool in tools.items()])
 
     server: Server[Any] = Server(
         "mii-memory",
@@ -87,6 +82,7 @@ def offering(tools: Mapping[str, Tool], instructions: str, **handlers: Any) -> S
 
 
 def build_server(toolbox: Toolbox) -> Server[Any]:
+    """The stdio server, with every tool, the resources and the prompt."""
     handlers = Handlers(toolbox)
     server = offering(
         TOOLS,
@@ -100,7 +96,18 @@ def build_server(toolbox: Toolbox) -> Server[Any]:
     return server
 
 
+def _described(name: str, tool: Tool) -> types.Tool:
+    hints = types.ToolAnnotations(read_only_hint=tool.read_only, destructive_hint=tool.destructive)
+    return types.Tool(
+        name=name,
+        description=tool.description,
+        input_schema=arguments.schema(tool.arguments),
+        annotations=hints,
+    )
+
+
 async def _ask_for_roots(context: Context) -> types.ListRootsResult | None:
+    """The client's root folders, or None if it gives no usable answer in time."""
     with contextlib.suppress(MCPError, ValidationError, TimeoutError):
         return await context.session.send_request(
             types.ListRootsRequest(),

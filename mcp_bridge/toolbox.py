@@ -31,6 +31,7 @@ Work = Callable[[Store, Caller], Json]
 
 
 def work_of(offered: Mapping[str, Tool], name: str, given: object) -> Work:
+    """A call of a tool, with its arguments checked, ready to be run on a store."""
     if name not in offered:
         raise InvalidError(f"There is no tool {name[:60]!r}; use one of {', '.join(offered)}.")
     values = arguments.read(offered[name].arguments, given)
@@ -38,7 +39,7 @@ def work_of(offered: Mapping[str, Tool], name: str, given: object) -> Work:
 
 
 def perform(work: Work, opened: Callable[[], tuple[Store, Caller]]) -> Json:
-    """Every failure is a StoreError."""
+    """Run work on the store that `opened` gives. Every failure becomes a short StoreError."""
     try:
         with explained():
             return work(*opened())
@@ -53,6 +54,8 @@ def perform(work: Work, opened: Callable[[], tuple[Store, Caller]]) -> Json:
 
 
 class Toolbox:
+    """The stdio server's store and caller, and the thread that its tools run on."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._session = settings.SESSION or settings.CLIENT_SESSION or str(uuid.uuid4())
@@ -61,25 +64,31 @@ class Toolbox:
         self._store: Store | None = None
         self._worker = ThreadPoolExecutor(1)
         self._upkeep_due = False
-        self._analysing = self._closing = False
+        self._analysing = False
+        """Whether the client uses project knowledge, so that upkeep should finish an analysis."""
+        self._closing = False
         self._tools = TOOLS | {"alerts_get": replace(TOOLS["alerts_get"], run=self._offer_alerts)}
         self._offered: tuple[Delivery, list[Receipt]] | None = None
 
     def use_roots(self, roots: list[str]) -> None:
         """Work in the client's root that the server was started in, or else in its first."""
         started_in = Path(settings.CLIENT_PROJECT or self._folder)
-        around = (
-            root
-            for root in roots
-            if (path := as_path(root, self._folder)) and started_in.is_relative_to(path)
-        )
-        self._root, self._caller = next(around, roots[0] if roots else None), None
+        self._root = roots[0] if roots else None
+        for root in roots:
+            path = as_path(root, self._folder)
+            if path and started_in.is_relative_to(path):
+                self._root = root
+                break
+        self._caller = None
 
     async def call(self, name: str, given: object) -> Json:
-        self._analysing |= name in project_tools.TOOLS
+        """Run the named tool with the arguments that the client gave."""
+        if name in project_tools.TOOLS:
+            self._analysing = True
         return await self.run(work_of(self._tools, name, given))
 
     async def run(self, work: Work) -> Json:
+        """Run work on the tools' thread, after all that was asked for before."""
         return await asyncio.wrap_future(self._worker.submit(self._run, work))
 
     async def finish_call(self, *, delivered: bool) -> None:
@@ -88,6 +97,7 @@ class Toolbox:
             await asyncio.wrap_future(self._worker.submit(self._settle_alerts, delivered))
 
     def close(self) -> None:
+        """Wait for the work in hand, and close the database."""
         self._closing = True
         self._worker.submit(connections.close_all).result()
 
@@ -120,7 +130,10 @@ class Toolbox:
         return result
 
     def _open(self) -> tuple[Store, Caller]:
-        """This late, because the client's root may decide which store it is."""
+        """The store, and the caller in the session that its client is in now.
+
+        The store is opened only at a call, because the client's root may decide which one it is.
+        """
         self._caller = caller = self._caller or agent_at(self._folder, self._root, self._session)
         self._store = self._store or open_store(caller)
         if not settings.SESSION:

@@ -42,6 +42,8 @@ Json = dict[str, Any]
 
 @dataclass(frozen=True)
 class Tool:
+    """A tool as it is listed to a client, and the function that runs it."""
+
     description: str
     arguments: Mapping[str, Argument]
     run: Callable[[Store, Caller, Json], Json]
@@ -56,6 +58,7 @@ def memory_set(store: Store, caller: Caller, given: Json) -> Json:
 
 
 def memory_get(store: Store, caller: Caller, given: Json) -> Json:
+    """Search, or read memories by id."""
     tokens = given.get("max_tokens")
     if given.get("ids") and tokens is None:
         return _whole_memories(store, caller, given)
@@ -100,6 +103,7 @@ def _advised(reply: Json, tokens: int | None, advice: str) -> Json:
 
 
 def memory_update(store: Store, caller: Caller, given: Json) -> Json:
+    """Edit a memory or act on it, and return it as it is now."""
     memory_id, action = given.pop("id"), given.pop("action", "edit").strip().lower()
     if action == "edit":
         saved = store.edit(caller, memory_id, Draft(**given))
@@ -139,6 +143,7 @@ def memory_status(store: Store, caller: Caller, given: Json) -> Json:
 
 
 def list_tags(store: Store, caller: Caller, given: Json) -> Json:
+    """As many tags as fit, from `offset` on."""
     offset = given.get("offset", 0)
     limits.check_page(0, offset)
     reply = tags_json(store.tags(caller, tool_arguments.scope(given), given.get("filter")))
@@ -157,9 +162,10 @@ def alert_set(store: Store, caller: Caller, given: Json) -> Json:
 
 
 def alerts_get(store: Store, caller: Caller, given: Json) -> Json:
-    """Over HTTP, where the alerts are cleared before the reply goes out.
+    """Return and clear the oldest alerts, for a client over HTTP.
 
-    A server cannot learn whether its reply arrived. Over stdio, `Toolbox` clears them afterwards.
+    Such a server cannot learn whether its reply arrived, so it clears them first. Over stdio,
+    `Toolbox` takes this tool's place, and clears them once the reply is written.
     """
     page = store.peek_alerts(caller, caller.session)
     receipts = budgets.alerts_that_fit(page)

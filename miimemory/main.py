@@ -48,6 +48,7 @@ For contributors, `mii-memory help --commands` lists Django's own commands.
 
 
 def main() -> None:
+    """Pick the settings that the command needs, start Django, and run the command."""
     _use_utf8()
     arguments = _take_global_options(sys.argv[1:])
     # The matrices are small, and idle BLAS threads would spin on the cores that the model needs.
@@ -114,7 +115,10 @@ def _unknown_command(name: str) -> NoReturn:
 
 
 def _run_django_command(arguments: list[str]) -> None:
-    """These see a store only if one is named, so that none is made or changed by accident."""
+    """Run one of Django's own commands.
+
+    These see a store only if one is named, so that none is made or changed by accident.
+    """
     from django.conf import settings
     from django.core.management import execute_from_command_line
 
@@ -123,22 +127,24 @@ def _run_django_command(arguments: list[str]) -> None:
     from miimemory.stores.location import named
 
     name, *rest = arguments
-    if name in {"flush", "loaddata"} or (
-        name == "migrate" and any(each[:1] != "-" for each in rest)
-    ):
+    migrates_to_a_target = name == "migrate" and any(not each.startswith("-") for each in rest)
+    if name in {"flush", "loaddata"} or migrates_to_a_target:
         _wrong_usage(f"Django's {name} would change the store behind its history")
     if settings.STORE:
         try:
             with database.explained():
                 target = named(settings.STORE)
-                database.open_url(target) if isinstance(target, str) else database.open_file(target)
+                if isinstance(target, str):
+                    database.open_url(target)
+                else:
+                    database.open_file(target)
         except StoreError as error:
             sys.exit(f"error: {error}")
     execute_from_command_line(["mii-memory", *arguments])
 
 
 def _take_global_options(arguments: list[str]) -> list[str]:
-    """Move the global options into the environment, where the settings read them."""
+    """Move the global options into the environment, and return the other arguments."""
     rest: list[str] = []
     given: dict[str, str] = {}
     remaining = iter(arguments)
@@ -157,15 +163,18 @@ def _take_global_options(arguments: list[str]) -> list[str]:
         else:
             rest.append(argument)
     _export(given)
-    # There it is the token's limit, which a variable must not set by accident.
+    # For `token create`, --workspace limits the token. It is passed on as an argument, so that
+    # a variable that happens to be set cannot do the same.
     if rest[:2] == ["token", "create"] and "--workspace" in given:
         rest.insert(2, f"--workspace={given['--workspace']}")
+    # --pretty belongs to each command's parser, so it must come after the command's name.
     if rest[:1] == ["--pretty"] and len(rest) > 1:
         rest[:2] = rest[1], rest[0]
     return rest
 
 
 def _export(given: dict[str, str]) -> None:
+    """Set the variables of the given options. An option for a store overrides both variables."""
     if given.keys() >= {"--db", "--server"}:
         _wrong_usage("--db and --server each name a store, so give only one")
     for option, other in (("--db", "MII_MEMORY_SERVER"), ("--server", "MII_MEMORY_DB")):
@@ -181,6 +190,7 @@ def _use_utf8() -> None:
 
 
 def _wrong_usage(message: str) -> NoReturn:
+    """Print what is wrong with the command line, and end."""
     print(f"error: {message}; see `mii-memory --help`.", file=sys.stderr)
     # A client takes 2 from a hook for a refusal.
     sys.exit(0 if _command_word(sys.argv[1:]) == "hook" else 2)

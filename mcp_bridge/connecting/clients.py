@@ -4,124 +4,173 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from platformdirs import user_config_path
 
 from mcp_bridge.connecting import own_files
 from mcp_bridge.hooks.dialects import EDIT, PROMPT, START
 
-Places = tuple[str, str]
-"""A file in a project, and the user's own. That one starts at the client's folder, or with ~."""
+
+class Places(NamedTuple):
+    """Where one of a client's files is, for a project and for all of a user's projects."""
+
+    in_project: str
+    for_user: str
+    """From the client's folder, unless it is absolute or starts with `~/`."""
 
 
-@dataclass(frozen=True)
+class Event(NamedTuple):
+    """When a client runs a hook."""
+
+    name: str
+    matcher: str = ""
+    """The client's pattern for the tools that it is run before."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Client:
+    """What `setup` and `doctor` need to know about one client."""
+
     title: str
     folder: str
-    """Under the home folder, unless `variable` names another."""
-    variable: str
+    """The client's own folder, under the home folder."""
+    folder_variable: str = ""
+    """The variable with which a user can move that folder."""
+
     servers: Places
-    key: str
-    entry: Mapping[str, Any]
+    servers_key: str = "mcpServers"
+    entry: Mapping[str, Any] = field(default_factory=dict)
     """What a server's entry has besides its command."""
-    hooks: Places | None
-    events: Mapping[str, tuple[str, str]]
-    """For each of our hooks, the client's event and its matcher."""
-    files: Mapping[Places, str]
-    nested: bool = True
-    """Whether a matcher holds a list of commands, or is a key of one."""
+
+    hooks: Places | None = None
     hooks_key: str = "hooks"
+    events: Mapping[str, Event] = field(default_factory=dict)
+    """The client's event for each of our hooks."""
+    nested: bool = True
+    """Whether commands stand in a list under their matcher, or each has its matcher as a key."""
     beside_hooks: Mapping[str, Any] = field(default_factory=dict)
+    """What else the file of hooks must say."""
     timeout: int = 10
-    then: str = ""
-    """What the user still has to do."""
+    """How long the client waits for a hook, in its own unit: seconds for all but Gemini CLI."""
+
+    files: Mapping[Places, str]
+    """The files that are ours alone, with their texts."""
+    next_step: str = ""
+    """What the user still has to do after `setup`."""
 
     def path(self, places: Places, project: Path | None) -> Path:
+        """The file in `project`, or with no project the user's own."""
         if project:
-            return project / places[0]
-        moved = os.environ.get(self.variable)
-        if places[1].startswith("~/"):
-            return Path(moved or Path.home(), places[1][2:])
-        return Path(moved or Path.home() / self.folder, places[1])
+            return project / places.in_project
+        moved = os.environ.get(self.folder_variable)
+        if places.for_user.startswith("~/"):
+            return Path(moved or Path.home(), places.for_user.removeprefix("~/"))
+        return Path(moved or Path.home() / self.folder, places.for_user)
 
 
-def _skill(project: str, own: str = "skills") -> dict[Places, str]:
-    return {(f"{project}/mii-memory/SKILL.md", f"{own}/mii-memory/SKILL.md"): own_files.SKILL}
+def _skill(in_project: str, for_user: str = "skills") -> dict[Places, str]:
+    """Our skill, given the two folders in which a client looks for skills."""
+    name = "mii-memory/SKILL.md"
+    return {Places(f"{in_project}/{name}", f"{for_user}/{name}"): own_files.SKILL}
 
 
-_EVENTS = {START: ("SessionStart", ""), PROMPT: ("UserPromptSubmit", "")}
-_XDG = os.environ.get("XDG_CONFIG_HOME") or ".config"
-_HOME = str(Path.home())
+_USUAL_EVENTS = {START: Event("SessionStart"), PROMPT: Event("UserPromptSubmit")}
+_CONFIG_HOME = os.environ.get("XDG_CONFIG_HOME") or ".config"
+_VSCODE_FOLDER = user_config_path("Code", appauthor=False, roaming=True)
 
 CLIENTS = {
     "claude": Client(
-        "Claude Code", ".claude", "CLAUDE_CONFIG_DIR",
-        (".mcp.json", "~/.claude.json"), "mcpServers", {"type": "stdio"},
-        (".claude/settings.json", "settings.json"),
-        {**_EVENTS, EDIT: ("PreToolUse", "Edit|MultiEdit|Write|NotebookEdit")},
-        _skill(".claude/skills"),
-        then="Claude Code asks once whether to trust a project's server.",
+        title="Claude Code",
+        folder=".claude",
+        folder_variable="CLAUDE_CONFIG_DIR",
+        servers=Places(".mcp.json", "~/.claude.json"),
+        entry={"type": "stdio"},
+        hooks=Places(".claude/settings.json", "settings.json"),
+        events={**_USUAL_EVENTS, EDIT: Event("PreToolUse", "Edit|MultiEdit|Write|NotebookEdit")},
+        files=_skill(".claude/skills"),
+        next_step="Claude Code asks once whether to trust a project's server.",
     ),
     "cursor": Client(
-        "Cursor", ".cursor", "",
-        (".cursor/mcp.json", "mcp.json"), "mcpServers",
-        {"type": "stdio", "env": {"MII_MEMORY_WORKSPACE": "${workspaceFolder}"}},
-        (".cursor/hooks.json", "hooks.json"),
-        {START: ("sessionStart", ""), EDIT: ("preToolUse", "Write|Delete")},
-        _skill(".cursor/skills"),
-        nested=False, beside_hooks={"version": 1},
+        title="Cursor",
+        folder=".cursor",
+        servers=Places(".cursor/mcp.json", "mcp.json"),
+        entry={"type": "stdio", "env": {"MII_MEMORY_WORKSPACE": "${workspaceFolder}"}},
+        hooks=Places(".cursor/hooks.json", "hooks.json"),
+        events={START: Event("sessionStart"), EDIT: Event("preToolUse", "Write|Delete")},
+        nested=False,
+        beside_hooks={"version": 1},
+        files=_skill(".cursor/skills"),
     ),
     "vscode": Client(
-        "VS Code", ".copilot", "",
-        (".vscode/mcp.json", str(user_config_path("Code", False, roaming=True) / "User/mcp.json")),
-        "servers", {"type": "stdio", "cwd": "${workspaceFolder}"},
-        (".github/hooks/mii-memory.json", "hooks/mii-memory.json"),
-        {START: ("SessionStart", ""), EDIT: ("PreToolUse", "")},
-        {
-            (
+        title="VS Code",
+        folder=".copilot",
+        servers=Places(".vscode/mcp.json", str(_VSCODE_FOLDER / "User/mcp.json")),
+        servers_key="servers",
+        entry={"type": "stdio", "cwd": "${workspaceFolder}"},
+        hooks=Places(".github/hooks/mii-memory.json", "hooks/mii-memory.json"),
+        events={START: Event("SessionStart"), EDIT: Event("PreToolUse")},
+        nested=False,
+        files={
+            Places(
                 ".github/instructions/mii-memory.instructions.md",
                 "instructions/mii-memory.instructions.md",
             ): own_files.VSCODE_INSTRUCTIONS
         },
-        nested=False,
     ),
     "codex": Client(
-        "Codex", ".codex", "CODEX_HOME",
-        (".codex/config.toml", "config.toml"), "mcp_servers", {},
-        (".codex/hooks.json", "hooks.json"),
-        {**_EVENTS, EDIT: ("PreToolUse", "apply_patch|Edit|Write")},
-        _skill(".agents/skills", f"{_HOME}/.agents/skills"),
-        then="In Codex, trust the project, and then each hook under /hooks.",
+        title="Codex",
+        folder=".codex",
+        folder_variable="CODEX_HOME",
+        servers=Places(".codex/config.toml", "config.toml"),
+        servers_key="mcp_servers",
+        hooks=Places(".codex/hooks.json", "hooks.json"),
+        events={**_USUAL_EVENTS, EDIT: Event("PreToolUse", "apply_patch|Edit|Write")},
+        files=_skill(".agents/skills", f"{Path.home()}/.agents/skills"),
+        next_step="In Codex, trust the project, and then each hook under /hooks.",
     ),
     "gemini": Client(
-        "Gemini CLI", ".gemini", "",
-        (".gemini/settings.json", "settings.json"), "mcpServers", {},
-        (".gemini/settings.json", "settings.json"),
-        {**_EVENTS, PROMPT: ("BeforeAgent", ""), EDIT: ("BeforeTool", "write_file|replace")},
-        _skill(".gemini/skills"),
+        title="Gemini CLI",
+        folder=".gemini",
+        servers=Places(".gemini/settings.json", "settings.json"),
+        hooks=Places(".gemini/settings.json", "settings.json"),
+        events={
+            START: Event("SessionStart"),
+            PROMPT: Event("BeforeAgent"),
+            EDIT: Event("BeforeTool", "write_file|replace"),
+        },
         timeout=10_000,
-        then="Gemini CLI starts servers only in a folder that you have trusted.",
+        files=_skill(".gemini/skills"),
+        next_step="Gemini CLI starts servers only in a folder that you have trusted.",
     ),
     "opencode": Client(
-        "OpenCode", f"{_XDG}/opencode", "",
-        ("opencode.json", "opencode.json"), "mcp",
-        {"type": "local", "timeout": 30_000},
-        None, {},
-        {
-            (".opencode/plugins/mii-memory.js", "plugins/mii-memory.js"): own_files.OPENCODE_PLUGIN,
+        title="OpenCode",
+        folder=f"{_CONFIG_HOME}/opencode",
+        servers=Places("opencode.json", "opencode.json"),
+        servers_key="mcp",
+        entry={"type": "local", "timeout": 30_000},
+        # It has no hooks in its config. A plugin runs ours.
+        files={
+            Places(
+                ".opencode/plugins/mii-memory.js", "plugins/mii-memory.js"
+            ): own_files.OPENCODE_PLUGIN,
             **_skill(".opencode/skills"),
         },
     ),
     "antigravity": Client(
-        "Antigravity", ".gemini/config", "",
-        (".agents/mcp_config.json", "mcp_config.json"), "mcpServers", {},
-        (".agents/hooks.json", "hooks.json"),
-        {
-            START: ("PreInvocation", ""),
-            EDIT: ("PreToolUse", "write_to_file|replace_file_content|multi_replace_file_content"),
-        },
-        {(".agents/rules/mii-memory.md", "skills/mii-memory/SKILL.md"): own_files.SKILL},
+        title="Antigravity",
+        folder=".gemini/config",
+        servers=Places(".agents/mcp_config.json", "mcp_config.json"),
+        hooks=Places(".agents/hooks.json", "hooks.json"),
         hooks_key="mii-memory",
+        events={
+            START: Event("PreInvocation"),
+            EDIT: Event(
+                "PreToolUse", "write_to_file|replace_file_content|multi_replace_file_content"
+            ),
+        },
+        files={
+            Places(".agents/rules/mii-memory.md", "skills/mii-memory/SKILL.md"): own_files.SKILL
+        },
     ),
-}  # fmt: skip
+}

@@ -16,10 +16,13 @@ from memories.errors import InvalidError
 from memories.text import textfiles
 
 NAME = "mii-memory"
+"""The key of our entry in a client's config."""
 
 
 @dataclass
 class File:
+    """A config file's text as it is on disk, and as it is going to be."""
+
     path: Path
     before: str | None
     after: str | None
@@ -27,24 +30,35 @@ class File:
 
     @classmethod
     def at(cls, path: Path, *, blank: bool = False) -> "File":
-        if not blank and (taken := next((e for e in path.parents if e.is_file()), None)):
-            raise InvalidError(f"{taken} is not a folder, so nothing was changed; move it away.")
-        if blank or not path.exists():
+        """The file at `path`. With `blank`, it is taken to be missing."""
+        if blank:
+            return cls(path, None, None)
+        for parent in path.parents:
+            if parent.is_file():
+                raise InvalidError(
+                    f"{parent} is not a folder, so nothing was changed; move it away."
+                )
+        if not path.exists():
             return cls(path, None, None)
         if not path.is_file():
             raise InvalidError(f"{path} is not a file, so nothing was changed; move it away.")
         text = textfiles.decode(path.read_bytes())
+        # A byte that could not be decoded has become a surrogate.
         if any(0xD800 <= ord(each) <= 0xDFFF for each in text):
             raise InvalidError(f"{path} is not UTF-8, so nothing was changed; convert it.")
         return cls(path, text, text)
 
     @property
     def action(self) -> str:
+        """What saving does to the file, in the word that `setup` prints."""
         if self.before == self.after:
             return "unchanged"
-        return "created" if self.before is None else "removed" if self.after is None else "updated"
+        if self.before is None:
+            return "created"
+        return "removed" if self.after is None else "updated"
 
     def value(self) -> Any:
+        """What the file is going to say, as plain dicts and lists."""
         text = self.after or ""
         try:
             if self.path.suffix == ".toml":
@@ -64,7 +78,10 @@ class File:
         )
 
     def change(self, edit: Callable[[MutableMapping[str, Any]], None]) -> None:
-        """A file with nothing left in it, comments included, is removed."""
+        """Let `edit` change the file's value, and make its text follow. Nothing is saved yet.
+
+        A file that has nothing left in it, not even a comment, is going to be removed.
+        """
         value = self.value()
         old = copy.deepcopy(value)
         edit(value)
@@ -73,12 +90,13 @@ class File:
         if self.path.suffix == ".toml":
             text = self._as_toml(old, value)
         else:
-            text = jsonc.changed(
-                self.after if (self.after or "").strip() and self.after else "{}\n", value
-            )
-        self.after = text if "".join(text.split()) not in {"", "{}"} else None
+            start = self.after if self.after and self.after.strip() else "{}\n"
+            text = jsonc.changed(start, value)
+        is_empty = "".join(text.split()) in {"", "{}"}
+        self.after = None if is_empty else text
 
     def _as_toml(self, old: dict[str, Any], new: dict[str, Any]) -> str:
+        """The text with our table changed. It is parsed again, to be sure that nothing else is."""
         [key] = (each for each in {*old, *new} if old.get(each) != new.get(each))
         with contextlib.suppress(ValueError, LookupError):
             text = tomls.changed(self.after or "", key, NAME, new.get(key, {}).get(NAME))
@@ -90,18 +108,20 @@ class File:
         )
 
     def save(self, mode: int = 0o644) -> None:
-        """Whole or not at all, through a link, and with its BOM, line ends and permissions."""
+        """Write the file whole or not at all. `mode` is for a new one.
+
+        An existing file keeps its byte order mark, line ends and permissions. A link stays one.
+        """
         if self.after is None:
-            self.path.unlink(missing_ok=True)
-            with contextlib.suppress(OSError):
-                for folder in self.path.parents[:3] if NAME in str(self.path.parts[-2:]) else ():
-                    folder.rmdir()
+            self._remove()
             return
         target, data = Path(os.path.realpath(self.path)), self.after.encode()
         if target.exists():
             old, mode = target.read_bytes(), target.stat().st_mode & 0o777
-            data = data.replace(b"\n", b"\r\n") if b"\r\n" in old else data
-            data = codecs.BOM_UTF8 * old.startswith(codecs.BOM_UTF8) + data
+            if b"\r\n" in old:
+                data = data.replace(b"\n", b"\r\n")
+            if old.startswith(codecs.BOM_UTF8):
+                data = codecs.BOM_UTF8 + data
         target.parent.mkdir(parents=True, exist_ok=True)
         descriptor, partial = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
         try:
@@ -111,3 +131,12 @@ class File:
             os.replace(partial, target)
         finally:
             Path(partial).unlink(missing_ok=True)
+
+    def _remove(self) -> None:
+        """Delete the file and, if it is one of our own, the folders that this leaves empty."""
+        self.path.unlink(missing_ok=True)
+        if NAME in self.path.name or NAME in self.path.parent.name:
+            with contextlib.suppress(OSError):
+                # Ours lie at most three deep, as in .claude/skills/mii-memory.
+                for folder in self.path.parents[:3]:
+                    folder.rmdir()

@@ -1,6 +1,7 @@
-"""The files that are ours alone. The mark tells them from a user's of the same name."""
+"""The texts of the files that `setup` writes whole: the skill and OpenCode's plugin."""
 
 MARK = "Written by `mii-memory setup`"
+"""Tells our file from a user's of the same name, which is never replaced."""
 
 _ABOUT = (
     "Long-term memory through the mii-memory tools. Use it when starting a task, before editing,"

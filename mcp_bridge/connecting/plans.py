@@ -1,4 +1,4 @@
-"""What connecting or disconnecting some clients would make of their files. Nothing is written."""
+"""Working out what connecting or disconnecting clients does to their files, without writing."""
 
 import json
 import os
@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterable, Iterator, MutableMapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain, pairwise
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -23,12 +23,13 @@ FOLDER_VARIABLES = ("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME")
 
 _OUR_PROGRAM = re.compile(r"(?:mii-memory|manage\.py)\b")
 _HOOK_COMMAND = re.compile(r" hook (?:session-start|prompt|pre-edit)\b")
+_QUOTED = re.compile(r"'[^']*'" r'|"[^"]*"')
 
 Json = MutableMapping[str, Any]
 
 
 def own_command() -> list[str]:
-    """By its whole path, since an editor does not have the shell's PATH."""
+    """The words that start this program: its whole path, as an editor lacks the shell's PATH."""
     program = os.path.abspath(sys.argv[0])
     return [sys.executable, program] if program.endswith(".py") else [program]
 
@@ -46,6 +47,7 @@ def is_our_hook(entry: object) -> bool:
 
 
 def hook_lines(value: Any) -> Iterator[str]:
+    """The command lines of our hooks, wherever they stand in a config's value."""
     if is_our_hook(value):
         yield str(value["command"])
     elif isinstance(value, dict | list):
@@ -55,22 +57,30 @@ def hook_lines(value: Any) -> Iterator[str]:
 
 def is_compound(line: str) -> bool:
     """Whether a hook does more than run ours, which makes it the user's."""
-    return bool(re.search("[;&|\n]", re.sub("""'[^']*'|"[^"]*\"""", "", line)))
+    unquoted = _QUOTED.sub("", line)
+    return bool(re.search("[;&|\n]", unquoted))
 
 
 def options_of(file: File, entry: Json) -> dict[str, str]:
     """The global options of a server's entry, from its variables and its command."""
-    variables = {**_table(file, entry, "env"), **_table(file, entry, "environment")}
-    lists = (entry[key] for key in ("command", "args") if isinstance(entry.get(key), list))
-    words = [str(each) for each in chain(*lists)]
-    words = [part for e in words for part in (e.split("=", 1) if e.startswith("--") else [e])]
-    return {
-        **{e.replace("MII_MEMORY_", "--").lower(): str(each) for e, each in variables.items()},
-        **{each: after for each, after in pairwise(words) if each.startswith("--")},
-    }
+    options = {}
+    for key in ("env", "environment"):
+        for name, value in _table(file, entry, key).items():
+            options[name.replace("MII_MEMORY_", "--").lower()] = str(value)
+
+    words: list[str] = []
+    for key in ("command", "args"):
+        if isinstance(entry.get(key), list):
+            for word in map(str, entry[key]):
+                words += word.split("=", 1) if word.startswith("--") else [word]
+    for word, following in pairwise(words):
+        if word.startswith("--"):
+            options[word] = following
+    return options
 
 
-def other_store(file: File, entry: Json, store: str) -> bool:
+def names_other_store(file: File, entry: Json, store: str) -> bool:
+    """Whether a server's entry names a store, and not the one given."""
     options = options_of(file, entry)
     named = [options[each] for each in ("--db", "--server") if each in options]
     named += [str(entry[each]) for each in ("url", "httpUrl", "serverUrl") if each in entry]
@@ -78,6 +88,7 @@ def other_store(file: File, entry: Json, store: str) -> bool:
 
 
 def path_of(client: Client, places: Places, project: Path | None) -> Path:
+    """The path of a client's file. OpenCode's may be a .jsonc instead."""
     path = client.path(places, project)
     commented = path.with_suffix(".jsonc")
     return commented if path.stem == "opencode" and commented.exists() else path
@@ -85,6 +96,8 @@ def path_of(client: Client, places: Places, project: Path | None) -> Path:
 
 @dataclass
 class Plan:
+    """The clients' files, each with the text that it is going to have."""
+
     project: Path | None
     """None for the user's own files."""
     command: Sequence[str]
@@ -95,14 +108,15 @@ class Plan:
     files: dict[Path, File] = field(default_factory=dict)
 
     def add(self, names: Iterable[str]) -> "Plan":
+        """Work out the files of these clients, and return the plan."""
         for name in names:
             client = CLIENTS[name]
             file = self._file(client, client.servers)
             command = self._command(client, file)
-            file.change(partial(_server, client, file, command))
+            file.change(partial(_edit_server, client, file, command))
             if client.hooks:
                 file = self._file(client, client.hooks)
-                file.change(partial(_hooks, name, file, command))
+                file.change(partial(_edit_hooks, name, file, command))
             for places, text in client.files.items():
                 file = self._file(client, places)
                 if file.before is None or own_files.MARK in file.before:
@@ -110,6 +124,7 @@ class Plan:
         return self
 
     def _file(self, client: Client, places: Places) -> File:
+        """The plan's one copy of a file, which is read when it is first needed."""
         path = path_of(client, places, self.project)
         if self.project and not Path(os.path.realpath(path)).is_relative_to(self.project):
             raise InvalidError(f"{path} is a link out of the project, so nothing was changed.")
@@ -118,63 +133,73 @@ class Plan:
         return self.files[path]
 
     def _command(self, client: Client, file: File) -> list[str]:
-        """An entry's own workspace and model stay, and the hooks get them too."""
+        """The plan's command, with the workspace and the model that our entry had before."""
         if not self.command:
             return []
-        old = _table(file, _table(file, file.value(), client.key), NAME)
-        if other_store(file, old, self.store):
+        old = _table(file, _table(file, file.value(), client.servers_key), NAME)
+        if names_other_store(file, old, self.store):
             raise InvalidError(
                 f"Our entry in {file.path} names another store, so nothing was changed;"
                 " give `setup` the same --db or --server, or remove that entry."
             )
-        kept = [
-            (option, value)
-            for option, value in options_of(file, old).items()
-            if option in {"--workspace", "--embeddings"} - {*self.command} and "${" not in value
-        ]
-        return [*self.command, *chain(*kept)]
+        command = list(self.command)
+        for option, value in options_of(file, old).items():
+            # A placeholder such as ${workspaceFolder} is filled in only for a server.
+            is_kept = option in {"--workspace", "--embeddings"} and "${" not in value
+            if is_kept and option not in self.command:
+                command += [option, value]
+        return command
 
 
-def _server(client: Client, file: File, command: list[str], config: Json) -> None:
-    servers = _table(file, config, client.key)
+def _edit_server(client: Client, file: File, command: list[str], config: Json) -> None:
+    """Put our server into a config, or with no `command` take it out."""
+    servers = _table(file, config, client.servers_key)
     if not command:
         if servers.pop(NAME, None) is not None and not servers:
-            del config[client.key]
+            del config[client.servers_key]
         return
-    old, listed = _table(file, servers, NAME), client.key == "mcp"
+
+    old = _table(file, servers, NAME)
     program, *arguments = [*command, "mcp"]
-    entry = (
-        {"command": [program, *arguments]} if listed else {"command": program, "args": arguments}
-    )
-    variables = {name: os.environ[name] for name in FOLDER_VARIABLES if os.environ.get(name)}
-    key = "environment" if listed else "env"
-    variables = {**client.entry.get("env", {}), **_table(file, old, key), **variables}
-    wanted = {**old, **client.entry, **entry, **({key: variables} if variables else {})}
-    config.setdefault(client.key, {})[NAME] = wanted
+    wanted = {**old, **client.entry}
+    if client.servers_key == "mcp":  # OpenCode has a shape of its own.
+        wanted["command"], variables_key = [program, *arguments], "environment"
+    else:
+        wanted["command"], wanted["args"], variables_key = program, arguments, "env"
+    folders = {name: os.environ[name] for name in FOLDER_VARIABLES if os.environ.get(name)}
+    variables = {**client.entry.get("env", {}), **_table(file, old, variables_key), **folders}
+    if variables:
+        wanted[variables_key] = variables
+    config.setdefault(client.servers_key, {})[NAME] = wanted
 
 
-def _hooks(name: str, file: File, command: list[str], config: Json) -> None:
+def _edit_hooks(name: str, file: File, command: list[str], config: Json) -> None:
+    """Put our hooks into a config, or with no `command` take them out."""
     client = CLIENTS[name]
     events = _table(file, config, client.hooks_key)
     for hook, (event, matcher) in client.events.items():
-        if not isinstance(old := events.get(event, []), list):
+        old = events.get(event, [])
+        if not isinstance(old, list):
             raise file.refusal(f"its {event} is not a list")
-        wanted = _hook(name, [*command, "hook", hook], matcher) if command else None
-        if (wanted and wanted in old) or any(map(is_compound, hook_lines(old))):
+        ours = [_hook_entry(name, [*command, "hook", hook], matcher)] if command else []
+        is_up_to_date = any(each in old for each in ours)
+        if is_up_to_date or any(is_compound(line) for line in hook_lines(old)):
             continue
-        if kept := [*_without_ours(old), *filter(None, [wanted])]:
-            config.setdefault(client.hooks_key, events)[event] = kept
+        if entries := [*_without_ours(old), *ours]:
+            config.setdefault(client.hooks_key, events)[event] = entries
         elif old:
             del events[event]
             if not events:
                 del config[client.hooks_key]
     if command:
-        config.update({**client.beside_hooks, **config})
+        for key, value in client.beside_hooks.items():
+            config.setdefault(key, value)
     elif config == client.beside_hooks:
         config.clear()
 
 
-def _hook(name: str, command: list[str], matcher: str) -> dict[str, Any]:
+def _hook_entry(name: str, command: list[str], matcher: str) -> dict[str, Any]:
+    """One hook as the client's config spells it."""
     client, words = CLIENTS[name], [*command, "--client", name]
     line = subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
     entry = {"type": "command", "command": line, "timeout": client.timeout}
@@ -185,12 +210,14 @@ def _hook(name: str, command: list[str], matcher: str) -> dict[str, Any]:
 
 
 def _table(file: File, config: Json, key: str) -> Json:
+    """The object under a key, or an empty one if the key is missing."""
     if not isinstance(found := config.get(key, {}), MutableMapping):
         raise file.refusal(f"its {key} is not an object")
     return found
 
 
 def _without_ours(entries: list[Any]) -> Iterable[Any]:
+    """An event's entries without our hooks, also where one shares a matcher with the user's."""
     for entry in entries:
         inner = entry.get("hooks") if isinstance(entry, dict) else None
         if isinstance(inner, list) and any(map(is_our_hook, inner)):

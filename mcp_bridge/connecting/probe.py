@@ -1,4 +1,4 @@
-"""Whether what a client's config says really works."""
+"""Checking, for `doctor`, that what a client's config says really works."""
 
 import json
 import os
@@ -17,6 +17,7 @@ from memories.callers.store import store_name
 from memories.errors import StoreError
 
 SECONDS = 30
+"""How long a server may take to list its tools, which is about what clients allow."""
 _HELLO = {
     "protocolVersion": "2025-06-18",
     "capabilities": {},
@@ -25,30 +26,44 @@ _HELLO = {
 
 
 def check(caller: Caller, client: Client, project: Path | None, folder: Path) -> str | None:
-    """What was found, or None if this config does not name us. A fault is a StoreError."""
+    """Try a client's config, and say what was found, or None if it does not name us.
+
+    A fault is raised as a StoreError.
+    """
     path = plans.path_of(client, client.servers, project)
-    if not path.is_file() or NAME not in ((file := File.at(path)).before or ""):
+    if not path.is_file():
         return None
-    servers = file.value().get(client.key)
+    file = File.at(path)
+    if NAME not in (file.before or ""):
+        return None
+    servers = file.value().get(client.servers_key)
     entry = servers.get(NAME) if isinstance(servers, dict) else None
     if not isinstance(entry, dict):
         return None
     if "command" not in entry:
         return f"{file.path} names a server over HTTP, which was not tried."
-    if plans.other_store(file, entry, store_name(caller)):
+    if plans.names_other_store(file, entry, store_name(caller)):
         raise StoreError(f"{file.path} names another store than the one that was checked.")
-    given, arguments = entry["command"], entry.get("args")
-    command = [
-        *(given if isinstance(given, list) else [given]),
-        *(arguments if isinstance(arguments, list) else []),
-    ]
-    tools = _greet(_trusted([str(each) for each in command], file.path, folder), file.path, folder)
-    hooks = _hooks(client, project, folder)
+    command = _trusted(_command_of(entry), file.path, folder)
+    _require_mcp_command(command, file.path)
+    tools = _count_tools(command, file.path, folder)
+    hooks = _check_hooks(client, project, folder)
     return f"The server in {file.path} starts and offers {tools} tools; {hooks}."
 
 
-def _hooks(client: Client, project: Path | None, folder: Path) -> str:
-    """Their absence is a fault only where `setup` has been, and not in a config made by hand."""
+def _command_of(entry: dict[str, Any]) -> list[str]:
+    """The words of a server's entry, which has either one list or a program and its `args`."""
+    words = entry["command"] if isinstance(entry["command"], list) else [entry["command"]]
+    if isinstance(entry.get("args"), list):
+        words = [*words, *entry["args"]]
+    return [str(each) for each in words]
+
+
+def _check_hooks(client: Client, project: Path | None, folder: Path) -> str:
+    """Say whether the client has our hooks.
+
+    Their absence is a fault only where `setup` has been, and not in a config made by hand.
+    """
     own = [plans.path_of(client, places, project).is_file() for places in client.files]
     whole = all(own)
     if client.hooks:
@@ -63,7 +78,10 @@ def _hooks(client: Client, project: Path | None, folder: Path) -> str:
 
 
 def _trusted(command: list[str], config: Path, folder: Path) -> list[str]:
-    """A cloned repository's config must not get `doctor` to run a program of its own."""
+    """The command with its program's whole path, if that program is a mii-memory.
+
+    A cloned repository's config must not get `doctor` to run a program of its own.
+    """
     own = plans.own_command()
     if not (program := shutil.which(os.path.expanduser(command[0] if command else ""))):
         raise StoreError(f"The program that {config} names is not there.")
@@ -74,15 +92,20 @@ def _trusted(command: list[str], config: Path, folder: Path) -> list[str]:
     return [str(found), *command[1:]]
 
 
-def _greet(command: list[str], config: Path, folder: Path) -> int:
-    words = [each for each in command[1:] if not each.startswith("-")]
-    options = {
-        after for each, after in pairwise(command) if each.startswith("--") and "=" not in each
-    }
-    if [each for each in words if each not in options and each not in plans.own_command()] != [
-        "mcp"
-    ]:
+def _require_mcp_command(command: list[str], config: Path) -> None:
+    """Refuse any command of ours but `mcp`, since another might change the store."""
+    option_values = set()
+    for word, following in pairwise(command):
+        if word.startswith("--") and "=" not in word:
+            option_values.add(following)
+    explained = option_values | set(plans.own_command())
+    others = [word for word in command[1:] if not word.startswith("-") and word not in explained]
+    if others != ["mcp"]:
         raise StoreError(f"The command in {config} is not `mii-memory mcp`.")
+
+
+def _count_tools(command: list[str], config: Path, folder: Path) -> int:
+    """Start the server, greet it as a client would, and count the tools that it lists."""
     requests: list[dict[str, Any]] = [
         {"id": 1, "method": "initialize", "params": _HELLO},
         {"method": "notifications/initialized"},

@@ -45,6 +45,7 @@ def _table_span(text: str, key: str, name: str) -> tuple[int, int] | None:
 
 
 def _update(table: MutableMapping[str, Any], wanted: Mapping[str, Any]) -> None:
+    """Set the wanted values one by one, so that the table keeps its comments and other keys."""
     for key, each in wanted.items():
         if isinstance(each, Mapping) and key in table:
             _update(table[key], each)

@@ -26,6 +26,8 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 
 @dataclass(frozen=True)
 class Operation:
+    """One thing that a store can do, as `Store` declares it."""
+
     name: str
     declaration: Callable[..., Any]
     """The method of `Store`, whose signature gives the names, types and defaults."""
@@ -59,8 +61,9 @@ def operation(function: str, *, slow: bool = False) -> Callable[[Method], Method
 
 
 class Store:
-    """The names of these methods and of their arguments go over the network, so they never change.
+    """The operations on memories and alerts. A subclass says how one is performed.
 
+    The names of these methods and of their arguments go over the network, so they never change.
     An argument that is added needs a default, since older clients do not send it.
     """
 
@@ -183,7 +186,7 @@ class Store:
 
 @runtime_checkable
 class Remote(Protocol):
-    """What a team server's store offers besides, since its database is out of reach."""
+    """What a team server's store offers besides `Store`, as its database is out of reach."""
 
     url: str
     seconds: float
@@ -200,10 +203,10 @@ def open_store(caller: Caller) -> Store:
 
 
 def store_name(caller: Caller) -> str:
-    """The path or URL of that store, which is not opened."""
+    """The path or URL of the caller's store. It is not opened."""
     return str(import_string(settings.STORE_NAMER)(caller))
 
 
 def open_database(caller: Caller) -> None:
-    """For work on the store's own database, which no server stands in for."""
+    """Open the store's own database, for work that cannot go through a team server."""
     import_string(settings.DATABASE_OPENER)(caller)

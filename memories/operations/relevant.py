@@ -12,46 +12,62 @@ from memories.output.serializers import summary
 from memories.records import Found, Hit, Query, Record, Scope, Writer
 
 OWN_PARTS = ("meaning", "tokens", "keywords", "literals")
-"""Those of a score that say how well the memory itself matches."""
+"""The parts of a score that say how well the memory itself matches, whatever its age or use."""
 FOR_A_TASK = 0.3
+"""The least match of a memory in a context pack, which an agent asked for."""
 UNASKED = 0.45
+"""The least match of a memory that a hook adds. It is higher, since silence beats noise."""
 RECALLED = "recalled-notes"
 """The tag around what a hook puts into a conversation."""
 LONGEST = 300
+"""The characters of a memory that are quoted in a reply about something else."""
+QUERY_CHARACTERS = limits.QUERY_BYTES // 8
+"""How much of a text is searched for. At four bytes a character, it is half of a query's limit."""
 
 
 def on(store: Store, caller: Caller, text: str, least: float, limit: int) -> Found:
-    """It spends nothing. `given` does that, for those that make it into the reply."""
-    asked = text[: limits.QUERY_BYTES // 8].encode(errors="replace").decode()
+    """The memories whose match with `text` is at least `least`, best first.
+
+    No use is counted. `given` does that, for those that make it into the reply.
+    """
+    # A lone surrogate would make the query invalid.
+    asked = text[:QUERY_CHARACTERS].encode(errors="replace").decode()
     query = Query(asked, scope=Scope(here=True), limit=limit, explain=True)
     found = store.search(replace(caller, read_only=True), query)
     return replace(found, hits=[hit for hit in found.hits if match(hit) >= least])
 
 
 def without_recalled(text: str) -> str:
+    """The text without the blocks that hooks put into it, so that no note recalls itself."""
     return re.sub(rf"(?s)<{RECALLED}\b.*?(?:</{RECALLED}>|\Z)", "", text)
 
 
 def match(hit: Hit) -> float:
-    """A correction counts as what it corrects."""
+    """How well the memory itself matches. A correction gets the score of what it corrects."""
     return sum(hit.parts.get(name, 0) for name in (*OWN_PARTS, "correction"))
 
 
 def given(store: Store, caller: Caller, records: Sequence[Record]) -> list[Record]:
-    """Spend a use of those with a `usage` condition, and leave out any that has none left."""
+    """Spend a use of each record with a `usage` condition, and leave out any that has none left.
+
+    A caller that may only read spends nothing, and so just learns which are left.
+    """
     limited = [each.id for each in records if each.uses_left is not None]
-    kept = {*store.claim(caller, limited)} if limited else set()
-    return [each for each in records if each.uses_left is None or each.id in kept]
+    claimed = set(store.claim(caller, limited)) if limited else set()
+    return [each for each in records if each.uses_left is None or each.id in claimed]
 
 
 def brief(record: Record, text: str | None = None) -> dict[str, Any]:
+    """A memory as short JSON: the start of its text, and the marks that say how far to trust it."""
     body = record.body
-    marks = {
-        "by": record.author or (body.written_by == Writer.AGENT and body.written_by),
-        "anchored": body.anchored,
-        "disputed": body.disputed,
-        "stale": bool(record.stale),
-        "stale_because": record.stale and summary(record.stale),
-    }
     shape = {"id": record.id, "kind": body.kind, "content": summary(text or body.text, LONGEST)}
-    return shape | {name: value for name, value in marks.items() if value}
+    if record.author or body.written_by == Writer.AGENT:
+        shape["by"] = record.author or body.written_by
+    if body.anchored:
+        shape["anchored"] = True
+    if body.disputed:
+        shape["disputed"] = True
+    if record.stale:
+        shape["stale"] = True
+        shape["stale_because"] = summary(record.stale)
+    return shape

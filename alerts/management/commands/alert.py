@@ -1,3 +1,5 @@
+"""The command `alert`."""
+
 from argparse import Namespace
 
 from memories.cli.base import Parser, StoreCommand

@@ -1,3 +1,5 @@
+"""The command `mcp`."""
+
 import asyncio
 import contextlib
 import gc
@@ -35,15 +37,20 @@ class Command(StoreCommand):
             from mcp_bridge.toolbox import Toolbox
 
         toolbox = Toolbox(Path.cwd())
+        # It stays open: the thread that reads it may still be blocked there when the process ends.
+        lines = open(os.dup(0), "rb")  # noqa: SIM115
         try:
-            asyncio.run(Connection(toolbox, self.output).serve(open(os.dup(0), "rb")))  # noqa: SIM115
+            asyncio.run(Connection(toolbox, self.output).serve(lines))
         finally:
             toolbox.close()
 
 
 @contextlib.contextmanager
 def _quick_imports() -> Iterator[None]:
-    """The SDK defines hundreds of pydantic models, and a server validates with a dozen."""
+    """Import the SDK with no garbage collection, and build its models only when they are used.
+
+    It defines hundreds of pydantic models, and a server validates with a dozen.
+    """
     gc.disable()
     import pydantic
 

@@ -1,3 +1,5 @@
+"""The command `completion`."""
+
 from argparse import Namespace
 from typing import Any
 

@@ -1,6 +1,9 @@
+"""The command `setup`."""
+
 import re
 import sys
 from argparse import Namespace
+from collections.abc import Iterable
 from pathlib import Path
 
 from django.conf import settings
@@ -41,53 +44,75 @@ class Command(StoreCommand):
         if options.remove and not options.clients:
             raise InvalidError("Name the client to remove it from, such as --claude.")
         if options.remove:
-            self._write(list(Plan(project, []).add(options.clients).files.values()), options)
+            removal = Plan(project, command=[]).add(options.clients)
+            self._save_and_report(removal.files.values(), options)
         elif options.clients:
             self._connect(project, options)
         else:
             for name in CLIENTS:
-                for file in Plan(project, _command(), blank=True).add([name]).files.values():
-                    self._snippet(name, file)
+                for file in (
+                    Plan(project, _command_for_clients(), blank=True).add([name]).files.values()
+                ):
+                    self._print_snippet(name, file)
             self.notify(["Nothing was changed. Name a client, such as --claude, to have it done."])
 
-    def _snippet(self, client: str, file: File) -> None:
+    def _print_snippet(self, client: str, file: File) -> None:
         if self.pretty:
             self.stdout.write(f"# {CLIENTS[client].title}: {file.path}\n{file.after}\n")
         else:
             self.emit({"client": client, "file": str(file.path), "snippet": file.after})
 
     def _connect(self, project: Path | None, options: Namespace) -> None:
+        """Record the store, and write the clients' files."""
         choice = user_store.chosen()
-        target, config = user_store.target_of(choice), File.at(user_config.path())
-        plan = Plan(project, _command(), str(target)).add(options.clients)
-        if (before := user_config.read()) != choice:
+        target = user_store.target_of(choice)
+        config = File.at(user_config.path())
+        # The plan comes first: if any client's file is unreadable, nothing has been written yet.
+        plan = Plan(project, _command_for_clients(), str(target)).add(options.clients)
+        recorded = user_config.read()
+        if recorded != choice:
             config.after = choice.as_text()
         if not options.dry_run:
-            store = open_at(self.caller, target)
-            if isinstance(target, Server):
-                store.status(self.caller)
-            if config.before != config.after:
-                config.save(0o600)
-                config.path.chmod(0o600)
-        self._write([config], options, save=False)
-        self._write(list(plan.files.values()), options)
-        if before != Saved() and str(old := user_store.target_of(before)) != str(target):
-            name = "a PostgreSQL database" if isinstance(old, str) else old
-            self.notify([f"This store takes the place of {name}, in all of your projects."])
+            self._record_store(target, config)
+        self._report(config, options)
+        self._save_and_report(plan.files.values(), options)
+        if recorded != Saved():
+            self._say_if_replaced(user_store.target_of(recorded), target)
         self._offer_import(target, options)
         if not options.dry_run:
             self._fetch_model()
-            self.notify([each for name in options.clients if (each := CLIENTS[name].then)])
+            steps = [CLIENTS[name].next_step for name in options.clients]
+            self.notify([step for step in steps if step])
 
-    def _write(self, files: list[File], options: Namespace, *, save: bool = True) -> None:
+    def _record_store(self, target: Path | str | Server, config: File) -> None:
+        """Save the user's config, once the store has been seen to work."""
+        store = open_at(self.caller, target)
+        if isinstance(target, Server):
+            store.status(self.caller)
+        if config.before != config.after:
+            # It may hold a token. `save` keeps the mode of a file that exists, hence the chmod.
+            config.save(0o600)
+            config.path.chmod(0o600)
+
+    def _say_if_replaced(self, old: Path | str | Server, new: Path | str | Server) -> None:
+        if str(old) != str(new):
+            # A database's URL may hold a password.
+            name = "a PostgreSQL database" if isinstance(old, str) else old
+            self.notify([f"This store takes the place of {name}, in all of your projects."])
+
+    def _save_and_report(self, files: Iterable[File], options: Namespace) -> None:
         for file in files:
-            if save and not options.dry_run and file.before != file.after:
+            if not options.dry_run and file.before != file.after:
                 file.save()
-            if file.before is not None or file.after is not None:
-                dry = {"dry_run": True} if options.dry_run else {}
-                self.emit({"file": str(file.path), "action": file.action, **dry})
+            self._report(file, options)
+
+    def _report(self, file: File, options: Namespace) -> None:
+        if file.before is not None or file.after is not None:
+            dry = {"dry_run": True} if options.dry_run else {}
+            self.emit({"file": str(file.path), "action": file.action, **dry})
 
     def _offer_import(self, target: Path | str | Server, options: Namespace) -> None:
+        """Move the project's own store into the user's, if it has one and the user agrees."""
         own = own_store(self.caller)
         if not own or (isinstance(target, Path) and own.resolve() == target.resolve()):
             return
@@ -106,6 +131,7 @@ class Command(StoreCommand):
             self.notify([f"This project keeps its own store, {own}; add --import to take it in."])
 
     def _fetch_model(self) -> None:
+        """Download the model now, so that an agent's first call need not wait for it."""
         try:
             if not embedder.provider().switched_off:
                 embedder.provider().get(insist=True)
@@ -113,12 +139,16 @@ class Command(StoreCommand):
             self.notify([f"Searches go by keyword for now: {error}. `mii-memory reindex` retries."])
 
 
-def _command() -> list[str]:
+def _command_for_clients() -> list[str]:
+    """The words that start this program in a client's config."""
     source = settings.EMBEDDINGS
     if "://" in source and re.search("[@?]", source):
         raise InvalidError(
             "That --embeddings address may hold a secret, and would be written into the clients'"
             " files; give the key in MII_MEMORY_EMBEDDINGS_KEY."
         )
-    named = str(Path(source).absolute()) if source and Path(source).exists() else source
-    return [*own_command(), *(["--embeddings", named] if named else [])]
+    if not source:
+        return own_command()
+    if Path(source).exists():
+        source = str(Path(source).absolute())
+    return [*own_command(), "--embeddings", source]
