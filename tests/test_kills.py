@@ -89,7 +89,7 @@ class Job:
         # Most steps are rows inside one transaction. What is at stake changes at the others.
         edges = [n for n in work if re.match("'(BEGIN|COMMIT|FILE)", self.steps[n])]
         chance = random.Random(" ".join(self.arguments))
-        points = {chance.choice(work), *chance.sample(edges, 2), edges[-1]}
+        points = {chance.choice(work), *chance.sample(edges, min(2, len(edges))), edges[-1]}
         for point in sorted(points):
             self.start_over()
             killed = self.run(kill_at=point)
