@@ -13,9 +13,13 @@ RESTATEMENT = 0.6  # the other with a value swapped
 SIMILAR = 0.72  # similar, whatever its words
 
 NEAR_TIE = 0.1
+"""Two scores that are at most this far apart count as a tie."""
 LONGEST_STATEMENT = 400
+"""Only so many characters of a memory are read."""
 FEW_WORDS = 2
+"""How many words a restatement may swap, or a change may add to the subject."""
 MOST_COMPARED = 50
+"""Only so many of a search's best hits are compared with each other."""
 
 _CHANGED = (
     "moved|switched|migrated|changed|upgraded|downgraded|renamed|replaced|replaces|raised|lowered"
@@ -25,10 +29,12 @@ _SAYS_CHANGE = re.compile(
     rf"\b(?:(?!went)(?:{_CHANGED})|went from|now|no longer|any ?more|instead|rather than|actually"
     r"|correction|(?:don't|do not|never) use)\b"
 )
+# The word or two that a statement gives up, such as "npm" in "instead of npm".
 _OLD_VALUE = re.compile(
     r"\b(?:from|no longer|instead of|rather than|replace[ds]|stopped|dropped|(?:n't|not|never) use)"
     r"((?: \S+){1,2})"
 )
+# The word or two that it takes up, such as "pnpm" in "moved to pnpm".
 _NEW_VALUE = re.compile(r"(?<= )(?:to|by|with|uses?|using|now)((?: (?!(?:in|for|on|at) )\S+){1,2})")
 _REASON = re.compile(r"\b(?:because|since|so that)\b.*")
 # Words that do not say what a statement is about.
@@ -43,6 +49,8 @@ _LIGHT = frozenset(
 
 @dataclass(frozen=True)
 class Statement:
+    """What the English wording of a memory shows. Each property is worked out once."""
+
     text: str
 
     @cached_property
@@ -53,6 +61,7 @@ class Statement:
 
     @cached_property
     def words(self) -> frozenset[str]:
+        """The keywords that say what it is about."""
         return _words(self.prose)
 
     @cached_property
@@ -61,6 +70,7 @@ class Statement:
 
     @cached_property
     def given_up(self) -> frozenset[str]:
+        """The keywords of what it says is no longer so."""
         return _words(" ".join(_OLD_VALUE.findall(self.prose)))
 
     @cached_property
@@ -70,9 +80,11 @@ class Statement:
 
     @cached_property
     def spelling(self) -> frozenset[str]:
+        """Its words as they are typed, which are cheaper to get than keywords."""
         return frozenset(self.prose.split())
 
     def restates(self, old: "Statement") -> bool:
+        """Whether it is one short line that says the same as `old` but for a word or two."""
         if len(self.text) > LONGEST_STATEMENT or "\n" in self.text:
             return False
         # Most pairs are told apart here, before the costlier analysis.
@@ -97,7 +109,7 @@ def corrects(
 
 
 def _singled_out(old: Statement, new: Statement, query: Set[str]) -> bool:
-    """A word that only the older one has, such as "staging", shows which of the two is meant."""
+    """Whether the query has a word that only the older one has, such as "staging"."""
     return any(word in old.words and word not in new.words for word in query)
 
 

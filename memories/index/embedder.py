@@ -14,19 +14,23 @@ from weights.provider import Provider
 if TYPE_CHECKING:
     from weights.encoder import Encoder
 
+# One provider for each choice of settings, so that a process loads its model once.
 _provider = cache(Provider)
 
 
 class OtherModelError(ModelError):
+    """The store's vectors were made by a model other than this process's."""
+
     pass
 
 
 def provider() -> Provider:
+    """What loads the model that the settings name."""
     return _provider(settings.EMBEDDINGS, settings.EMBEDDINGS_MODEL, settings.EMBEDDINGS_KEY)
 
 
 def encoder() -> "Encoder":
-    """The model, unless another one made this store's vectors."""
+    """Load the model. Raises OtherModelError if another one made this store's vectors."""
     loaded, state = provider().get(), IndexState.current()
     if state.model and not state.made_by(loaded):
         raise OtherModelError(
@@ -38,7 +42,7 @@ def encoder() -> "Encoder":
 
 @contextlib.contextmanager
 def optional(notices: list[str], *, searching: bool = False) -> Iterator[None]:
-    """Work that is left undone if the model fails, with a notice that says why."""
+    """Skip the rest of the `with` block if the model fails, and add a notice that says why."""
     try:
         yield
     except ModelError as error:

@@ -37,10 +37,11 @@ from memories.text import times
 Mask = NDArray[np.bool_]
 
 CODES = {name: code for code, name in enumerate(STANDINGS, 1)}
-"""0 stands for no memory, or one that the caller may not see."""
+"""The number that the arrays hold for each state. 0 is no memory, or one hidden from the caller."""
 KINDS = {kind.value: code for code, kind in enumerate(Kind)}
 EPOCH, MICROSECOND = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
 
+# Times are in microseconds. `starts` and `ends` are those of `expirations.window`.
 _COLUMNS = {
     "shelf": np.intp,
     "tag_set": np.intp,
@@ -77,7 +78,10 @@ class _Row(NamedTuple):
 
 
 def _select() -> str:
-    """Plain SQL, since a new process reads every memory: the ORM takes several times as long."""
+    """The query for every memory's `_Row` and its expiration.
+
+    Plain SQL, since a new process reads every memory: the ORM takes several times as long.
+    """
     backend = database.backend()
     columns = [f"m.{name}" for name in _Row._fields]
     columns[-2:] = map(backend.AS_TEXT.format, columns[-2:])
@@ -88,6 +92,8 @@ def _select() -> str:
 
 
 class FacetArrays:
+    """The columns of every memory, whoever may see it, read as `arrays["state"][ids]`."""
+
     def __init__(self, generation: int) -> None:
         self.generation = generation
         self.sequence = self.events = -1
@@ -96,11 +102,13 @@ class FacetArrays:
         self.scopes: dict[int, tuple[str, str]] = {}
         """The mode and reference of each shelf."""
         self.named: dict[int, tuple[NamedFile, ...]] = {}
+        """The files that each memory names, for those that name any."""
         self.tags: dict[str, int] = {}
+        """The number of each tag."""
         self.tag_sets: dict[str, int] = {}
         """Memories with the same list of tags share a number."""
         self.links = np.zeros((2, 0), np.intp)
-        """Tag sets, above the tags in them."""
+        """A column for each tag of each set: the set's number in row 0, and the tag's in row 1."""
         self._shelves: dict[tuple[Any, ...], int] = {}
         self._columns: dict[str, NDArray[Any]] = {
             name: np.zeros(1, kind) for name, kind in _COLUMNS.items()
@@ -110,13 +118,17 @@ class FacetArrays:
         return self._columns[column][: self.size]
 
     def can_follow(self, generation: int, sequence: int, events: int) -> bool:
+        """Whether `catch_up` is enough. After a rebuild or a purge, all must be read again."""
         if generation != self.generation or sequence < self.sequence:
             return False
         since = Event.objects.filter(number__gt=self.events)
         return events == self.events or not since.filter(action="purge").exists()
 
     def catch_up(self, sequence: int, events: int) -> None:
-        """Every change to a memory, and its last use, moves the sequence of its passages."""
+        """Read the memories that changed since the last call.
+
+        Every change to a memory, and its last use, moves the sequence of its passages.
+        """
         if sequence == self.sequence:
             return
         new_shelves = Shelf.objects.filter(id__gt=max(self.scopes, default=0))
@@ -128,10 +140,10 @@ class FacetArrays:
         changed = "WHERE m.id IN (SELECT document FROM memories_passage WHERE sequence > ?)"
         query = (_select(),) if self.sequence < 0 else (f"{_select()} {changed}", self.sequence)
         for found in batches(20_000, *query):
-            self._take(found)
+            self._put_rows(found)
         self.sequence, self.events = sequence, events
 
-    def _take(self, found: Sequence[tuple[Any, ...]]) -> None:
+    def _put_rows(self, found: Sequence[tuple[Any, ...]]) -> None:
         """Put these rows of `_select` into the arrays."""
         own = len(_Row._fields)
         rows = [_Row._make(each[:own]) for each in found]
@@ -158,14 +170,18 @@ class FacetArrays:
                 self.named.pop(row.id, None)
 
     def _learn_tags(self, lists: Iterable[str]) -> None:
+        """Give a number to each new list of tags, which comes as JSON, and to each new tag."""
         links = []
         for text in dict.fromkeys(lists).keys() - self.tag_sets.keys():
             number = self.tag_sets[text] = len(self.tag_sets)
-            links += [(number, self.tags.setdefault(t, len(self.tags))) for t in json.loads(text)]
+            for tag in json.loads(text):
+                tag_number = self.tags.setdefault(tag, len(self.tags))
+                links.append((number, tag_number))
         if links:
             self.links = np.hstack([self.links, np.array(links).T])
 
     def _make_room(self, size: int) -> None:
+        """Grow the arrays to hold `size` places, with a quarter to spare."""
         for name, column in self._columns.items():
             if size > len(column):
                 self._columns[name] = np.pad(column, (0, size + size // 4 - len(column)))
@@ -173,10 +189,11 @@ class FacetArrays:
 
 
 class CallerView:
-    """The arrays as one caller sees it at one moment."""
+    """The arrays as one caller sees them at one moment. A mask has a place for each memory id."""
 
     def __init__(self, arrays: FacetArrays, caller: Caller, now: datetime) -> None:
         self.arrays = arrays
+        # Multiplying by the mask gives the code 0 to what the caller may not see.
         self.states = arrays["state"] * self.on(shelves.within(caller, Scope()))
         moment, live = microseconds(now), self.states == CODES[State.LIVE]
         hidden = live & ((arrays["starts"] > moment) | (arrays["ends"] <= moment))
@@ -186,6 +203,7 @@ class CallerView:
         self.states[hidden] = CODES[EXPIRED]
 
     def on(self, shelf_ids: Sequence[int]) -> Mask:
+        """The memories that are on one of these shelves."""
         wanted = np.zeros(max(shelf_ids, default=0) + 2, bool)
         wanted[shelf_ids] = True
         return wanted.take(self.arrays["shelf"], mode="clip")
@@ -228,13 +246,14 @@ class CallerView:
                 yield (*self.arrays.scopes[shelf], count)
 
     def tag_counts(self, mask: Mask) -> dict[str, int]:
-        """In name order."""
+        """How many of the masked memories have each tag, in name order and without zeros."""
         arrays = self.arrays
         by_set = np.bincount(arrays["tag_set"][mask], minlength=len(arrays.tag_sets))
         counts = np.bincount(arrays.links[1], by_set[arrays.links[0]]).astype(int).tolist()
         return dict(sorted(each for each in zip(arrays.tags, counts, strict=True) if each[1]))
 
     def newest(self, mask: Mask, count: int) -> list[int]:
+        """The ids of the `count` newest of the masked memories, newest first."""
         ids = np.flatnonzero(mask)
         created = self.arrays["created"][ids]
         if count < len(ids):
@@ -268,7 +287,10 @@ _arrays: FacetArrays | None = None
 
 @contextlib.contextmanager
 def seen_by(caller: Caller) -> Iterator[CallerView]:
-    """Inside a read transaction that sees the same moment. Never call this while writing."""
+    """The caller's view of the store as it is now, inside a read transaction of the same moment.
+
+    Never call this while writing.
+    """
     global _arrays  # noqa: PLW0603 (one copy a process, like the search index)
     with _lock, reading():
         [(generation, *marks)] = execute(

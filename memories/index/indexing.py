@@ -22,6 +22,7 @@ from weights import ModelError
 from weights.encoder import Encoder
 
 BATCH = 128
+"""How many memories are indexed in one transaction."""
 SMALL_BATCH = 16
 """For vectors that are made in passing, so that a deadline is not overshot by much."""
 
@@ -30,6 +31,8 @@ Progress = Callable[[int, int], None]
 
 
 class Filled(NamedTuple):
+    """How far `fill_for` came."""
+
     waiting: int
     """How many memories still lack vectors."""
     stopped: bool
@@ -37,7 +40,10 @@ class Filled(NamedTuple):
 
 
 def prepare(bodies: Sequence[Body], notices: list[str]) -> Vectors | None:
-    """Run the model, if it can be. Never call this inside a write transaction."""
+    """Make the vectors of these bodies, or return None if the model fails.
+
+    Never call this inside a write transaction, which would hold the lock while the model runs.
+    """
     with embedder.optional(notices):
         return _embed(embedder.encoder(), bodies) if bodies else None
     return None
@@ -46,7 +52,7 @@ def prepare(bodies: Sequence[Body], notices: list[str]) -> Vectors | None:
 def start(
     pool: Executor, bodies: Sequence[Body], notices: list[str]
 ) -> Callable[[], Vectors | None]:
-    """As `prepare`, on the pool. Returns what waits for the result."""
+    """Start `prepare` on the pool. Returns a function that waits for its result."""
     running = None
     with embedder.optional(notices):
         running = pool.submit(_embed, embedder.encoder(), bodies) if bodies else None
@@ -60,6 +66,7 @@ def start(
 
 
 def put(memories: Sequence[Memory], prepared: Vectors | None = None) -> None:
+    """Index these memories as they are now, inside the caller's write transaction."""
     placed = zip(memories, shelves.holding(memories), strict=True)
     writer.put([_document(memory, shelf) for memory, shelf in placed], prepared)
 
@@ -81,7 +88,7 @@ def fill_for(encoder: Encoder, seconds: float) -> Filled:
         return Filled(0, stopped=False)
     deadline, stopped = time.monotonic() + seconds, False
     try:
-        # So that the model does not run for nothing.
+        # Try the lock first, so that the model does not run for vectors that cannot be saved.
         with writing(durable=False, wait=False):
             pass
         for ids in _awaiting_vectors(SMALL_BATCH):
@@ -137,6 +144,10 @@ def reindex(progress: Progress) -> int:
 
 
 def _rebuild(encoder: Encoder | None, progress: Progress) -> int:
+    """Index every memory again, a batch at a time. Returns how many there are.
+
+    With a model, `resume_after` records each finished batch, so that an interrupted run can go on.
+    """
     with writing():
         state = IndexState.current()
         if encoder and not state.made_by(encoder):
@@ -177,6 +188,7 @@ def _refresh(ids: Sequence[int], encoder: Encoder | None, *, wait: bool = True) 
 
 
 def _document(memory: Memory, shelf: int) -> Document:
+    """A memory as the index sees it. One that is not live is indexed, but never visible."""
     live = memory.state == State.LIVE
     visible = expirations.window(memory.expiry, memory.usage_count) if live else expirations.NEVER
     return Document(

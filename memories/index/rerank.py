@@ -25,13 +25,17 @@ MOST_EMBEDDED = 500
 """A search of the past runs the model on at most so many earlier texts."""
 
 Asked = tuple[Encoder, Embedding]
+"""The model, and what it made of the query."""
 
 
 @dataclass
 class Candidate:
+    """A memory that a search may return, with the parts of its score."""
+
     record: Record
     parts: dict[str, float]
     position: int = 0
+    """Which of its passages matched best."""
     related: bool = True
 
     @property
@@ -39,6 +43,7 @@ class Candidate:
         return sum(self.parts.values())
 
     def hit(self, *, searched: bool, explain: bool) -> Hit:
+        """The hit to return. After a search, a long memory's has the passage that matched."""
         content, passage = self.record.body.text, None
         if searched and len(spans := passages.split(content)) > 1:
             passage = content[slice(*spans[min(self.position, len(spans) - 1)])].strip()
@@ -46,7 +51,10 @@ class Candidate:
 
 
 def embed(text: str, notices: list[str], fill_seconds: float) -> Asked | None:
-    """First spends up to `fill_seconds` on memories that have no vectors yet."""
+    """Run the model on a query. If it fails, add a notice and return None.
+
+    First spends up to `fill_seconds` on memories that have no vectors yet.
+    """
     with embedder.optional(notices, searching=True):
         encoder = embedder.encoder()
         if waiting := indexing.fill_for(encoder, fill_seconds).waiting:
@@ -129,7 +137,10 @@ def _ranked(
 
 
 def _verdict(record: Record) -> float:
-    """An agent's counts half. Only the last one counts, so they cannot add up."""
+    """The part of a score that comes from being confirmed or disputed.
+
+    An agent's counts half. Only the last one counts, so they cannot add up.
+    """
     if not (verdict := record.body.verdict):
         return 0
     share = 1 if verdict.by == Writer.PERSON else 0.5
@@ -149,6 +160,7 @@ def _embed_again(text: str, asked: Asked | None, records: Sequence[Record]) -> V
 
 
 def _document(record: Record) -> Document:
+    """An earlier text as a document. A search of the past picks by id, so any shelf will do."""
     body = record.body
     return Document(record.id, body.text, body.tags, 0, body.created_at.timestamp())
 
@@ -159,6 +171,7 @@ def _lift_corrections(ranked: Sequence[Candidate], vectors: Floats, text: str) -
     by_age = sorted(
         range(len(vectors)), key=lambda at: (ranked[at].record.stated_at, ranked[at].record.id)
     )
+    # The lower triangle has each pair once, with the newer memory as its row.
     cosines = np.tril(vectors[by_age] @ vectors[by_age].T, -1)
     terms = frozenset(query_terms(text))
     candidates = [ranked[at] for at in by_age]
@@ -179,12 +192,16 @@ def _lift_corrections(ranked: Sequence[Candidate], vectors: Floats, text: str) -
 
 
 def _comparable(new: Candidate, old: Candidate) -> bool:
-    """What holds in one workspace or session says nothing about another."""
-    first, second = new.record.body, old.record.body
+    """Whether `new` may correct `old` at all, whatever the two say.
+
+    A disputed memory corrects nothing, and only a person's corrects an anchor. What holds in one
+    workspace or session says nothing about another, and no correction undoes a negative tag.
+    """
+    newer_body, older_body = new.record.body, old.record.body
     return (
         old.related
-        and not first.disputed
-        and (first.written_by == Writer.PERSON or not second.anchored)
-        and (first.mode != second.mode or first.mode_ref == second.mode_ref)
+        and not newer_body.disputed
+        and (newer_body.written_by == Writer.PERSON or not older_body.anchored)
+        and (newer_body.mode != older_body.mode or newer_body.mode_ref == older_body.mode_ref)
         and new.parts["negative_tags"] >= old.parts["negative_tags"]
     )

@@ -13,11 +13,15 @@ from memories.records import Body, Scope
 from memories.signals import store_replaced
 
 KEY = ("session", "mode", "workspace_id", "owner", "visibility")
+"""The fields that a memory shares with its shelf."""
 
 
 def within(caller: Caller, scope: Scope) -> list[int]:
-    # What a reference means is up to the client, and so is part of the question.
-    meant = caller.client and scope.reference and caller.workspace_for(scope.reference)
+    """The shelves in this scope that the caller may see."""
+    # A team's client decides which workspace a reference means, so that is part of the cache key.
+    meant = None
+    if caller.client and scope.reference:
+        meant = caller.workspace_for(scope.reference)
     return _within(caller, scope, (_edition(), meant))
 
 
@@ -46,7 +50,10 @@ def _number(key: tuple[Any, ...]) -> int:
 
 
 def _edition() -> object:
-    """Shelves never change, so an answer holds until one is added or the index is rebuilt."""
+    """A cache key that changes whenever a cached list of shelves may be out of date.
+
+    Shelves never change, so an answer holds until one is added or the index is rebuilt.
+    """
     return execute(
         "SELECT generation, (SELECT max(id) FROM memories_shelf) FROM memories_indexstate"
     )[0]

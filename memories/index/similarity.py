@@ -1,4 +1,4 @@
-"""How one memory stands to another that is near it."""
+"""Telling whether a memory repeats, extends or contradicts another that is near it."""
 
 import re
 from dataclasses import dataclass
@@ -14,10 +14,15 @@ from memories.search.documents import Request
 from memories.storage import load
 
 MOST_SIMILAR = 5
+"""How many similar memories a save reports at most."""
 SAME_MEANING = 0.88
+"""From this cosine on, two texts may be repeats."""
 SAME_WORDS = 0.8
+"""From this share of common keywords on, two texts may be repeats."""
 PARAPHRASE = 0.92
+"""The cosine that a repeat needs to stand for another that is worded differently."""
 
+# Words that make the order matter: "A before B" is not "B before A".
 _ORDERING = re.compile(r"\b(?:before|after|until|over|under|than|instead|from|into|only)\b")
 _NUMBER = re.compile(
     r"[-<>=≤≥]{0,3}\d+(?:[.,:]\d+)*|\b(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven"
@@ -33,6 +38,8 @@ _NEGATION = re.compile(
 
 @dataclass(frozen=True)
 class Wording:
+    """The keywords, numbers and negations of a text. Each is worked out once."""
+
     text: str
 
     @cached_property
@@ -51,6 +58,7 @@ class Wording:
         return [tuple(keywords(each)[:1]) for each in after]
 
     def overlap(self, other: "Wording") -> float:
+        """The share of the two texts' keywords that both have."""
         shared = len(self.words & other.words)
         return shared / max(len(self.words) + len(other.words) - shared, 1)
 
@@ -62,38 +70,50 @@ class Wording:
         return near and (self.numbers, self.negated) == (other.numbers, other.negated)
 
     def can_stand_for(self, other: "Wording", cosine: float) -> bool:
-        """As `repeats`, for when nobody will check: a swapped word or order is a difference too."""
+        """Whether it repeats `other` so surely that nobody needs to check.
+
+        This is stricter than `repeats`: a swapped word or another order is a difference too.
+        """
         if not self.repeats(other, cosine):
             return False
-        ordering = [_ORDERING.findall(each.text.lower()) for each in (self, other)]
-        shared = self.words & other.words
-        orders = [
-            [w for w in dict.fromkeys(keywords(e.text)) if w in shared] for e in (self, other)
-        ]
-        if ordering[0] != ordering[1] or (ordering[0] and orders[0] != orders[1]):
+        ordering = _ORDERING.findall(self.text.lower())
+        if ordering != _ORDERING.findall(other.text.lower()):
             return False
+        shared = self.words & other.words
+        if ordering and self._in_order(shared) != other._in_order(shared):
+            return False
+        # One added word is harmless, and one swapped word is not. With more, the cosine decides.
         fewer, more = sorted(len(each.words - shared) for each in (self, other))
         return fewer == 0 if more < 2 else cosine >= PARAPHRASE
 
+    def _in_order(self, words: frozenset[str]) -> list[str]:
+        """These keywords, in the order in which the text first has them."""
+        return [word for word in dict.fromkeys(keywords(self.text)) if word in words]
+
 
 def relation(new: Wording, old: Wording, cosine: float) -> str | None:
-    """What `new` does to `old`, going by their words. None if they have little in common."""
+    """Say whether `new` duplicates, extends, conflicts with or only resembles `old`.
+
+    This goes by their words. It returns None if they have little in common.
+    """
     shared = new.words & old.words
     contained = len(shared) / max(min(len(new.words), len(old.words)), 1)
-    statements = [corrections.Statement(each.text) for each in (new, old)]
-    if statements[0].says_change and corrections.corrects(statements[0], statements[1], cosine):
+    new_statement, old_statement = corrections.Statement(new.text), corrections.Statement(old.text)
+    if new_statement.says_change and corrections.corrects(new_statement, old_statement, cosine):
         return "duplicates" if new.repeats(old, 0) else "conflicts"
     if cosine < corrections.RESTATEMENT and contained < 0.7 and new.text != old.text:
         return None
 
-    own, others = {*new.numbers} - {*old.numbers}, {*old.numbers} - {*new.numbers}
-    if (own and others) or (bool(new.negated) != bool(old.negated) and contained >= 0.6):
+    added_numbers = {*new.numbers} - {*old.numbers}
+    dropped_numbers = {*old.numbers} - {*new.numbers}
+    only_one_negates = bool(new.negated) != bool(old.negated)
+    if (added_numbers and dropped_numbers) or (only_one_negates and contained >= 0.6):
         return "conflicts"
     if new.words <= old.words:
         return "duplicates"
     if len(shared) >= SAME_WORDS * len(old.words) and len(new.words) > len(old.words):
         return "extends"
-    if statements[0].restates(statements[1]):
+    if new_statement.restates(old_statement):
         return "conflicts"
     return "duplicates" if new.repeats(old, cosine) else "resembles"
 
@@ -101,7 +121,8 @@ def relation(new: Wording, old: Wording, cosine: float) -> str | None:
 def similar(caller: Caller, body: Body, prepared: vectors.Vectors) -> list[tuple[Record, float]]:
     """The live memories of the same scope that the new one resembles or corrects."""
     start, stop = passages.split(body.text)[0]
-    vector = vectors.restore(prepared.by_passage[body.text[start:stop], body.tags][0])
+    opening_vector, _ = prepared.by_passage[body.text[start:stop], body.tags]
+    vector = vectors.restore(opening_vector)
     with engine.current() as index:
         if not index.state.made_by(prepared.encoder):
             return []

@@ -1,4 +1,4 @@
-"""Text to search terms. Documents and queries go through the same steps."""
+"""Turning text into search terms. Documents and queries go through the same steps."""
 
 import re
 import threading
@@ -27,15 +27,22 @@ _UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
     "\U00020000-\U0003134f"
 )
+# A letter or digit of any other script. `\w` leaves out the vowel signs of the Indic ones.
 _LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"
+# A run of unspaced script, a word (which may end as in don't, C++ or C#), or one other character.
 _TOKEN = re.compile(
     rf"(?P<run>[{_UNSPACED}]+)"
     rf"|(?P<word>{_LETTER}+(?:'[a-zA-Z]{{1,2}}\b|(?:\+\+|(?<=\b[a-zA-Z])#)(?![a-zA-Z]))?)"
     r"|(?P<symbol>[^\s\x00-\x1f\x7f])"
 )
+# Two words with a joiner between them, as in jwt.py or std::map. The second is only looked ahead
+# at, so that it can start the next pair.
 _JOINED = re.compile(r"(?<![^\W_])([^\W_]{1,64})(?=((?:[-_./@]|::?)[^\W_]{1,64}))")
+# The parts of parseHTTPRequest2: parse, HTTP, Request and 2.
 _IDENTIFIER_PART = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+|[A-Z]|\d+")
+# Combining accents, variation selectors, and invisible hyphens and joiners.
 _ACCENTS = re.compile("[\u0300-\u036f\ufe00-\ufe0f\u00ad\u200b-\u200d]")
+# Letters that Unicode does not split into a base and an accent, and the curly apostrophe.
 _PLAIN = str.maketrans("đĐøØłŁı\u2019", "dDoOlLi'")
 _LONGEST_TERM = 64
 
@@ -61,6 +68,11 @@ def query_terms(text: str) -> list[str]:
 
 
 def _analyse(text: str, *, every_character: bool) -> tuple[list[str], list[str]]:
+    """Split a text into its keywords and its fillers, which are stop words and symbols.
+
+    A script without spaces gives each pair of neighbouring characters. With `every_character` it
+    gives the single characters too, so that a query of one character finds the document.
+    """
     text = _without_accents(text)
     found: list[str] = []
     fillers: list[str] = []
@@ -90,7 +102,8 @@ def _word_terms(word: str) -> tuple[str, ...]:
         return ()
     parts = _IDENTIFIER_PART.findall(word.partition("'")[0]) if word.isascii() else []
     # Many parts mean a hash or an encoded blob, whose fragments would match by accident.
-    parts = [part.lower() for part in parts if len(part) > 1] if 1 < len(parts) < 7 else []
+    is_identifier = 1 < len(parts) < 7
+    parts = [part.lower() for part in parts if len(part) > 1] if is_identifier else []
     with _stemmer_lock:
         return tuple(_stemmer.stemWords([whole, *(p for p in parts if p not in STOP_WORDS)]))
 

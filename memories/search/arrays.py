@@ -9,9 +9,15 @@ from memories.search.lookups import Ids
 from memories.search.models import IndexState
 
 KEPT_POSTINGS = 20_000
+"""How many terms keep their list of passages in memory. The least recently used goes first."""
 
 
 class IndexArrays:
+    """The columns of every passage, read as `arrays["shelf"][ids]`.
+
+    `blocks.row_type` names the columns. The arrays have room to grow, and `size` places are in use.
+    """
+
     def __init__(self, state: IndexState) -> None:
         self.generation = state.generation
         self.sequence = state.packed
@@ -22,13 +28,13 @@ class IndexArrays:
             for name in row_type.names or ()
             if name not in {"id", "signs"}
         }
-        # A word of every passage at a time, which is the order that a scan reads them in.
+        # A row holds the same 64 signs of every passage, as a scan reads them in that order.
         self._signs = np.zeros((*row_type["signs"].shape, 0), np.uint64)
         self._postings: dict[str, Ids] = {}
 
         self._make_room(blocks.next_id() + blocks.BLOCK_SIZE)
         for first, rows in blocks.load(state):
-            self._set(slice(first, first + len(rows)), rows)
+            self._put_rows(slice(first, first + len(rows)), rows)
         self.catch_up(state)
 
     def __getitem__(self, column: str) -> blocks.Rows:
@@ -36,9 +42,11 @@ class IndexArrays:
 
     @property
     def signs(self) -> NDArray[np.uint64]:
+        """The signs of the vectors, as bits in 64-bit words. Each passage is a column."""
         return self._signs[:, : self.size]
 
     def can_follow(self, state: IndexState) -> bool:
+        """Whether `catch_up` can reach `state`. If not, the index has to be loaded afresh."""
         return state.generation == self.generation and state.sequence >= self.sequence
 
     def catch_up(self, state: IndexState) -> None:
@@ -48,7 +56,7 @@ class IndexArrays:
         size = blocks.next_id()
         self._make_room(size)
         for rows in blocks.changed_since(state, self.sequence):
-            self._set(rows["id"], rows)
+            self._put_rows(rows["id"], rows)
         if self._postings:
             self._extend_postings()
         self.size, self.sequence = size, state.sequence
@@ -69,6 +77,7 @@ class IndexArrays:
         return dict(execute(query, backend().as_list(ids)))
 
     def _extend_postings(self) -> None:
+        """Add the passages that are new since the last catch-up to the kept lists."""
         added: dict[str, list[int]] = {}
         for passage, terms in execute(
             "SELECT id, terms FROM memories_passage WHERE id >= ? ORDER BY id", self.size
@@ -78,12 +87,13 @@ class IndexArrays:
         for term, ids in added.items():
             self._postings[term] = np.append(self._postings[term], ids)
 
-    def _set(self, where: slice | Ids, rows: blocks.Rows) -> None:
+    def _put_rows(self, where: slice | Ids, rows: blocks.Rows) -> None:
         for name, column in self._columns.items():
             column[where] = rows[name]
         self._signs[:, where] = rows["signs"].T
 
     def _make_room(self, size: int) -> None:
+        """If `size` passages do not fit, move to arrays that hold twice as many."""
         if size <= self._signs.shape[1]:
             return
         # Pages of zeros cost no memory until they are written.

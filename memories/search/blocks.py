@@ -1,4 +1,7 @@
-"""Passages as numpy rows, and the blocks that hold them packed."""
+"""Passages as numpy rows, and the blocks that hold them packed.
+
+A new process loads the blocks, and then only the passages that changed since they were packed.
+"""
 
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -12,9 +15,11 @@ from memories.search.models import Block, IndexState
 from memories.search.vectors import sign_words
 
 BLOCK_SIZE = 256
+"""The passages in a block. Blocks are also packed again after this many changes."""
 
 Rows = NDArray[Any]
 
+# The columns of Passage that a search keeps in memory, with their numpy types.
 STORED_COLUMNS = {
     "id": "<i4",
     "document": "<i8",
@@ -30,7 +35,10 @@ STORED_COLUMNS = {
 
 @cache
 def row_type(dimensions: int) -> np.dtype[Any]:
-    """A row of zeros is never visible. `scale` brings `vector`, if any, to unit length."""
+    """The layout of one passage in a block: the stored columns, then the vector and its signs.
+
+    A row of zeros is never visible. `scale` brings `vector`, if any, to unit length.
+    """
     signs = ("signs", "<u8", ((dimensions + 63) // 64,))
     return np.dtype(
         [*STORED_COLUMNS.items(), ("scale", "<f4"), signs, ("vector", "i1", (dimensions,))]
@@ -38,6 +46,7 @@ def row_type(dimensions: int) -> np.dtype[Any]:
 
 
 def changed_since(state: IndexState, sequence: int) -> Iterator[Rows]:
+    """The passages that were added, changed or removed after `sequence`, in batches."""
     columns = ", ".join(f"coalesce({name}, 0)" for name in STORED_COLUMNS)
     query = f"SELECT {columns}, vector FROM memories_passage WHERE sequence > ?"
     for found in batches(8 * BLOCK_SIZE, query, sequence):
@@ -45,7 +54,10 @@ def changed_since(state: IndexState, sequence: int) -> Iterator[Rows]:
 
 
 def as_rows(found: Sequence[tuple[Any, ...]], dimensions: int) -> Rows:
-    """From tuples of the stored columns and the vector."""
+    """Make rows from tuples that hold the stored columns and then the vector.
+
+    A passage without a vector of the right length gets zeros, and a `scale` of 0.
+    """
     rows = np.array([(*row[:-1], 0, 0, 0) for row in found], row_type(dimensions))
     if dimensions:
         blank = bytes(dimensions)
@@ -65,6 +77,7 @@ def load(state: IndexState) -> Iterator[tuple[int, Rows]]:
 
 
 def next_id() -> int:
+    """The id that the next new passage gets."""
     return int(execute("SELECT coalesce(max(id), 0) + 1 FROM memories_passage")[0][0])
 
 

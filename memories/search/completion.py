@@ -9,7 +9,9 @@ from memories.search.arrays import IndexArrays
 from memories.search.documents import Request
 
 MOST_WORDS = 4
+"""How many completions are added to the query."""
 SAMPLE = 40
+"""How many of the last matching passages give the documents that completions come from."""
 LONGEST_ENDING = 5
 """A stem is at most this much shorter than the beginning of its word."""
 
@@ -25,9 +27,11 @@ def unfinished(arrays: IndexArrays, request: Request) -> tuple[str, list[int]]:
         return "", []
 
     typed = last[0].lower()
+    # The index holds stems, and what is typed may already be longer than its word's stem.
     stems = (typed[:end] for end in range(max(4, len(typed) - LONGEST_ENDING), len(typed)))
     ids = lookups.current().holding(list(stems), prefix=typed)
-    return typed, arrays["document"][ids[mask[ids]][-SAMPLE:]].tolist()
+    visible_ids = ids[mask[ids]]
+    return typed, arrays["document"][visible_ids[-SAMPLE:]].tolist()
 
 
 def completed(text: str, typed: str, samples: list[str]) -> str:

@@ -14,10 +14,11 @@ FADE_BEFORE = 2.5 * DAY
 FADE_AFTER = 7 * DAY
 
 _MONTHS = "january february march april may june july august september october november december"
-_NUMBERS = {name[:3]: number for number, name in enumerate(_MONTHS.split(), 1)}
-_MONTH = rf"(?P<month>{_MONTHS.replace(' ', '|')}|(?:{'|'.join(_NUMBERS)}|sept)\.?)"
+_MONTH_NUMBERS = {name[:3]: number for number, name in enumerate(_MONTHS.split(), 1)}
+_MONTH = rf"(?P<month>{_MONTHS.replace(' ', '|')}|(?:{'|'.join(_MONTH_NUMBERS)}|sept)\.?)"
 _DAY = r"(?P<day>[0-3]?[0-9])(?:st|nd|rd|th)?"
 _YEAR = r"(?P<year>(?:19|20)[0-9]{2})"
+# The first pattern that matches counts, so the more exact ones come first.
 _CALENDAR = [
     re.compile(rf"\b{pattern}(?!\w)")
     for pattern in (
@@ -45,6 +46,7 @@ def nearness(text: str, written_at: NDArray[np.float64], now: float) -> NDArray[
 
 
 def _spans(text: str, written_at: NDArray[np.float64], now: float) -> list[tuple[float, float]]:
+    """The start and end, in Unix time, of each span that the text may mean."""
     if found := _calendar_date(text):
         parts = found.groupdict()
         # With no year, every year that anything was written in.
@@ -60,15 +62,25 @@ def _spans(text: str, written_at: NDArray[np.float64], now: float) -> list[tuple
 
 @lru_cache(maxsize=8)
 def _calendar_date(text: str) -> re.Match[str] | None:
-    return next(filter(None, (pattern.search(text) for pattern in _CALENDAR)), None)
+    """Find a date in the text. It is cached, since one search asks several times."""
+    for pattern in _CALENDAR:
+        if found := pattern.search(text):
+            return found
+    return None
 
 
 def _span(year: int, month: str | None, day: str | None) -> tuple[float, float] | None:
+    """The start and end of a day, a month or a year. None if there is no such date."""
+    if day:
+        days = 1
+    elif month:
+        days = 31
+    else:
+        days = 366
     try:
-        start = datetime(
-            year, _NUMBERS.get((month or "")[:3]) or int(month or 1), int(day or 1), tzinfo=UTC
-        )
-        end = start + timedelta(days=1 if day else 31 if month else 366)
+        month_number = _MONTH_NUMBERS.get((month or "")[:3]) or int(month or 1)
+        start = datetime(year, month_number, int(day or 1), tzinfo=UTC)
+        end = start + timedelta(days=days)
     except (ValueError, OverflowError):
         return None
     return start.timestamp(), end.timestamp()

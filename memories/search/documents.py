@@ -8,19 +8,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 FOREVER = 1e15
+"""A Unix time later than any date."""
 
-# Flags of a passage.
+# The bits of a passage's flags: it is part of a narrative, and it ends in a question mark.
 NARRATIVE = 1
 QUESTION = 2
 
 
 @dataclass(frozen=True)
 class Document:
+    """A text to index. For a memory, the labels are its tags and a narrative is a session."""
+
     id: int
     text: str
     labels: tuple[str, ...]
     shelf: int
-    """Searches choose whole shelves."""
+    """The number of its group. A search chooses which shelves to look at."""
     written_at: float
     narrative: bool = False
     """Whether its shelf reads as a story, in which neighbours explain each other."""
@@ -30,13 +33,17 @@ class Document:
 
 @dataclass(frozen=True)
 class Request:
+    """A query, and the filters that say which documents it may find."""
+
     text: str
     shelves: Sequence[int]
     now: float
     wanted: int
     """How many documents the caller may use."""
     labels: Sequence[str] = ()
+    """A document must have all of these."""
     demoted_labels: Sequence[str] = ()
+    """A document ranks lower for each of these that it has."""
     excluded: Collection[int] = ()
     among: NDArray[np.bool_] | None = None
     """Replaces shelves and times: for each document id, whether to search it. It ends in False."""

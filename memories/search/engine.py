@@ -17,10 +17,13 @@ from memories.signals import store_replaced
 from weights.encoder import Embedding, Floats
 
 KEPT_INDEXES = 8
+"""How many databases' indexes a process keeps in memory."""
 
 
 @dataclass(frozen=True)
 class Match:
+    """A document that a search found, with the parts that add up to its score."""
+
     document: int
     position: int
     """Which of its passages matched best."""
@@ -31,6 +34,8 @@ class Match:
 
 
 class Engine:
+    """Searches one state of the index. Get one from `current`."""
+
     def __init__(self, state: IndexState, arrays: IndexArrays) -> None:
         self.state = state
         self.arrays = arrays
@@ -48,12 +53,15 @@ class Engine:
         related = pool.signals.related | bool(request.labels)
 
         # The opening passage speaks for a document's topic, but the closest one is shown.
+        # The best passages come last, so that each overwrites its document's worse ones.
         closest = np.argsort(scores - parts["later_passage"], kind="stable")
         shown = dict(
             zip(documents[closest].tolist(), pool.signals.position[closest].tolist(), strict=True)
         )
+        # The last key counts most: related ones first, then by score, then the highest id.
         order = np.lexsort((-documents, -scores, ~related))
-        best = order[np.sort(np.unique(documents[order], return_index=True)[1])][: request.wanted]
+        _, first_of_each_document = np.unique(documents[order], return_index=True)
+        best = order[np.sort(first_of_each_document)][: request.wanted]
         vectors = arrays["vector"][ids[best]] * arrays["scale"][ids[best], None]
         return [
             Match(
@@ -76,6 +84,7 @@ class Engine:
         """The documents whose opening is nearest to `vector`, with their cosines, nearest first."""
         arrays = self.arrays
         mask = shortlist.visible(arrays, request) & (arrays["position"] == 0)
+        # Signs only estimate the cosine, so more are fetched than are wanted.
         ids = shortlist.nearest(arrays, mask, vector, 10 * request.wanted)
         cosines = shortlist.cosines(arrays, ids, vector)
         return {
@@ -96,7 +105,7 @@ class Engine:
 
 _lock = threading.Lock()
 _loaded: dict[str, IndexArrays] = {}
-"""By the name of their database, and the last used last."""
+"""The arrays by the name of their database, with the most recently used at the end."""
 
 
 @contextlib.contextmanager
@@ -105,7 +114,8 @@ def current() -> Iterator[Engine]:
     with _lock, reading():
         state = IndexState.current()
         # If catching up fails halfway, the next search starts afresh.
-        arrays = _loaded.pop(name := backend().name(), None)
+        name = backend().name()
+        arrays = _loaded.pop(name, None)
         if arrays and arrays.can_follow(state):
             arrays.catch_up(state)
         else:

@@ -14,11 +14,15 @@ Entry = tuple[int, str]
 
 
 def current() -> "Sqlite | Postgres":
+    """The lookups of the database that is open. Both classes have the same methods."""
     return Postgres() if is_postgres() else Sqlite()
 
 
 class Sqlite:
+    """Finds keywords in an FTS5 table. It has no graph of vectors."""
+
     graph_from = float("inf")
+    """From how many passages on a search asks `nearest`, which here is never."""
 
     def holding(self, terms: Sequence[str], prefix: str = "") -> Ids:
         """In order, the passages with any of `terms`, or with one that starts with `prefix`."""
@@ -40,13 +44,15 @@ class Sqlite:
         )
 
     def compact(self) -> None:
-        """Until it is optimised, FTS5 keeps the terms of deleted rows."""
+        """Erase the terms of deleted rows, which FTS5 keeps until it is optimised."""
         execute("INSERT INTO memories_keywords (memories_keywords) VALUES ('optimize')")
 
     def rebuild(self) -> None:
+        """Make the keyword index again from the passages."""
         execute("INSERT INTO memories_keywords (memories_keywords) VALUES ('rebuild')")
 
     def is_whole(self) -> bool:
+        """Whether the keyword index agrees with the passages."""
         try:
             execute(
                 "INSERT INTO memories_keywords (memories_keywords, rank)"
@@ -69,6 +75,8 @@ class Sqlite:
 
 
 class Postgres:
+    """Finds keywords in a GIN index, and near vectors in an HNSW graph of their signs."""
+
     graph_from: float = 750_000
     """With fewer passages to choose from, scanning their signs is faster than the graph."""
     _TERMS = "array_to_tsvector(array_remove(string_to_array({}, ' '), ''))"
@@ -95,7 +103,7 @@ class Postgres:
             )
 
     def compact(self) -> None:
-        """VACUUM does that, after the transaction."""
+        """Do nothing: VACUUM erases deleted rows, after the transaction."""
 
     def rebuild(self) -> None:
         execute("DELETE FROM memories_keywords")
@@ -105,6 +113,7 @@ class Postgres:
         )
 
     def is_whole(self) -> bool:
+        """Whether each passage has its keywords and its signs, and no others are left over."""
         return not execute(
             "SELECT 1 FROM (SELECT * FROM memories_passage WHERE document IS NOT NULL) p"
             " FULL JOIN memories_keywords k ON k.passage = p.id"
@@ -119,7 +128,7 @@ class Postgres:
         )
 
     def drop_vectors(self, dimensions: int) -> None:
-        """The graph is over one length of vectors, which is that of the next model."""
+        """Empty the graph, and fit it to the length of the next model's vectors."""
         execute("DELETE FROM memories_signs")
         execute(f"ALTER TABLE memories_signs ALTER signs TYPE bit({dimensions:d})")
         execute(
@@ -143,4 +152,5 @@ class Postgres:
 
 
 def _signs(vector: NDArray[np.int8] | NDArray[np.float32]) -> str:
+    """A vector's signs as a text of 0s and 1s, which PostgreSQL reads as bits."""
     return str(((vector > 0).astype(np.uint8) + ord("0")).tobytes().decode())

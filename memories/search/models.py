@@ -1,4 +1,4 @@
-"""The index. All of it is derived, and `reindex` makes it again."""
+"""The tables of the search index. All of it is derived, and `reindex` makes it again."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -26,10 +26,12 @@ class IndexState(models.Model):
 
     @classmethod
     def current(cls) -> "IndexState":
+        """Read the row. Every search and save does, so this is plain SQL."""
         row: Any = execute(_SELECT_STATE)[0]
         return cls(*row)
 
     def made_by(self, encoder: "Encoder") -> bool:
+        """Whether the index's vectors come from this model."""
         return (self.model, self.dimensions) == (encoder.identity, encoder.dimensions)
 
 
@@ -61,10 +63,13 @@ class Passage(models.Model):
     written_at = models.FloatField()
     visible_from = models.FloatField()
     visible_until = models.FloatField()
+    # Where its text lies in the document's, and a CRC-32 of that text.
     start = models.IntegerField()
     stop = models.IntegerField()
     checksum = models.BigIntegerField()
+    # Its distinct search terms, with spaces between them.
     terms = models.TextField()
+    # As `Vectors.by_passage` holds them. Both are null until the model has run.
     vector = models.BinaryField(null=True)
     tokens = models.BinaryField(null=True)
 
@@ -84,7 +89,7 @@ class Passage(models.Model):
 
 
 class Block(models.Model):
-    """A run of passages as one array, so that a new process reads the index in a few gulps."""
+    """A run of passages as one array, so that a new process loads the index in few reads."""
 
     number = models.IntegerField(primary_key=True)
     rows = models.BinaryField()

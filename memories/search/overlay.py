@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from operator import itemgetter
 
 import numpy as np
 
@@ -14,6 +15,11 @@ from memories.search.vectors import Vectors
 
 
 class Overlay(IndexArrays):
+    """A copy of the arrays in which `documents` replace those with the same ids.
+
+    A search of the past uses it for what memories said then. Nothing is written to the database.
+    """
+
     def __init__(
         self,
         base: IndexArrays,
@@ -24,13 +30,12 @@ class Overlay(IndexArrays):
         added = [row for document in documents for row in writer.rows(document, made)]
         for number, row in enumerate(added, base.size):
             row["id"] = number
-        rows = blocks.as_rows(
-            [tuple(row[name] for name in (*blocks.STORED_COLUMNS, "vector")) for row in added],
-            state.dimensions,
-        )
+        as_tuple = itemgetter(*blocks.STORED_COLUMNS, "vector")
+        rows = blocks.as_rows([as_tuple(row) for row in added], state.dimensions)
         self.size, self._base = base.size + len(added), base
         self._columns = {name: np.concatenate([base[name], rows[name]]) for name in base._columns}
         self._signs = np.concatenate([base.signs, rows["signs"].T], axis=1)
+        # No document has the id 0, so this hides the stored passages from `Request.among`.
         replaced = np.isin(base["document"], [each.id for each in documents])
         self._columns["document"][: base.size][replaced] = 0
 

@@ -4,7 +4,9 @@ import re
 
 # Sizes are in UTF-8 bytes, which follow the token count across scripts better than characters do.
 WHOLE_TEXT = 800
+"""A text up to this size stays one passage."""
 PASSAGE = 400
+"""The size of the passages that a longer one is cut into."""
 
 # The places to cut, best first: paragraphs, sentences and lines, words.
 _BREAKS = (
@@ -17,13 +19,18 @@ Span = tuple[int, int]
 
 
 def split(text: str) -> list[Span]:
-    """Start and end offsets that cover `text` without gaps."""
+    """The start and end offsets of the passages, which cover `text` without gaps."""
     if len(text.encode()) <= WHOLE_TEXT:
         return [(0, len(text))]
     return _split(text, 0, len(text), level=0)
 
 
 def _split(text: str, start: int, end: int, level: int) -> list[Span]:
+    """Cut a part of the text at the breaks of `_BREAKS[level]`.
+
+    Neighbouring pieces are joined for as long as they fit a passage. A piece that is too long is
+    cut at the next level's breaks, and at even steps when no level is left.
+    """
     if _size(text, start, end) <= PASSAGE:
         return [(start, end)]
     if level == len(_BREAKS):

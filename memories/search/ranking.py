@@ -33,7 +33,7 @@ WEIGHTS = {
 
 # The same word in two texts comes to about this, once one side keeps only its signs.
 FULL_TOKEN_MATCH = 0.6
-# The share of a word that a passage is lent by the one so many places after it.
+# How much a word counts for a passage if the one so many places after it has the word.
 NEIGHBOURS = {-2: 1.0, -1: 1.0, 1: 0.5, 2: 0.5}
 # Below this cosine, a passage with no word of the query has nothing to do with it.
 FAR = 0.2
@@ -50,6 +50,7 @@ class Signals:
     """What is cheap to know of some passages. Each array has an item for each."""
 
     idf: Mapping[str, float]
+    """The rarity (inverse document frequency) of each term of the query."""
     has_term: NDArray[np.bool_]
     """A row for each term of `idf`."""
     keywords: Scores
@@ -59,20 +60,25 @@ class Signals:
     """Whether both it and the query have a vector."""
     date: Scores
     demotions: Scores
+    """How many of the query's demoted labels it has."""
     position: Scores
+    """Its place in its document, where 0 is the opening."""
 
     def of(self, places: NDArray[np.intp]) -> "Signals":
+        """The signals of only the passages at these places."""
         arrays = (getattr(self, each.name) for each in fields(self)[1:])
         return Signals(self.idf, *(array[..., places] for array in arrays))
 
     @property
     def term_weights(self) -> Scores:
+        """Each term's share of the query. Rare terms have more, and the shares add up to 1."""
         idf = np.array(list(self.idf.values()))
         shares: Scores = idf / idf.sum()
         return shares
 
     @property
     def related(self) -> NDArray[np.bool_]:
+        """Whether each passage shares a word with the query or is near it in meaning."""
         near: NDArray[np.bool_] = self.has_term.any(axis=0) | (self.cosine >= FAR)
         return near
 
@@ -90,7 +96,7 @@ class Pool:
 
 
 def first_pass(signals: Signals) -> Scores:
-    """The guess at a score that picks the pool."""
+    """Guess each passage's score without comparing tokens. The best guesses make the pool."""
     coverage = signals.term_weights @ signals.has_term
     guess = GUESS_FROM_WORDS * coverage + (1 - GUESS_FROM_WORDS) * signals.cosine
     parts = _parts(signals, np.where(signals.embedded, guess, coverage))
@@ -99,18 +105,27 @@ def first_pass(signals: Signals) -> Scores:
 
 
 def feedback(positive: float, negative: float) -> float:
-    """Saturates, so that no amount of recall outweighs a better match."""
+    """The part of a score that a memory's positive and negative scores give.
+
+    It saturates, so that no amount of recall outweighs a better match.
+    """
     gain, loss = max(positive, 0), max(negative, 0)
     return WEIGHTS["feedback"] * (gain / (gain + 10) - loss / (loss + 1))
 
 
 def score(pool: Pool, query: Embedding | None) -> dict[str, Scores]:
-    """The weighted parts of each passage's score."""
+    """Score the pool in full.
+
+    The weighted parts of each passage's score.
+    """
     signals = pool.signals
+    # `matches` has a row for each piece of the query and a column for each passage, and `weights`
+    # has each row's share. The pieces are the query's terms, or its tokens if the model has run.
     weights, matches = signals.term_weights, signals.has_term.astype(np.float32)
     if query is not None and (token_weights := _token_weights(query, signals.idf)).any():
         used = token_weights > 0
         by_tokens = _token_matches(query.tokens[used], pool.tokens)
+        # A passage without a vector meets every token by its share of the query's terms.
         matches = np.where(signals.embedded, by_tokens, weights @ matches)
         weights = token_weights[used] / token_weights.sum()
 
@@ -119,6 +134,7 @@ def score(pool: Pool, query: Embedding | None) -> dict[str, Scores]:
 
 
 def _parts(signals: Signals, tokens: Scores) -> dict[str, Scores]:
+    """The unweighted parts that a passage has by itself, given how well its tokens match."""
     weights = signals.term_weights
     # Paths, numbers, `c++` and the like: the model sees only their pieces.
     literal = [not (term.isascii() and term.isalpha()) for term in signals.idf]
@@ -135,13 +151,13 @@ def _parts(signals: Signals, tokens: Scores) -> dict[str, Scores]:
 
 
 def _token_weights(query: Embedding, idf: Mapping[str, float]) -> Scores:
+    """The weight of each query token: the rarity of its word, or 0 for a stop word."""
     typical = sum(idf.values()) / max(len(idf), 1)
-    return np.array(
-        [
-            max((idf.get(term, typical) for term in keywords(word)), default=0)
-            for word in query.words
-        ]
-    )
+    weights = []
+    for word in query.words:
+        rarities = [idf.get(term, typical) for term in keywords(word)]
+        weights.append(max(rarities, default=0))
+    return np.array(weights)
 
 
 def _token_matches(query_tokens: Floats, stored: list[bytes | None]) -> Scores:
@@ -158,7 +174,9 @@ def _token_matches(query_tokens: Floats, stored: list[bytes | None]) -> Scores:
         packed = np.frombuffer(b"".join(blobs), np.uint8).reshape(-1, width)
         bits = np.unpackbits(packed, axis=1, count=dimensions).astype(np.float32)
         starts = np.cumsum([0, *map(len, blobs[:-1])]) // width
+        # `starts` has the row of each passage's first token, so this takes each passage's best.
         best[:, group] = np.maximum.reduceat(bits @ query_tokens.T, starts).T
+    # A bit b stands for the sign 2b - 1, and a vector of signs is sqrt(dimensions) long.
     cosines = (2 * best - query_tokens.sum(axis=1, keepdims=True)) / dimensions**0.5
     matches: Scores = (cosines / FULL_TOKEN_MATCH).clip(0, 1) * [bool(each) for each in stored]
     return matches
@@ -167,31 +185,35 @@ def _token_matches(query_tokens: Floats, stored: list[bytes | None]) -> Scores:
 def _context(pool: Pool, weights: Scores, matches: Scores) -> dict[str, Scores]:
     """What passages of a narrative gain from the query's words that are met around them."""
     flags = pool.columns["flags"].astype(int)
-    told = np.flatnonzero(flags & NARRATIVE)
-    if not len(told):
+    narrated = np.flatnonzero(flags & NARRATIVE)
+    if not len(narrated):
         return {}
-    told = told[np.argsort(pool.place[told])]
-    place, shelf, own = pool.place[told], pool.columns["shelf"][told], matches[:, told]
+    narrated = narrated[np.argsort(pool.place[narrated])]
+    place, shelf, own = pool.place[narrated], pool.columns["shelf"][narrated], matches[:, narrated]
 
-    lent, asked = np.zeros_like(own), np.zeros_like(own)
+    # A passage gains where a neighbour meets a piece of the query better than it does itself.
+    from_neighbours, from_question = np.zeros_like(own), np.zeros_like(own)
     for distance, share in NEIGHBOURS.items():
-        other = np.searchsorted(place, place + distance).clip(max=len(told) - 1)
+        # Where the neighbour would be in the pool, and whether it really is there.
+        other = np.searchsorted(place, place + distance).clip(max=len(narrated) - 1)
         beside = (place[other] == place + distance) & (shelf[other] == shelf)
         gain = (own[:, other] - own).clip(0) * beside
-        lent = np.maximum(lent, share * gain)
+        from_neighbours = np.maximum(from_neighbours, share * gain)
         if distance == -1:
-            asked = gain * (flags[told][other] & QUESTION != 0)
+            from_question = gain * (flags[narrated][other] & QUESTION != 0)
 
+    # Each shelf is one story. `covered` is how much of the query its passages meet between them.
     _, starts, story = np.unique(shelf, return_index=True, return_inverse=True)
     covered = weights @ np.maximum.reduceat(own, starts, axis=1)
-    length = np.log1p(pool.columns["length"][told].astype(float))
+    length = np.log1p(pool.columns["length"][narrated].astype(float))
     usual_length = np.bincount(story, length) / np.bincount(story)
 
     # Both of the last two are 0 for a lone passage, as they are outside a narrative.
     found = {
-        "neighbours": weights @ lent,
-        "reply": weights @ asked,
+        "neighbours": weights @ from_neighbours,
+        "reply": weights @ from_question,
         "session": covered[story] - covered.max(),
         "substance": (length - usual_length[story]).clip(-1, 0.5),
     }
-    return {name: np.bincount(told, values, len(flags)) for name, values in found.items()}
+    # This puts each value at its passage's place in the pool, and 0 at the other places.
+    return {name: np.bincount(narrated, values, len(flags)) for name, values in found.items()}

@@ -1,4 +1,8 @@
-"""From every passage that the filters let through to the pool that is worth a close look."""
+"""Narrowing all passages down to the pool that is ranked in full.
+
+The filters give a mask. Keywords and the signs of vectors pick a shortlist from it, and a guess at
+each score picks the pool from the shortlist.
+"""
 
 import math
 
@@ -19,11 +23,13 @@ POOL = 100
 OUT_OF_REACH = 0.07
 """Outside a narrative, tokens all but never lift a passage whose guess is this far behind."""
 PASSAGES_PER_DOCUMENT = 3
+"""The most passages of one document that get into the pool by their own guess."""
 SHORTLIST = 300
 """The fewest passages that get a cosine for their signs, and for their keywords."""
 WITH_NEIGHBOURS = 20
 """The best so many bring the passages around them into the pool."""
 MOST_TERMS = 256
+"""A query's further terms are ignored."""
 
 # BM25, with each term counted once: passages are short, and counts of repeats gained nothing.
 K1 = 1.2
@@ -34,7 +40,10 @@ Mask = NDArray[np.bool_]
 
 
 def shortlist_size(passages: int) -> int:
-    """The more passages there are, the more have signs that agree by chance."""
+    """How many passages to shortlist out of so many.
+
+    The more passages there are, the more have signs that agree by chance.
+    """
     return max(SHORTLIST, 2 * math.isqrt(passages))
 
 
@@ -42,6 +51,7 @@ def visible(arrays: IndexArrays, request: Request) -> Mask:
     """The passages that pass every filter."""
     mask: Mask
     if request.among is None:
+        # A table by shelf number. Higher numbers are clipped to its last place, which is False.
         shelves = np.zeros(max(request.shelves, default=0) + 2, bool)
         shelves[request.shelves] = True
         mask = shelves.take(arrays["shelf"], mode="clip")
@@ -66,13 +76,17 @@ def nearest(arrays: IndexArrays, mask: Mask, vector: Floats, count: int) -> Ids:
     if passing >= max(lookups.current().graph_from, len(mask) // 2):
         near = lookups.current().nearest(vector, int(count * len(mask) // passing))
         # The graph knows no filters. If they hide most of what is near, the scan finds the rest.
-        if len(near := near[mask[near]]) >= count // 2:
+        near = near[mask[near]]
+        if len(near) >= count // 2:
             return near
+    # If few pass, only they are scanned. Otherwise all are, and the hidden ones are put further
+    # away than any vector can be.
     ids = np.flatnonzero(mask) if passing < len(mask) // 4 else None
     signs = arrays.signs if ids is None else arrays.signs.take(ids, axis=1)
     distance = _distances(signs, sign_words(vector[None])[0])
     if ids is None and passing < len(mask):
         distance += ~mask * np.uint16(len(vector) + 1)
+    # Distances are small whole numbers, so counting them finds the cut without a sort.
     furthest = np.searchsorted(np.bincount(distance).cumsum(), count)
     near = np.flatnonzero(distance <= int(furthest))
     return near if ids is None else ids[near]
@@ -89,16 +103,18 @@ def _distances(signs: NDArray[np.uint64], query: NDArray[np.uint64]) -> NDArray[
 
 
 def cosines(arrays: IndexArrays, ids: Ids, vector: Floats) -> Scores:
+    """The cosine between each passage and a unit vector. It is 0 for one without a vector."""
     found: Scores = arrays["vector"][ids].astype(np.float32) @ vector * arrays["scale"][ids]
     return found
 
 
 def gather(arrays: IndexArrays, request: Request, vector: Floats | None) -> tuple[Ids, Pool]:
+    """Pick the passages to rank in full. Returns their ids and the pool, in the same order."""
     mask = visible(arrays, request)
     search = _Search(arrays, request, mask, vector)
     wanted = max(POOL, request.wanted)
     reach = math.ceil(wanted / POOL)
-    # A few long documents can fill a shortlist.
+    # A few long documents can fill a shortlist, so it is widened until it has enough documents.
     while True:
         ids = search.shortlist(reach)
         signals = search.signals(ids)
@@ -106,8 +122,12 @@ def gather(arrays: IndexArrays, request: Request, vector: Floats | None) -> tupl
         if not request.labels:
             # What will be left out must not take the place of something that is only demoted.
             guesses[~signals.related] -= 1000
-        best, floors = _best_passages(arrays["document"][ids], guesses, wanted)
-        if len(floors) >= wanted or len(ids) < SHORTLIST * reach or len(ids) == search.passing:
+        best, document_guesses = _best_passages(arrays["document"][ids], guesses, wanted)
+        if (
+            len(document_guesses) >= wanted
+            or len(ids) < SHORTLIST * reach
+            or len(ids) == search.passing
+        ):
             break
         reach *= 4
 
@@ -115,8 +135,9 @@ def gather(arrays: IndexArrays, request: Request, vector: Floats | None) -> tupl
         ids, place = _with_neighbours(arrays, mask, ids[best])
         signals = search.signals(ids)
     else:
-        if len(floors) > request.wanted:
-            best = best[guesses[best] >= floors[request.wanted - 1] - OUT_OF_REACH]
+        if len(document_guesses) > request.wanted:
+            last_wanted = document_guesses[request.wanted - 1]
+            best = best[guesses[best] >= last_wanted - OUT_OF_REACH]
         ids, place, signals = ids[best], best, signals.of(best)
     listed = ids.tolist()
     tokens = arrays.tokens(listed)
@@ -138,22 +159,23 @@ class _Search:
         self.passing = int(np.count_nonzero(mask))
         self.idf: dict[str, float] = {}
         self.postings: list[Ids] = []
-        self._matched = np.zeros(len(mask), np.float32)
+        self._idf_sums = np.zeros(len(mask), np.float32)
         for term in query_terms(request.text)[:MOST_TERMS]:
             ids = arrays.postings(term)
             ids = ids[mask[ids]]
             self.idf[term] = math.log1p((self.passing - len(ids) + 0.5) / (len(ids) + 0.5))
             self.postings.append(ids)
-            self._matched[ids] += self.idf[term]
-        self._with_words = np.flatnonzero(self._matched > 0)
+            self._idf_sums[ids] += self.idf[term]
+        self._with_words = np.flatnonzero(self._idf_sums > 0)
         self._word_scores = self._bm25(self._with_words)
-        self._best = float(self._word_scores.max(initial=1e-9))
+        self._best_word_score = float(self._word_scores.max(initial=1e-9))
 
     def shortlist(self, reach: int) -> Ids:
+        """The best passages by keywords and by signs. `reach` multiplies how many."""
         by_words, count = self._with_words, shortlist_size(self.passing) * reach
         if len(by_words) > count:
             scores = (
-                self._word_scores / self._best
+                self._word_scores / self._best_word_score
                 + self._nearness(by_words)
                 - self._demotions(by_words)
             )
@@ -167,12 +189,13 @@ class _Search:
         return _union(by_words, others)
 
     def signals(self, ids: Ids) -> Signals:
+        """What `ranking.first_pass` needs to know of these passages."""
         arrays, vector = self.arrays, self.vector
         has_term = np.array([_among(ids, each) for each in self.postings], bool)
         return Signals(
             idf=self.idf,
             has_term=has_term.reshape(len(self.idf), len(ids)),
-            keywords=self._bm25(ids) / self._best,
+            keywords=self._bm25(ids) / self._best_word_score,
             cosine=np.zeros(len(ids)) if vector is None else cosines(arrays, ids, vector),
             embedded=(arrays["scale"][ids] > 0) & (vector is not None),
             date=self._nearness(ids),
@@ -184,12 +207,14 @@ class _Search:
         return dates.nearness(self.request.text, self.arrays["written_at"][ids], self.request.now)
 
     def _demotions(self, ids: Ids) -> Scores:
+        """How many of the demoted labels each passage has."""
         labelled = (self.arrays.postings(label_term(each)) for each in self.request.demoted_labels)
         return sum((_among(ids, each) for each in labelled), np.zeros(len(ids)))
 
     def _bm25(self, ids: Ids) -> Scores:
+        """The summed rarity of the query's terms in each passage, lowered for a long one."""
         relative = self.arrays["length"][ids] * np.float32(LENGTH_NORMALISATION / USUAL_LENGTH)
-        scores: Scores = self._matched[ids] / (1 + K1 * (1 - LENGTH_NORMALISATION + relative))
+        scores: Scores = self._idf_sums[ids] / (1 + K1 * (1 - LENGTH_NORMALISATION + relative))
         return scores
 
 
@@ -200,6 +225,7 @@ def _union(first: Ids, second: Ids) -> Ids:
 
 
 def _among(ids: Ids, ordered: Ids) -> Mask:
+    """Whether each of `ids` is in the sorted array `ordered`."""
     if not len(ordered):
         return np.zeros(len(ids), bool)
     found: Mask = ordered.take(np.searchsorted(ordered, ids), mode="clip") == ids
@@ -224,16 +250,18 @@ def _best_passages(documents: Ids, scores: Scores, wanted: int) -> tuple[Ids, li
 
 def _with_neighbours(arrays: IndexArrays, mask: Mask, ids: Ids) -> tuple[Ids, Ids]:
     """The pool with the passages around its best, and the place of each in its narrative."""
-    told = ids[arrays["flags"][ids] & NARRATIVE != 0]
-    shelves = np.zeros(arrays["shelf"][told].max() + 2, bool)
-    shelves[arrays["shelf"][told]] = True
+    narrated = ids[arrays["flags"][ids] & NARRATIVE != 0]
+    shelves = np.zeros(arrays["shelf"][narrated].max() + 2, bool)
+    shelves[arrays["shelf"][narrated]] = True
     story = np.flatnonzero(shelves.take(arrays["shelf"], mode="clip") & mask)
+    # Reading order. The last key counts most: by shelf, then by time, document and position.
     keys = [arrays[name][story] for name in ("position", "document", "written_at", "shelf")]
     story = story[np.lexsort(keys)]
     place = np.zeros(len(mask), np.intp)
     place[story] = np.arange(len(story))
 
-    leading = told[:WITH_NEIGHBOURS, None]
+    leading = narrated[:WITH_NEIGHBOURS, None]
     around = story.take(place[leading] + list(ranking.NEIGHBOURS), mode="clip")
-    ids = _union(ids, around[arrays["shelf"][around] == arrays["shelf"][leading]])
+    on_same_shelf = arrays["shelf"][around] == arrays["shelf"][leading]
+    ids = _union(ids, around[on_same_shelf])
     return ids, place[ids]

@@ -13,6 +13,7 @@ from memories.search.analysis import keywords
 from weights.encoder import Encoder, Floats, unit
 
 LABEL_SHARE = 0.1
+"""How much of a passage's vector comes from its labels."""
 _BATCH = 128
 
 Labelled = tuple[str, tuple[str, ...]]
@@ -21,7 +22,10 @@ Labelled = tuple[str, tuple[str, ...]]
 
 @dataclass(frozen=True)
 class Vectors:
-    """Made ahead of a write, so that no lock is held while the model runs."""
+    """The vectors of some passages, ready to be stored.
+
+    Made ahead of a write, so that no lock is held while the model runs.
+    """
 
     encoder: Encoder
     by_passage: Mapping[Labelled, tuple[bytes, bytes]]
@@ -29,6 +33,7 @@ class Vectors:
 
 
 def embed(encoder: Encoder, documents: Iterable[Labelled]) -> Vectors:
+    """Cut the documents into passages, and run the model once on each distinct one."""
     pieces = list(
         dict.fromkeys(
             (text[start:stop], labels)
@@ -39,24 +44,27 @@ def embed(encoder: Encoder, documents: Iterable[Labelled]) -> Vectors:
     made = {}
     for at in range(0, len(pieces), _BATCH):
         batch = pieces[at : at + _BATCH]
-        for piece, found in zip(batch, encoder.embed([text for text, _ in batch]), strict=True):
-            blended = blend(found.vector, text_vector(encoder, " ".join(piece[1])))
+        embeddings = encoder.embed([text for text, _ in batch])
+        for (text, labels), found in zip(batch, embeddings, strict=True):
+            blended = blend(found.vector, text_vector(encoder, " ".join(labels)))
             tokens = found.tokens[[_is_keyword(word) for word in found.words]]
-            made[piece] = (quantise(blended), np.packbits(tokens > 0, axis=-1).tobytes())
+            made[text, labels] = (quantise(blended), np.packbits(tokens > 0, axis=-1).tobytes())
     return Vectors(encoder, made)
 
 
 def blend(text: Floats, labels: Floats) -> Floats:
+    """Move a text's vector a little towards its labels'. A vector of zeros stays as it is."""
     return text + np.float32(LABEL_SHARE) * (labels - text) if text.any() else text
 
 
 @lru_cache(maxsize=4096)
 def text_vector(encoder: Encoder, text: str) -> Floats:
-    """For short texts that recur, such as labels."""
+    """The vector of a short text that recurs, such as a list of labels."""
     return encoder.embed([text])[0].vector
 
 
 def restore(stored: bytes) -> Floats:
+    """The unit vector that the bytes from `quantise` stand for."""
     return unit(np.frombuffer(stored, np.int8).astype(np.float32))
 
 
@@ -78,6 +86,7 @@ def sign_words(vectors: NDArray[np.int8] | Floats) -> NDArray[np.uint64]:
 
 
 def quantise(vector: Floats) -> bytes:
+    """A vector at one byte a dimension. Only its direction is kept."""
     scale = 127 / max(float(np.abs(vector).max()), 1e-12)
     return bytes(np.rint(vector * scale).astype(np.int8).tobytes())
 

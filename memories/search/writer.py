@@ -18,13 +18,14 @@ _COLUMNS = [field.name for field in Passage._meta.fields if field.name != "id"]
 _INSERT = (
     f"INSERT INTO memories_passage ({', '.join(_COLUMNS)}, id) VALUES ({'?, ' * len(_COLUMNS)}?)"
 )
+# A null leaves the column as it is, which is how an unchanged passage keeps its vectors.
 _UPDATE = "UPDATE memories_passage SET {} WHERE id = ?".format(
     ", ".join(f"{name} = coalesce(?, {name})" for name in _COLUMNS)
 )
 
 
 def put(documents: Sequence[Document], vectors: Vectors | None) -> None:
-    """Make the index say this of these documents. An unchanged passage keeps its vectors."""
+    """Add these documents to the index, or update them. An unchanged passage keeps its vectors."""
     state = IndexState.current()
     if vectors and not state.model:
         state = use_model(vectors.encoder)
@@ -32,26 +33,32 @@ def put(documents: Sequence[Document], vectors: Vectors | None) -> None:
         vectors = None
 
     known = _stored([document.id for document in documents])
-    first, kept, added = blocks.next_id(), list[dict[str, Any]](), list[dict[str, Any]]()
+    first_id = blocks.next_id()
+    kept: list[dict[str, Any]] = []
+    added: list[dict[str, Any]] = []
     for document in documents:
         for row in rows(document, vectors):
             state.sequence += 1
-            same = known.pop((document.id, row["position"], row["checksum"], row["terms"]), None)
-            row |= {"sequence": state.sequence, "id": same or first + len(added)}
-            (kept if same else added).append(row)
+            stored_id = known.pop(
+                (document.id, row["position"], row["checksum"], row["terms"]), None
+            )
+            row |= {"sequence": state.sequence, "id": stored_id or first_id + len(added)}
+            (kept if stored_id else added).append(row)
     for statement, written in ((_UPDATE, kept), (_INSERT, added)):
         execute_many(statement, map(itemgetter(*_COLUMNS, "id"), written))
     lookups.current().add([(row["id"], row["terms"]) for row in added])
-    lookups.current().add_vectors([(e["id"], e["vector"]) for e in (*kept, *added) if e["vector"]])
+    embedded = [(row["id"], row["vector"]) for row in (*kept, *added) if row["vector"]]
+    lookups.current().add_vectors(embedded)
     _finish(state, gone=known)
 
 
 def drop(document_ids: Sequence[int]) -> None:
+    """Take these documents out of the index."""
     _finish(IndexState.current(), gone=_stored(document_ids))
 
 
 def remove(document_ids: Sequence[int]) -> None:
-    """As `drop`, leaving no trace."""
+    """Take these documents out, and erase what the blocks and the keyword index keep of them."""
     _finish(IndexState.current(), gone=_stored(document_ids), pack=True)
     lookups.current().compact()
 
@@ -88,11 +95,13 @@ def vectors_are_missing() -> bool:
 
 
 def rows(document: Document, vectors: Vectors | None) -> Iterator[dict[str, Any]]:
+    """The values of a Passage for each passage of the document, but for id and sequence."""
     labels = [*keywords(" ".join(document.labels)), *map(label_term, document.labels)]
     for position, (start, stop) in enumerate(passages.split(document.text)):
         text = document.text[start:stop]
         terms = document_terms(text)
         made = vectors.by_passage.get((text, document.labels)) if vectors else None
+        vector, tokens = made or (None, None)
         asks = text.rstrip().endswith(("?", "\uff1f"))
         yield {
             "document": document.id,
@@ -107,12 +116,13 @@ def rows(document: Document, vectors: Vectors | None) -> Iterator[dict[str, Any]
             "stop": stop,
             "checksum": zlib.crc32(text.encode()),
             "terms": " ".join(dict.fromkeys([*terms, *labels])),
-            "vector": made and made[0],
-            "tokens": made and made[1],
+            "vector": vector,
+            "tokens": tokens,
         }
 
 
 def _stored(document_ids: Sequence[int]) -> dict[tuple[Any, ...], int]:
+    """The ids of these documents' passages, by document, position, checksum and terms."""
     found = execute(
         "SELECT document, position, checksum, terms, id FROM memories_passage"
         f" WHERE document {backend().IN_LIST}",
@@ -122,6 +132,7 @@ def _stored(document_ids: Sequence[int]) -> dict[tuple[Any, ...], int]:
 
 
 def _finish(state: IndexState, gone: dict[tuple[Any, ...], int], *, pack: bool = False) -> None:
+    """Empty the passages that are gone, pack the blocks if that is due, and save the state."""
     lookups.current().drop([(passage_id, terms) for (*_, terms), passage_id in gone.items()])
     for passage_id in gone.values():
         state.sequence += 1
