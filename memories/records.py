@@ -11,8 +11,11 @@ from memories.errors import InvalidError
 
 
 class Choice(StrEnum):
+    """A fixed set of words, one of which a field holds."""
+
     @classmethod
     def choices(cls) -> list[tuple[str, str]]:
+        """Each value with its label, as Django's fields take them."""
         return [(each.value, each.value.replace("_", " ")) for each in cls]
 
     @classmethod
@@ -25,12 +28,16 @@ class Choice(StrEnum):
 
 
 class Mode(Choice):
+    """Where a memory holds: everywhere, in one workspace or in one session."""
+
     GLOBAL = "global"
     WORKSPACE = "workspace"
     SESSION = "session"
 
 
 class State(Choice):
+    """Where a memory is in its life. An ordinary search returns only live ones."""
+
     LIVE = "live"
     SUPERSEDED = "superseded"
     FORGOTTEN = "forgotten"
@@ -50,9 +57,12 @@ STANDINGS = (State.LIVE.value, EXPIRED, *(each.value for each in State if each !
 USUAL_STANDINGS = STANDINGS[:4]
 """A count of the others is given only if it is not zero."""
 EVERY = "all"
+"""The filter that stands for any state."""
 
 
 class Kind(Choice):
+    """What sort of knowledge a memory holds."""
+
     FACT = "fact"
     DECISION = "decision"
     LESSON = "lesson"
@@ -61,17 +71,23 @@ class Kind(Choice):
 
 
 class Writer(Choice):
+    """Who wrote a memory or made a change."""
+
     PERSON = "person"
     AGENT = "agent"
     UNKNOWN = "unknown"
 
 
 class Visibility(Choice):
+    """Who may see a memory in a team's store."""
+
     PRIVATE = "private"
     TEAM = "team"
 
 
 class Condition(Choice):
+    """The ways in which a memory can expire."""
+
     TIME = "time"
     USAGE = "usage"
     FILE_EXIST = "file_exist"
@@ -80,6 +96,7 @@ class Condition(Choice):
 
 
 NO_CONDITION = "none"
+"""What a caller gives as the condition to have no expiration."""
 
 
 @dataclass(frozen=True)
@@ -98,11 +115,14 @@ class Expiry:
     fingerprint: str = ""
 
     def uses_left(self, uses: int) -> int | None:
+        """How many uses remain after so many. None if there is no limit."""
         return None if self.max_uses is None else max(self.max_uses - uses, 0)
 
 
 @dataclass(frozen=True)
 class NamedFile:
+    """A file that a memory is about. The memory is stale once the file has changed."""
+
     path: str
     workspace: str = ""
     """The workspace that `path` is relative to, if it is relative."""
@@ -112,7 +132,10 @@ class NamedFile:
 
 @dataclass(frozen=True)
 class Question:
-    """Something that only the machine with the files can tell."""
+    """A question about a path, which only the machine with the files can answer.
+
+    `rules.disk.Disk.ask` answers each kind.
+    """
 
     EXISTS: ClassVar = "exists"
     CONTENT: ClassVar = "content"
@@ -126,12 +149,15 @@ class Question:
     workspace: str = ""
     """The one that `path` is relative to. HERE is the caller's own."""
     shared: bool = False
+    """Whether a team's memory asks. Its paths are followed only inside the workspace."""
 
 
 @dataclass(frozen=True)
 class Verdict:
+    """The last confirmation or dispute of a memory."""
+
     confirmed: bool
-    """Or else disputed."""
+    """False means disputed."""
     by: str
     at: datetime
 
@@ -143,11 +169,12 @@ class Proposal:
     action: str = ""
     target: UUID | None = None
     version: int = 0
-    """The target's, when this was proposed."""
+    """The target's version when this was proposed."""
     supersedes: UUID | None = None
 
 
 def searched_text(title: str, content: str) -> str:
+    """The text that a memory is indexed and found by."""
     return f"{title}\n{content}" if title else content
 
 
@@ -201,6 +228,8 @@ class Body:
 
 @dataclass(frozen=True)
 class Record:
+    """A stored memory as a reader gets it: its body, its counters and what was checked of it."""
+
     id: int
     uuid: UUID
     body: Body
@@ -254,6 +283,7 @@ class Draft:
 
     @property
     def edits(self) -> bool:
+        """Whether it gives any field, and not only options for how to write."""
         return replace(self, propose=False, allow_secrets=False, version=None) != Draft()
 
 
@@ -264,10 +294,13 @@ class Scope:
     mode: str | None = None
     reference: str | None = None
     here: bool = False
+    """Without a mode or reference: what is global, or in the caller's workspace or session."""
 
 
 @dataclass(frozen=True)
 class Query:
+    """What a search asks for."""
+
     text: str = ""
     tags: Sequence[str] = ()
     negative_tags: Sequence[str] = ()
@@ -284,6 +317,8 @@ class Query:
 
 @dataclass(frozen=True)
 class Hit:
+    """A memory in a list of results, with its score and the parts that add up to it."""
+
     record: Record
     score: float = 0.0
     parts: Mapping[str, float] = field(default_factory=dict)
@@ -296,6 +331,8 @@ class Hit:
 
 @dataclass(frozen=True)
 class Found:
+    """The result of a search."""
+
     hits: Sequence[Hit]
     notices: Sequence[str] = ()
     omitted: int = 0
@@ -304,6 +341,8 @@ class Found:
 
 @dataclass(frozen=True)
 class Saved:
+    """The result of a write: the memory, and the stored ones that resemble it."""
+
     record: Record
     similar: Sequence[Record] = ()
     notices: Sequence[str] = ()
@@ -311,11 +350,15 @@ class Saved:
 
 @dataclass(frozen=True)
 class TagCounts:
+    """How many memories have each tag."""
+
     counts: Mapping[str, int]
     notices: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class Reminder:
+    """The text of an alert, and the session that it is for."""
+
     session_ref: str
     content: str

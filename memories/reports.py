@@ -8,7 +8,9 @@ from uuid import UUID
 from memories.records import Body, Hit, Record, Scope, State
 
 MARKS = ("anchored", "disputed", "stale")
+"""What browsing can filter by, besides state, kind, scope and tags."""
 DEFAULT_POLICY = "novelty"
+"""The retention policy that is used when none is named."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Selection:
 
 @dataclass(frozen=True)
 class Page:
+    """One page of the memories that a Selection picks."""
+
     hits: Sequence[Hit]
     more: bool
     total: int | None
@@ -55,6 +59,8 @@ class Facets:
 
 @dataclass(frozen=True)
 class Revision:
+    """One version of a memory, and the change that made it."""
+
     number: int
     at: datetime
     action: str
@@ -65,9 +71,12 @@ class Revision:
 
 @dataclass(frozen=True)
 class Status:
+    """What `mii-memory status` prints."""
+
     version: str
     store: str
     chosen: str
+    """Why this store is the one in use."""
     uuid: str
     size_bytes: int
     workspace: str
@@ -102,6 +111,8 @@ class Entry:
 
 @dataclass(frozen=True)
 class Verification:
+    """The result of checking the log: its length, its last hash, and any fault."""
+
     events: int
     head: str
     fault: str | None = None
@@ -121,6 +132,8 @@ class Pending:
 
 @dataclass(frozen=True)
 class Budget:
+    """How far retention should shrink a scope, and by which policy."""
+
     policy: str
     max_count: int | None = None
     max_bytes: int | None = None
@@ -129,6 +142,8 @@ class Budget:
 
 @dataclass(frozen=True)
 class Decision:
+    """What a retention plan does with the memory of this id, and why."""
+
     id: int
     action: str
     reason: str
@@ -136,6 +151,8 @@ class Decision:
 
 @dataclass(frozen=True)
 class PlanReport:
+    """A retention plan, as it is shown."""
+
     id: int
     state: str
     created_at: datetime

@@ -6,8 +6,9 @@ from miimemory import __version__
 
 
 def _variable(name: str) -> str:
+    """An environment variable, trimmed. It is empty if it is not set."""
     value = os.environ.get(name, "").strip()
-    # Clients pass on a ${PLACEHOLDER} that they could not fill as it stands.
+    # A client that cannot fill in a ${PLACEHOLDER} passes it on unchanged.
     return "" if value.startswith("${") and value.endswith("}") else value
 
 
@@ -29,6 +30,7 @@ ALLOW_HTTP = _variable("MII_MEMORY_ALLOW_HTTP").lower() in {"1", "true", "yes"}
 PUBLIC_URL = _variable("MII_MEMORY_URL")
 RATE_LIMIT = _variable("MII_MEMORY_RATE_LIMIT")
 
+# `memories` may not import this package, so it finds these functions by their names.
 STORE_OPENER = "miimemory.stores.opening.open_store"
 DATABASE_OPENER = "miimemory.stores.opening.open_database"
 STORE_NAMER = "miimemory.stores.opening.name_of"

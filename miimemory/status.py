@@ -31,6 +31,7 @@ class Signature:
 
 
 def status(caller: Caller) -> Status:
+    """Describe the open store, as far as the caller may see it."""
     ledger, index = Ledger.objects.get(), IndexState.current()
     states = totals(caller).states
     return Status(
@@ -53,6 +54,7 @@ def status(caller: Caller) -> Status:
 
 
 def signature(caller: Caller) -> Signature:
+    """Sum up the memories and alerts that the caller may see."""
     memories = totals(caller)
     alerts = Alert.objects.visible_to(caller).aggregate(count=Count("id"), last=Max("id"))
     return Signature(
@@ -65,6 +67,7 @@ def signature(caller: Caller) -> Signature:
 
 
 def _model_problem(index: IndexState) -> str | None:
+    """Why this process cannot search the store by meaning, if it cannot."""
     try:
         if index.model in {"", embedder.provider().identity()}:
             return None

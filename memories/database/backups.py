@@ -13,10 +13,16 @@ from memories.text import times
 
 
 def copy(store: Path, target: Path) -> None:
-    """As of one moment, whoever is writing. The target is one file, which appears whole."""
+    """Copy the store as of one moment, even while others write to it.
+
+    The target is a single file, which appears whole or not at all.
+    """
     descriptor, partial = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
     try:
-        with _opened(store) as source, contextlib.closing(sqlite3.connect(partial)) as made:
+        with (
+            _opened_read_only(store) as source,
+            contextlib.closing(sqlite3.connect(partial)) as made,
+        ):
             source.backup(made)
             made.execute("PRAGMA journal_mode = DELETE")
         os.fsync(descriptor)
@@ -27,28 +33,33 @@ def copy(store: Path, target: Path) -> None:
 
 
 def dated_name(store: Path) -> str:
+    """The file name for a backup of the store that is made now."""
     return f"{store.name}.backup-{times.now():%Y%m%d-%H%M%S}"
 
 
 def beside(store: Path) -> Iterator[Path]:
-    """Those that were made before migrations."""
+    """The backups in the store's folder that are named as `dated_name` names them."""
     return store.parent.glob(f"{glob.escape(store.name)}.backup-*")
 
 
 def store_uuid(file: Path) -> UUID | None:
-    with contextlib.suppress(sqlite3.Error), _opened(file) as opened:
+    """The UUID of the store in this file, or None if it cannot be read as one."""
+    with contextlib.suppress(sqlite3.Error), _opened_read_only(file) as opened:
         return UUID(opened.execute("SELECT uuid FROM memories_ledger").fetchone()[0])
     return None
 
 
 def may_hold(file: Path, memory: UUID) -> bool:
-    """A copy of the Rust tool's database has no UUIDs to go by."""
-    with contextlib.suppress(sqlite3.Error), _opened(file) as opened:
+    """Whether a backup may have this memory.
+
+    A file that cannot be asked may: a copy of the Rust tool's database has no UUIDs to go by.
+    """
+    with contextlib.suppress(sqlite3.Error), _opened_read_only(file) as opened:
         query = "SELECT count(*) FROM memories_memory WHERE uuid = ?"
         return bool(opened.execute(query, [memory.hex]).fetchone()[0])
     return file.is_file()
 
 
-def _opened(file: Path) -> contextlib.closing[sqlite3.Connection]:
+def _opened_read_only(file: Path) -> contextlib.closing[sqlite3.Connection]:
     uri = f"{file.resolve().as_uri()}?mode=ro"
     return contextlib.closing(sqlite3.connect(uri, uri=True, timeout=60))

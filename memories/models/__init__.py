@@ -1,3 +1,5 @@
+"""The tables of the memory store."""
+
 from memories.models.history import Event, Ledger, Version
 from memories.models.memory import Expiration, Memory, Tag
 from memories.models.plans import Plan, Step

@@ -1,3 +1,5 @@
+"""The store's past: earlier versions of memories, and the hash-chained log of every change."""
+
 import uuid
 from typing import Self
 
@@ -9,10 +11,11 @@ from memories.models.memory import Memory
 from memories.records import Writer
 
 GENESIS = "0" * 64
+"""What stands for the hash before the first event."""
 
 
 class Ledger(models.Model):
-    """The store's one row about itself."""
+    """The store's one row about itself: its identity, and where its log ends."""
 
     uuid = models.UUIDField(default=uuid.uuid4)
     head = models.CharField(max_length=64, default=GENESIS, help_text="The last event's hash.")
@@ -71,10 +74,12 @@ class Version(models.Model):
 
 class EventQuerySet(models.QuerySet["Event"]):
     def visible_to(self, caller: Caller) -> Self:
-        """The caller's own, and those of the memories that it may see."""
+        """The events of memories that the caller may see and, unless it is confined, its own."""
         memories = Memory.objects.visible_to(caller).filter(uuid=models.OuterRef("memory"))
-        if caller.everyone or caller.confined:
-            return self if caller.everyone else self.filter(models.Exists(memories))
+        if caller.everyone:
+            return self
+        if caller.confined:
+            return self.filter(models.Exists(memories))
         return self.filter(models.Q(actor=caller.member) | models.Exists(memories))
 
 

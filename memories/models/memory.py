@@ -1,3 +1,5 @@
+"""A memory as it is now, with its tags and its expiration."""
+
 import uuid
 from collections.abc import Collection, Iterable
 from dataclasses import fields
@@ -25,10 +27,12 @@ PLAIN_FIELDS = [
     if each.name not in {"tags", "mode_ref", "expiration", *JSON_FIELDS}
 ]
 RESIDENT = Q(anchored=True) | Q(kind=Kind.RULE.value) | Q(kind=Kind.PROCEDURE.value)
-"""What every context starts with."""
+"""Selects the memories that every context starts with."""
 
 
 class Tag(models.Model):
+    """A tag's name, which all the memories that have it share."""
+
     name = models.TextField(unique=True)
 
     def __str__(self) -> str:
@@ -37,17 +41,18 @@ class Tag(models.Model):
 
 class MemoryQuerySet(ScopedQuerySet["Memory"]):
     def whole(self) -> Self:
-        """With all that `Memory.body` reads."""
+        """Also fetch the related rows that `Memory.body` reads."""
         return self.select_related("workspace", "expiration__workspace")
 
     def one(self, memory_id: int) -> "Memory":
+        """The whole memory with this id. Raises NotFoundError if it is not among these."""
         if abs(memory_id) < LARGEST_INTEGER:
             for memory in self.whole().filter(id=memory_id):
                 return memory
         raise NotFoundError(f"There is no memory {memory_id}; search to find the right id.")
 
     def workspaces(self) -> models.QuerySet[Workspace]:
-        """Those that these memories, or their file conditions, belong to."""
+        """The workspaces that these memories, or their file conditions, belong to."""
         return Workspace.objects.filter(
             Q(id__in=self.values("workspace")) | Q(id__in=self.values("expiration__workspace"))
         )
@@ -61,6 +66,7 @@ class MemoryQuerySet(ScopedQuerySet["Memory"]):
         return self.exclude(id__in=ids) if ids else self
 
     def newest_first(self, demoted_tags: Collection[str] = ()) -> Self:
+        """Order by age, but put those with any of `demoted_tags` after all the others."""
         links = Memory.tags.through.objects.filter(
             memory=OuterRef("id"), tag__name__in=demoted_tags
         )
@@ -80,7 +86,10 @@ class MemoryQuerySet(ScopedQuerySet["Memory"]):
 
 
 class Memory(Scoped):
-    """Changed only through `memories.write.apply`, except for its counters."""
+    """The present version of a memory.
+
+    Except for its counters, it is changed only through `memories.write.apply`.
+    """
 
     uuid = models.UUIDField(unique=True, default=uuid.uuid4, editable=False)
     positive_score = models.FloatField(default=0.0)
@@ -139,6 +148,7 @@ class Memory(Scoped):
 
     @property
     def body(self) -> Body:
+        """What this version says, as a plain value."""
         return Body(
             tags=tuple(self.tag_names),
             mode_ref=self.workspace.reference if self.workspace else self.session or None,

@@ -1,3 +1,5 @@
+"""Retention plans, which are kept so that they can be applied and undone later."""
+
 from django.db import models
 
 from memories.models.scopes import Owned, OwnedQuerySet
@@ -27,7 +29,7 @@ class Plan(Owned):
 
 
 class Step(models.Model):
-    """A plan's word on one memory. It holds no text of it, and outlives its purge."""
+    """What a plan does with one memory. It holds no text of the memory, and outlives its purge."""
 
     KEEP, EVICT, MERGE, ABSORB, PROPOSE = "keep", "evict", "merge", "absorb", "propose"
 

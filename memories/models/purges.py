@@ -1,3 +1,5 @@
+"""The record that lets an interrupted purge be finished."""
+
 from django.db import models
 
 from memories.models.scopes import Owned, OwnedQuerySet

@@ -1,3 +1,5 @@
+"""Stored replies, which make it safe to send a request twice."""
+
 from django.db import models
 
 

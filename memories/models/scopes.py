@@ -15,6 +15,8 @@ Row = TypeVar("Row", bound=models.Model)
 
 
 class Workspace(models.Model):
+    """A project that memories belong to, with the folders and git remotes that it is known by."""
+
     reference = models.TextField(unique=True)
     paths = models.JSONField(default=list, help_text="The checkouts that it was written from.")
     remotes = models.JSONField(default=list)
@@ -31,6 +33,7 @@ class Workspace(models.Model):
         return cls.objects.create(reference=reference)
 
     def learn(self, paths: list[str], remotes: list[str]) -> None:
+        """Add these checkouts and remotes, and save if any of them is new."""
         known = (self.paths, self.remotes)
         self.paths = list(dict.fromkeys([*self.paths, *paths]))
         self.remotes = list(dict.fromkeys([*self.remotes, *remotes]))
@@ -47,7 +50,7 @@ class OwnedQuerySet(models.QuerySet[Row]):
         return rows.filter(self._reach(caller)) if caller.confined else rows
 
     def _reach(self, caller: Caller) -> Q:
-        """What a caller that is confined to a workspace has of this model."""
+        """Selects the rows of a confined caller's own workspace and sessions."""
         reach = Q(pk__in=[])
         if hasattr(self.model, "workspace"):
             reach |= Q(workspace__reference__in=caller.workspace.references)
@@ -57,6 +60,8 @@ class OwnedQuerySet(models.QuerySet[Row]):
 
 
 class Owned(models.Model):
+    """A row that belongs to one member, who may share it with the team."""
+
     owner = models.CharField(max_length=150, blank=True, default="")
     visibility = models.CharField(
         max_length=16, choices=Visibility.choices, default=Visibility.PRIVATE.value
@@ -74,6 +79,7 @@ class ScopedQuerySet(OwnedQuerySet[Row]):
         return self.filter(mode=mode, session=reference or "")
 
     def within(self, caller: Caller, scope: Scope) -> Self:
+        """The rows in `scope`. Without a reference, the workspace and session are the caller's."""
         if scope.mode:
             modes = [Mode.parse("mode", scope.mode)]
         elif scope.reference:
@@ -92,6 +98,8 @@ class ScopedQuerySet(OwnedQuerySet[Row]):
 
 
 class Scoped(Owned):
+    """An owned row that is global, or belongs to a workspace or to a session."""
+
     mode = models.CharField(max_length=16, choices=Mode.choices, default=Mode.GLOBAL.value)
     workspace = models.ForeignKey(
         Workspace, models.PROTECT, null=True, blank=True, related_name="+"

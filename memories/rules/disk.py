@@ -13,7 +13,7 @@ from memories.records import Question
 from memories.rules.watch import Watch, status_of
 from weights.cache import file_digest
 
-# In the place of a fingerprint.
+# What stands in for the fingerprint of a path that is not hashed. OWN is one of the store's files.
 FOLDER, UNREADABLE, SPECIAL, OWN = "folder", "unreadable", "special", "own"
 
 SMALL_FILE = 64 * 1024
@@ -88,13 +88,17 @@ class Disk:
 
     @cached_property
     def _store_files(self) -> list[os.stat_result]:
-        """These are never opened: closing them would drop this process's locks on the store."""
+        """The status of the store's own files.
+
+        They are never opened, since closing them would drop this process's locks on the store.
+        """
         store = database.path()
         paths = [f"{os.path.realpath(store)}{end}" for end in database.SIDE_FILES] if store else []
         return [status for status in map(status_of, paths) if status is not None]
 
 
 def _digest(path: str, size: int) -> str:
+    """The SHA-256 of what the file holds, or UNREADABLE."""
     try:
         if size > SMALL_FILE:
             return file_digest(Path(path))

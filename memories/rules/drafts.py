@@ -17,6 +17,7 @@ from memories.text.credentials import refuse_credentials
 
 
 def new_body(caller: Caller, draft: Draft, now: datetime) -> Body:
+    """Check a draft, and make the body of a new memory from it."""
     blank = Body("", (), now, owner=caller.member, written_by=caller.kind)
     whole = replace(draft, content=draft.content or "", tags=draft.tags or ())
     body = revised(caller, blank, whole, now)
@@ -24,21 +25,26 @@ def new_body(caller: Caller, draft: Draft, now: datetime) -> Body:
 
 
 def usual_visibility(caller: Caller, body: Body) -> str:
+    """The visibility when none is given. In a team, workspace memories are shared."""
     shared = body.mode == Mode.WORKSPACE and in_team(caller)
     return (Visibility.TEAM if shared else Visibility.PRIVATE).value
 
 
 def in_team(caller: Caller) -> bool:
+    """Whether the store is a team's, be it opened directly or through its server."""
     return bool(caller.client or Ledger.first_admin())
 
 
 def revised(caller: Caller, body: Body, draft: Draft, now: datetime, uses: int = 0) -> Body:
-    """`body` with the fields that `draft` gives, checked."""
+    """Check the fields that `draft` gives, and return `body` with them.
+
+    `uses` is how often the memory has been used, which a usage condition counts on from.
+    """
     before = body
     if draft.content is not None:
         content = limits.required("content", draft.content, limits.CONTENT_BYTES)
         body = replace(body, content=content)
-    body = _described(caller, body, draft)
+    body = _with_description(caller, body, draft)
     if draft.tags is not None:
         body = replace(body, tags=required_tags(draft.tags))
     if draft.metadata is not None:
@@ -50,9 +56,8 @@ def revised(caller: Caller, body: Body, draft: Draft, now: datetime, uses: int =
     if not draft.allow_secrets:
         _refuse_secrets(draft, body)
     if draft.expiration_condition or draft.expiration_value:
-        condition = draft.expiration_condition or (
-            body.expiration.condition if body.expiration else None
-        )
+        present_condition = body.expiration.condition if body.expiration else None
+        condition = draft.expiration_condition or present_condition
         value, fingerprint = draft.expiration_value, draft.expiration_fingerprint
         expiry = expirations.parse(caller, condition, value, now, uses, fingerprint)
         body = replace(body, expiration=expiry)
@@ -95,12 +100,13 @@ def claim_differs(body: Body, other: Body) -> bool:
 
 
 def restated(caller: Caller, body: Body) -> Body:
-    """`body` as a claim about the files as they are now."""
+    """`body` with its files' present fingerprints, and the commit that is checked out."""
     named = file_checks.Checker(caller).as_now(body.files, shared=body.shared)
     return replace(body, files=named, written_at_commit=caller.workspace.head())
 
 
-def _described(caller: Caller, body: Body, draft: Draft) -> Body:
+def _with_description(caller: Caller, body: Body, draft: Draft) -> Body:
+    """`body` with the draft's kind, visibility, text fields, files and commits."""
     if draft.kind:
         body = replace(body, kind=Kind.parse("kind", draft.kind))
     if draft.visibility:
@@ -110,22 +116,23 @@ def _described(caller: Caller, body: Body, draft: Draft) -> Body:
             cleaned: dict[str, Any] = {field.name: field.cleaned(text)}
             body = replace(body, **cleaned)
     if draft.files is not None:
-        body = replace(body, files=_named(caller, body, _listed("file", draft.files)))
+        body = replace(body, files=_named_files(caller, body, _cleaned_list("file", draft.files)))
     if draft.commits is not None:
-        commits = tuple(each.lower() for each in _listed("commit", draft.commits))
+        commits = tuple(each.lower() for each in _cleaned_list("commit", draft.commits))
         if not all(re.fullmatch("[0-9a-f]{7,64}", each) for each in commits):
             raise InvalidError("A commit must be a hash of at least 7 hex digits; give its hash.")
         body = replace(body, commits=commits)
     return body
 
 
-def _named(caller: Caller, body: Body, paths: Sequence[str]) -> tuple[NamedFile, ...]:
-    """A path that the memory already names stays as it is, and so stays stale if it is."""
-    known, checker, named = (
-        {each.path: each for each in body.files},
-        file_checks.Checker(caller),
-        [],
-    )
+def _named_files(caller: Caller, body: Body, paths: Sequence[str]) -> tuple[NamedFile, ...]:
+    """Resolve and fingerprint the paths, which must exist unless the memory names them already.
+
+    A path that it already names stays as it is, and so stays stale if it is.
+    """
+    known = {each.path: each for each in body.files}
+    checker = file_checks.Checker(caller)
+    named = []
     for path in paths:
         [file] = checker.as_now([file_checks.resolved(caller, path)])
         if path not in known and file.fingerprint == file_checks.GONE:
@@ -135,7 +142,8 @@ def _named(caller: Caller, body: Body, paths: Sequence[str]) -> tuple[NamedFile,
     return tuple(dict.fromkeys(named))
 
 
-def _listed(name: str, texts: Sequence[str]) -> list[str]:
+def _cleaned_list(name: str, texts: Sequence[str]) -> list[str]:
+    """Check a list of files or commits, and return it trimmed, without blanks or repeats."""
     if len(texts) > limits.FILE_COUNT:
         raise InvalidError(f"There are more {name}s than the limit of {limits.FILE_COUNT}.")
     checked = (limits.checked(name, each, limits.REFERENCE_BYTES).strip() for each in texts)
@@ -143,14 +151,16 @@ def _listed(name: str, texts: Sequence[str]) -> list[str]:
 
 
 def required_tags(tags: Sequence[str], *, limited: bool = True) -> tuple[str, ...]:
+    """Clean the tags, and raise an error if none is left."""
     if cleaned := limits.clean_tags(tags, limited=limited):
         return cleaned
     raise InvalidError("The tags are missing; give at least one.")
 
 
 def reference_for(caller: Caller, mode: str, reference: str | None) -> str | None:
+    """The workspace or session that a memory of this mode belongs to. None for a global one."""
     if mode == Mode.WORKSPACE:
-        if named := caller.workspace_for(reference).reference:
-            return named
+        if workspace := caller.workspace_for(reference).reference:
+            return workspace
         raise InvalidError("No workspace is named; send its git remote in X-Mii-Workspace.")
     return caller.session_for(reference) if mode == Mode.SESSION else None

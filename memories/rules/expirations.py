@@ -1,4 +1,4 @@
-"""The five conditions: what a typed value comes to, and when it hides a memory."""
+"""Expirations: reading the five conditions, and telling when one hides a memory."""
 
 import contextlib
 import json
@@ -58,7 +58,7 @@ def parse(
 
 
 def _refuse_ambiguous(value: str, now: datetime) -> None:
-    """A bare number is seconds, so one that also reads as a date has to be spelled out."""
+    """Refuse a number that also reads as a date, since a bare number means seconds."""
     meant = digits_as_instant(value)
     if meant and abs(meant.year - now.year) <= PLAUSIBLE_YEARS:
         raise InvalidError(
@@ -85,13 +85,16 @@ def with_bounds(expiry: Expiry, now: datetime, uses: int = 0) -> Expiry:
 
 
 def _parse_period(value: str) -> tuple[datetime | None, datetime | None]:
+    """Read START..END, START,END or a JSON object with start and end. An open end is None."""
     ends: list[object] = list(value.split(".." if ".." in value else ","))
     with contextlib.suppress(ValueError, RecursionError):
-        if isinstance(given := json.loads(value), dict) and given.keys() & {"start", "end"}:
+        given = json.loads(value)
+        if isinstance(given, dict) and given.keys() & {"start", "end"}:
             ends = [given.get("start") or "", given.get("end") or ""]
     texts = [str(end).strip() for end in ends]
     instants = [parse_instant(text) for text in texts]
-    if len(texts) != 2 or any(text and not at for text, at in zip(texts, instants, strict=True)):
+    unreadable = any(text and not instant for text, instant in zip(texts, instants, strict=True))
+    if len(texts) != 2 or unreadable:
         raise InvalidError(
             "A period expiration_value must be START..END with dates such as 2026-06-01;"
             " either may be left out."
@@ -149,6 +152,7 @@ def checked(caller: Caller, record: Record, now: datetime) -> Record:
 
 
 def all_checked(caller: Caller, records: Iterable[Record], now: datetime) -> list[Record]:
+    """As `checked` for several records, asking about each file only once."""
     checker = file_checks.Checker(caller)
     return [with_files(checker, _with_expiry(checker, each, now)) for each in records]
 
@@ -163,6 +167,7 @@ def with_files(checker: file_checks.Checker, record: Record) -> Record:
 
 
 def file_fault(checker: file_checks.Checker, body: Body) -> str | None:
+    """Why the memory's file condition fails, if it has one that does."""
     expiry = body.expiration
     return checker.fault(expiry, body.shared) if expiry and expiry.path else None
 

@@ -1,4 +1,7 @@
-"""File conditions and drift. The files are looked at by `Disk`, here or on a server's client."""
+"""Checking file conditions, and whether the files that a memory names have changed.
+
+The files are looked at by `Disk`: in this process or, for a team server, on its client.
+"""
 
 import posixpath
 import re
@@ -25,7 +28,7 @@ _UNWATCHABLE = {
 
 
 def resolved(caller: Caller, text: str) -> NamedFile:
-    """A typed path. One inside the workspace stays relative, to hold in any checkout."""
+    """Resolve a typed path. One inside the workspace stays relative, to hold in any checkout."""
     answer = Checker(caller).ask(Question(Question.RESOLVE, text))
     path = answer[0] if answer else posixpath.normpath(text)
     if PureWindowsPath(path).root:
@@ -36,6 +39,7 @@ def resolved(caller: Caller, text: str) -> NamedFile:
 
 
 def with_path(caller: Caller, expiry: Expiry) -> Expiry:
+    """A file condition with the path that its typed value resolves to."""
     file = resolved(caller, expiry.value)
     return replace(expiry, path=file.path, workspace=file.workspace)
 
@@ -43,7 +47,10 @@ def with_path(caller: Caller, expiry: Expiry) -> Expiry:
 def with_fingerprint(
     caller: Caller, expiry: Expiry, given: str | None = None, *, shared: bool = False
 ) -> Expiry:
-    """`given` is the word of a client that cannot be asked."""
+    """A file condition with the file's present fingerprint, if it is file_pristine.
+
+    `given` is the SHA-256 that a client sent, which is taken if its files cannot be looked at.
+    """
     pristine = expiry.condition == Condition.FILE_PRISTINE
     if (found := Checker(caller).of_condition(expiry, shared)) is None:
         if not re.fullmatch("[0-9a-fA-F]{64}", given or ""):
@@ -72,6 +79,7 @@ class Checker:
         self._answers: dict[Question, Sequence[str] | None] = {}
 
     def ask(self, question: Question) -> Sequence[str] | None:
+        """The answer of `Disk.ask`, which is fetched once for each question."""
         if question not in self._answers:
             self._answers[question] = self._source.ask(question)
         return self._answers[question]
@@ -81,6 +89,10 @@ class Checker:
         return isinstance(self._source, disk.Disk) and self._source.watch.is_current()
 
     def of_condition(self, expiry: Expiry, shared: bool) -> Sequence[str] | None:
+        """The fingerprints of a condition's file, one for each checkout that has it.
+
+        None means that the file cannot be looked at.
+        """
         kind = Question.EXISTS if expiry.condition == Condition.FILE_EXIST else Question.PRISTINE
         return self._look(kind, expiry, shared)
 
@@ -96,13 +108,15 @@ class Checker:
 
     def drift(self, files: Iterable[NamedFile], shared: bool) -> str | None:
         """Which of `files` are not as they were, if any."""
-        said = []
+        changes = []
         for file in files:
             if (found := self._look(Question.CONTENT, file, shared)) is None:
                 continue
-            if file.fingerprint not in (found or [GONE]) and (file.fingerprint or not found):
-                said.append(f"{file.path} {'changed' if found else 'is gone'}")
-        return ", ".join(said) or None
+            differs = file.fingerprint not in (found or [GONE])
+            # Without a fingerprint to compare, only a missing file counts.
+            if differs and (file.fingerprint or not found):
+                changes.append(f"{file.path} {'changed' if found else 'is gone'}")
+        return ", ".join(changes) or None
 
     def is_blind_to(self, body: Body) -> bool:
         """Whether it has a file or a file condition that nobody could check."""
@@ -112,14 +126,18 @@ class Checker:
         return None in looks
 
     def as_now(self, files: Iterable[NamedFile], *, shared: bool = False) -> tuple[NamedFile, ...]:
-        looks = ((each, self._look(Question.CONTENT, each, shared)) for each in files)
-        return tuple(
-            each if found is None else replace(each, fingerprint=found[0] if found else GONE)
-            for each, found in looks
-        )
+        """The files with their present fingerprints. One that cannot be seen keeps its own."""
+        present = []
+        for file in files:
+            found = self._look(Question.CONTENT, file, shared)
+            if found is None:
+                present.append(file)
+            else:
+                present.append(replace(file, fingerprint=found[0] if found else GONE))
+        return tuple(present)
 
     def _look(self, kind: str, file: NamedFile | Expiry, shared: bool) -> Sequence[str] | None:
-        here = file.workspace and file.workspace in self._caller.workspace.references
+        here = bool(file.workspace) and file.workspace in self._caller.workspace.references
         if shared and not here:
             return None
         return self.ask(

@@ -15,6 +15,8 @@ Condition = tuple[str, str, str | None, str, str]
 
 @dataclass(frozen=True)
 class _Answer:
+    """A result of `failing`, with what it takes to tell whether it still holds."""
+
     asked: tuple[Caller, str]
     """By whom, and the hash of the store's last event, which any change to a condition moves."""
     watchers: dict[Condition, list[int]]

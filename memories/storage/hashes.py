@@ -37,19 +37,23 @@ def to_json(body: Body) -> dict[str, Any]:
 
 
 def from_json(shape: Mapping[str, Any]) -> Body:
+    """The reverse of `to_json`."""
     body: Body = decode(Body, shape, "version")
     return body
 
 
 def version_hash(body: Mapping[str, Any], salt: str) -> str:
+    """The salted hash of a body in the form that `to_json` gives."""
     return _digest(salt, body)
 
 
 def event_json(event: Event) -> dict[str, Any]:
+    """The fields of an event that its hash covers, as JSON values."""
     return {name: encode(getattr(event, name)) for name in EVENT_FIELDS}
 
 
 def event_hash(event: Event, previous: str) -> str:
+    """The hash that chains an event to the one before it, whose hash is `previous`."""
     return _digest(previous, event_json(event))
 
 
@@ -79,6 +83,7 @@ def statement(body: Body) -> Body:
 
 def likeness(body: Body) -> int:
     """A number that repeats share, and few others do."""
+    # Fifteen hex digits are 60 bits, which fit the database's signed 64-bit integers.
     return int(_digest("", to_json(statement(body)))[:15], 16)
 
 

@@ -21,15 +21,20 @@ def now() -> datetime:
 
 
 def format_instant(instant: datetime) -> str:
+    """An instant in ISO 8601, such as 2026-06-01T12:00:00Z."""
     return instant.astimezone(UTC).isoformat().replace("+00:00", "Z")
 
 
 def parse_instant(text: str) -> datetime | None:
-    """An ISO 8601 time, or a date in any spelling with one reading, which 01/02/2026 is not."""
+    """Read an ISO 8601 time, or a date in any spelling that has only one reading.
+
+    Anything else gives None. So does 01/02/2026, which may be in January or in February.
+    """
     text = re.sub(r" ?(UTC|GMT)$", "Z", text.strip().upper())
     if date := _YEAR_LAST.match(text):
         month, day = sorted([int(date[1]), int(date[2])])
-        if month != day <= 12:
+        could_be_swapped = month != day and day <= 12
+        if could_be_swapped:
             return None
         text = f"{date[3]}-{month}-{day}{text[date.end() :]}"
     if date := _YEAR_FIRST.match(text):
@@ -66,7 +71,10 @@ def before_duration(end: datetime, text: str) -> datetime | None:
     """`end` less a duration with a unit, such as `7d` or `2 hours ago`."""
     text = text.strip().lower().removesuffix("ago")
     later = None if text.strip().isdigit() else after_duration(end, text)
-    return later and end - min(later - end, end - datetime.min.replace(tzinfo=UTC))
+    if later is None:
+        return None
+    longest = end - datetime.min.replace(tzinfo=UTC)
+    return end - min(later - end, longest)
 
 
 def after_duration(start: datetime, text: str) -> datetime | None:

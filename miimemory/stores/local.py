@@ -10,6 +10,8 @@ from memories.callers.store import Operation, Store
 
 
 class LocalStore(Store):
+    """Runs each operation by calling its function in this process."""
+
     def perform(self, operation: Operation, caller: Caller, arguments: Mapping[str, Any]) -> Any:
         return import_string(operation.function)(caller, *arguments.values())
 

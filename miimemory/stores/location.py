@@ -17,62 +17,80 @@ FILE_NAME = ".mii-memory.db"
 
 @dataclass(frozen=True)
 class Server:
+    """A team server."""
+
     url: str
 
     def __str__(self) -> str:
         return self.url.rstrip("/")
 
     def token(self) -> str:
-        own = user_config.read()
-        return settings.TOKEN or (own.token if str(Server(own.server)) == str(self) else "")
+        """The token from the environment, or else the user's saved one if it is for this server."""
+        saved = user_config.read()
+        is_saved_server = str(Server(saved.server)) == str(self)
+        return settings.TOKEN or (saved.token if is_saved_server else "")
 
 
 @dataclass(frozen=True)
 class Location:
+    """Where a store is, and why it was chosen."""
+
     target: Path | str | Server
     """A text is the URL of a PostgreSQL database."""
     reason: str
 
 
 def locate(caller: Caller, *, database: bool = False) -> Location:
-    """With `database`, one that is named wins over a server that is."""
+    """Choose the store: a named one, the project's own, the user's, or else a new one here.
+
+    If both a server and a database are named, the server wins unless `database` is set.
+    """
     if settings.SERVER and not (database and settings.STORE):
         return Location(Server(settings.SERVER), "named by --server or MII_MEMORY_SERVER")
     if settings.STORE:
         return Location(named(settings.STORE), "named by --db or MII_MEMORY_DB")
 
-    here, place = Path.cwd(), caller.workspace
+    here, root = Path.cwd(), caller.workspace.root
     if path := own_store(caller):
         beside = path.parent == here
         return Location(path, "in the current folder" if beside else "at the workspace's root")
-    if (own := user_config.read()).server or own.store:
+    own = user_config.read()
+    if own.server or own.store:
         target = Server(own.server) if own.server else named(own.store, user_config.path().parent)
         return Location(target, f"recorded in {user_config.path()}")
-    roots = [place.root] if place.root else []
     if os.path.lexists(here / FILE_NAME):
         raise StoreError(
             f"{here / FILE_NAME} is tracked by git, so someone else may have written it;"
             " name it with --db if you trust it, or name another."
         )
-    if roots and roots[0] != here and here.is_relative_to(roots[0]):
+    if root and root != here and here.is_relative_to(root):
         logging.getLogger(__name__).warning(
             "notice: A new store is made in this subfolder. Move %s to %s"
             " to use it in the whole repository.",
             FILE_NAME,
-            roots[0],
+            root,
         )
     return Location(here / FILE_NAME, "in the current folder")
 
 
 def own_store(caller: Caller) -> Path | None:
-    """The project's own, unless git tracks it."""
+    """The project's own store: in this folder, or else at the workspace's root.
+
+    A file that git tracks is passed over, since someone else may have written it.
+    """
     place = caller.workspace
-    folders = [Path.cwd(), *([place.root, Path(place.reference)] if place.root else [])]
-    paths = (each / FILE_NAME for each in dict.fromkeys(folders))
-    return next((each for each in paths if os.path.lexists(each) and not _tracked(each)), None)
+    folders = [Path.cwd()]
+    if place.root:
+        folders += [place.root, Path(place.reference)]
+    for folder in dict.fromkeys(folders):
+        path = folder / FILE_NAME
+        if os.path.lexists(path) and not _tracked(path):
+            return path
+    return None
 
 
 def named(text: str, folder: Path | None = None) -> Path | str:
+    """The store that a text names: a PostgreSQL URL, or a path from `folder` or from here."""
     if text.startswith(URL_SCHEMES):
         return text
     if "://" in text:
@@ -83,6 +101,7 @@ def named(text: str, folder: Path | None = None) -> Path | str:
 
 
 def _tracked(path: Path) -> bool:
+    """Whether git tracks the store's file. If git fails, its index is searched for the name."""
     if not any(os.path.exists(folder / ".git") for folder in path.parents):
         return False
 

@@ -14,10 +14,12 @@ from miimemory.stores.location import Server, locate
 
 
 def open_store(caller: Caller) -> Store:
+    """Open the store that `locate` chooses."""
     return open_at(caller, locate(caller).target)
 
 
 def open_database(caller: Caller, *, pooled: int = 0) -> None:
+    """Open the store for a command that needs its database, and refuse a team server."""
     if isinstance(target := locate(caller, database=True).target, Server):
         raise StoreError(
             "This command works on the store's own database, and not through a team server;"
@@ -27,6 +29,7 @@ def open_database(caller: Caller, *, pooled: int = 0) -> None:
 
 
 def open_at(caller: Caller, target: Path | str | Server, *, pooled: int = 0) -> Store:
+    """Open this store. A file or a PostgreSQL URL becomes the process's database."""
     if isinstance(target, Server):
         from teams.rpc_client import RemoteStore
 

@@ -12,15 +12,17 @@ from memories.text import textfiles
 
 @dataclass(frozen=True)
 class Saved:
+    """What the config file holds. An empty field is not set."""
+
     store: str = ""
     server: str = ""
     token: str = ""
     """It goes only to that server."""
 
     def as_text(self) -> str:
-        return (
-            f"{json.dumps({key: each for key, each in asdict(self).items() if each}, indent=2)}\n"
-        )
+        """The file's text: a JSON object of the fields that are set."""
+        given = {name: value for name, value in asdict(self).items() if value}
+        return json.dumps(given, indent=2) + "\n"
 
 
 def path() -> Path:
@@ -28,6 +30,7 @@ def path() -> Path:
 
 
 def read() -> Saved:
+    """Read the config file. A missing or empty one sets nothing."""
     if not path().exists():
         return Saved()
     try:

@@ -21,7 +21,7 @@ from miimemory.stores.user_config import Saved
 
 
 def chosen() -> Saved:
-    """The one that is named, or recorded already, or at the home folder; or else a new one."""
+    """Choose the user's store: the named one, the recorded one, that at home, or a new one."""
     if settings.SERVER:
         server = Server(settings.SERVER)
         return Saved(server=str(server), token=server.token())
@@ -34,23 +34,30 @@ def chosen() -> Saved:
 
 
 def target_of(choice: Saved) -> Path | str | Server:
-    return (
-        Server(choice.server) if choice.server else named(choice.store, user_config.path().parent)
-    )
+    """The store that a saved choice names. A relative path starts at the config's folder."""
+    if choice.server:
+        return Server(choice.server)
+    return named(choice.store, user_config.path().parent)
 
 
 def move_in(caller: Caller, own: Path, target: Path | str | Server) -> tuple[Report, Path]:
-    """The file is renamed afterwards, since while it is there it is the project's store."""
+    """Import a project's own store into `target`. Returns the report and the file's new path.
+
+    The file is renamed afterwards, since under its old name it would stay the project's store.
+    """
     kept = own.with_name(f"{own.name}.imported")
     if kept.exists():
         raise StoreError(f"{kept} is in the way; move it, and run this again.")
     with tempfile.TemporaryDirectory() as scratch:
         open_at(caller, own)
-        exporting.to_lines(caller, lines := Path(scratch, "own.jsonl"), Part())
+        lines = Path(scratch, "own.jsonl")
+        exporting.to_lines(caller, lines, Part())
         connection.close()
+        # SQLite removes its -wal and -shm files when the last connection closes.
         if any(Path(f"{own}{suffix}").exists() for suffix in database.SIDE_FILES[1:]):
             raise StoreError(f"{own} is in use; close the agents here, and run this again.")
-        if isinstance(store := open_at(caller, target), Remote):
+        store = open_at(caller, target)
+        if isinstance(store, Remote):
             report = transfers.upload(store, caller, lines, Options())
         else:
             report = import_from(caller, lines, lambda done, total: None)

@@ -1,3 +1,5 @@
+"""The `status` command."""
+
 from argparse import Namespace
 from dataclasses import asdict
 
