@@ -46,6 +46,11 @@ _ACCENTS = re.compile("[\u0300-\u036f\ufe00-\ufe0f\u00ad\u200b-\u200d]")
 _PLAIN = str.maketrans("đĐøØłŁı\u2019", "dDoOlLi'")
 _LONGEST_TERM = 64
 
+# Python takes quadratic time to put a run of combining marks in order. So a text that is longer
+# than any query or passage is normalised in pieces, which end before a space if there is one.
+_LONGEST_NORMALISED_WHOLE = 16 * 1024
+_PIECE = re.compile(r".{1,256}(?=\s|\Z)|.{1,256}", re.DOTALL)
+
 _stemmer = Stemmer.Stemmer("english")
 _stemmer_lock = threading.Lock()
 
@@ -111,5 +116,7 @@ def _word_terms(word: str) -> tuple[str, ...]:
 def _without_accents(text: str) -> str:
     if text.isascii():
         return text
+    if len(text) > _LONGEST_NORMALISED_WHOLE:
+        return "".join(map(_without_accents, _PIECE.findall(text)))
     bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
     return unicodedata.normalize("NFC", bare).translate(_PLAIN)
