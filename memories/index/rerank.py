@@ -139,7 +139,7 @@ def _ranked(
 def _verdict(record: Record) -> float:
     """The part of a score that comes from being confirmed or disputed.
 
-    An agent's counts half. Only the last one counts, so they cannot add up.
+    An agent's verdict counts half. Only the last verdict counts, so they cannot add up.
     """
     if not (verdict := record.body.verdict):
         return 0

@@ -114,10 +114,7 @@ def feedback(positive: float, negative: float) -> float:
 
 
 def score(pool: Pool, query: Embedding | None) -> dict[str, Scores]:
-    """Score the pool in full.
-
-    The weighted parts of each passage's score.
-    """
+    """Score the pool in full. Returns each weighted part, with a value for each passage."""
     signals = pool.signals
     # `matches` has a row for each piece of the query and a column for each passage, and `weights`
     # has each row's share. The pieces are the query's terms, or its tokens if the model has run.

@@ -39,9 +39,8 @@ def put(documents: Sequence[Document], vectors: Vectors | None) -> None:
     for document in documents:
         for row in rows(document, vectors):
             state.sequence += 1
-            stored_id = known.pop(
-                (document.id, row["position"], row["checksum"], row["terms"]), None
-            )
+            key = (document.id, row["position"], row["checksum"], row["terms"])
+            stored_id = known.pop(key, None)
             row |= {"sequence": state.sequence, "id": stored_id or first_id + len(added)}
             (kept if stored_id else added).append(row)
     for statement, written in ((_UPDATE, kept), (_INSERT, added)):
