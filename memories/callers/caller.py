@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Caller:
+    """Who makes a call, from where, and what they may do. Every operation takes one first."""
+
     kind: Writer
     folder: Path
     """What relative paths start from."""
@@ -41,10 +43,12 @@ class Caller:
     """On a team server, where none of the caller's paths may be looked at."""
 
     def require_admin(self, deed: str) -> None:
+        """Refuse anyone but an admin. `deed` completes the sentence "Only an admin can"."""
         if not (self.admin and self.unrestricted):
             raise ForbiddenError(f"Only an admin can {deed}, and not with a restricted token.")
 
     def require_person(self, deed: str) -> None:
+        """Refuse an agent, and a caller that may only read."""
         self.require_write()
         if self.kind != Writer.PERSON:
             raise ForbiddenError(f"Only a person can {deed}; ask the user.")
@@ -55,13 +59,15 @@ class Caller:
             raise ForbiddenError(f"This caller may only read; {step}.")
 
     def workspace_for(self, reference: str | None) -> Place:
-        if reference and reference.strip():
-            return (
-                self.client.place(reference) if self.client else find_place(reference, self.folder)
-            )
-        return self.workspace
+        """The workspace that a reference names or, with none, the caller's own."""
+        if not reference or not reference.strip():
+            return self.workspace
+        if self.client:
+            return self.client.place(reference)
+        return find_place(reference, self.folder)
 
     def session_for(self, reference: str | None) -> str:
+        """The session that a reference names or, with none, the caller's own, under its parent."""
         given = (reference or "").strip()
         return sessions.under_parent(given or self.session, self.session_parent)
 
@@ -89,6 +95,7 @@ def agent_at(folder: Path, client_root: str | None, session: str) -> Caller:
 
 
 def agents_are_reviewed() -> bool:
+    """Whether MII_MEMORY_REVIEW holds all that agents write for a person's review."""
     if settings.REVIEW.lower() not in {"", "off", "agents"}:
         raise InvalidError("MII_MEMORY_REVIEW must be agents or off; correct it.")
     return bool(settings.REVIEW.lower() == "agents")

@@ -6,6 +6,7 @@ from memories import limits
 
 
 def under_parent(reference: str, parent: str) -> str:
+    """The reference with `parent/` in front, unless it is that parent or under it already."""
     reference = limits.required("session reference", reference, limits.REFERENCE_BYTES)
     if not parent or reference == parent or reference.startswith(f"{parent}/"):
         return reference

@@ -11,14 +11,18 @@ from urllib.parse import unquote, urlsplit
 from memories import limits
 
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:(?:[\\/]|$)|\\\\")
+"""A drive letter, or the two backslashes of a network share."""
 _REMOTE = re.compile(
     r"(?:\w+://(?:[^/]*@)?([^/:]+)(?::\d+)?/|(?:[^/]*@)?([^/:]{2,}):(?!//)/?)([^?#]+)"
 )
 _EXPLICIT_PATH = re.compile(r"/|(?:\.\.?|~)(?:[\\/]|$)")
+"""A start that can only be a path: `/`, `.`, `..` or `~`."""
 
 
 @dataclass(frozen=True)
 class Place:
+    """A workspace, and where its files are if they are on this machine."""
+
     reference: str
     """Its identity: a name, or the path of a folder or of a repository's main checkout."""
     root: Path | None = None
@@ -35,7 +39,8 @@ class Place:
 
     def for_team(self) -> str:
         """The name that every clone has on a team server."""
-        return next((each.lower() for each in self.remotes()), None) or team_name(self.reference)
+        remotes = self.remotes()
+        return remotes[0].lower() if remotes else team_name(self.reference)
 
     @property
     def root_text(self) -> str:
@@ -45,6 +50,7 @@ class Place:
         """The commit that this checkout is at. Read from git's files, as running git is slow."""
         if not (self.root and self.git_folder):
             return self.commit
+        # In a worktree or a submodule, `.git` is a file that points to the real folder.
         pointer = re.match(r"gitdir: (.+)", _read(self.root / ".git"))
         head = _read((self.root / pointer[1] if pointer else self.git_folder) / "HEAD")
         if branch := re.fullmatch(r"ref: (refs/(?!.*\.\.)\S+)", head):
@@ -59,11 +65,14 @@ class Place:
         named = []
         for section in re.split(r"(?m)^[ \t]*\[", config):
             name = re.match(r"remote (\S+)\]", section)
-            url = name and re.search(r'(?m)^[ \t]*url[ \t]*=[ \t]*"?([^\s"]+)', section)
-            if name and url:
+            if not name:
+                continue
+            url = re.search(r'(?m)^[ \t]*url[ \t]*=[ \t]*"?([^\s"]+)', section)
+            if url:
                 named.append((name[1], url[1]))
         named.sort(key=lambda each: each[0] != '"origin"')
-        return [remote for _, url in named if (remote := _remote(url))]
+        remotes = [_remote(url) for _, url in named]
+        return [remote for remote in remotes if remote]
 
 
 def team_name(reference: str) -> str:
@@ -83,7 +92,7 @@ def team_name(reference: str) -> str:
 
 
 def _remote(url: str) -> str | None:
-    """The same for SSH and HTTPS, and without credentials."""
+    """A git URL as `host/path`, the same for SSH and HTTPS and without credentials."""
     if not (found := _REMOTE.match(url)):
         return None
     return f"{(found[1] or found[2]).lower()}/{found[3].rstrip('/').removesuffix('.git')}"
@@ -121,6 +130,7 @@ def place_of(folder: Path) -> Place:
 
 
 def _main_checkout(root: Path) -> tuple[Path, Path]:
+    """The main checkout and the shared git folder of a checkout, which may be a worktree."""
     git_folder = root / ".git"
     if pointer := re.match(r"gitdir: (.+)", _read(git_folder)):
         git_folder = root / pointer[1]
@@ -131,11 +141,13 @@ def _main_checkout(root: Path) -> tuple[Path, Path]:
 
 
 def _packed(git_folder: Path, branch: str) -> str:
+    """The commit of a branch according to git's `packed-refs` file, or ""."""
     before, found, _ = f"{_read(git_folder / 'packed-refs')}\n".partition(f" {branch}\n")
     return before.rpartition("\n")[2] if found else ""
 
 
 def _head_by_git(root: Path) -> str:
+    """Ask git for the commit, for a repository whose references are not in plain files."""
     import subprocess
 
     command = ["git", f"--git-dir={root / '.git'}", "rev-parse", "HEAD"]
@@ -146,15 +158,18 @@ def _head_by_git(root: Path) -> str:
 
 
 def _reference(path: Path) -> str:
+    """A folder's path as a workspace reference. Bytes that are not UTF-8 are escaped."""
     text = os.fsencode(path).decode(errors="backslashreplace")
     return _windows_reference(text) if _WINDOWS_PATH.match(text) else text
 
 
 def _windows_reference(path: str) -> str:
+    """One spelling for a Windows path: lower case, with forward slashes."""
     return posixpath.normpath(path.replace("\\", "/")).lower()
 
 
 def _from_uri(reference: str) -> str:
+    """The path in a `file://` URI. Any other reference is returned as it is."""
     if not reference.lower().startswith("file://"):
         return reference
     with contextlib.suppress(ValueError):
@@ -168,6 +183,7 @@ def _from_uri(reference: str) -> str:
 
 
 def _read(path: Path) -> str:
+    """The stripped text of a file, or "" if it cannot be read."""
     with contextlib.suppress(OSError, ValueError):
         if path.is_file():
             return path.read_text("utf-8").strip()

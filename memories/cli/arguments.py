@@ -16,12 +16,14 @@ MODES = [mode.value for mode in Mode]
 
 
 def whole_number(text: str) -> int:
+    """Parse an argument of plain digits. `int` alone would also take signs and other scripts."""
     if not (text.isascii() and text.isdigit()):
         raise argparse.ArgumentTypeError("must be a whole number")
     return int(text)
 
 
 def add_draft_options(parser: Parser, *, new: bool) -> None:
+    """Add the options for a memory's fields, for a `new` memory or for an edit."""
     parser.add_argument(
         "mode_ref",
         nargs="?",
@@ -70,6 +72,7 @@ def add_draft_options(parser: Parser, *, new: bool) -> None:
 
 
 def add_edit_options(parser: Parser) -> None:
+    """Add the options of a command that changes a memory."""
     parser.add_argument(
         "--content", metavar="TEXT", help="the new text, or - to read standard input"
     )
@@ -82,6 +85,7 @@ def add_propose_option(parser: Parser) -> None:
 
 
 def draft_from(options: argparse.Namespace) -> Draft:
+    """The draft that the options describe. A content of `-` is read from standard input."""
     condition, value = options.expiration_condition or (None, None)
     return Draft(
         content=standard_input() if options.content == "-" else options.content,
@@ -103,6 +107,7 @@ def draft_from(options: argparse.Namespace) -> Draft:
 
 
 def edit_from(options: argparse.Namespace) -> Draft:
+    """As `draft_from`, for a command that also has --no-expiration."""
     draft = draft_from(options)
     if options.no_expiration and draft.expiration_condition:
         raise InvalidError("Give --no-expiration or --expiration-condition, not both.")
@@ -110,6 +115,7 @@ def edit_from(options: argparse.Namespace) -> Draft:
 
 
 def notices_of(saved: Saved) -> list[str]:
+    """The notices of a write, and one for each similar memory with how to supersede it."""
     similar = [
         f"Memory {other.id} is similar: “{summary(other.body.content)}”."
         f" If it is out of date: mii-memory memory edit {saved.record.id} --supersedes {other.id}"
@@ -119,6 +125,7 @@ def notices_of(saved: Saved) -> list[str]:
 
 
 def standard_input() -> str:
+    """The text on standard input. It is refused, and not read on, once it is too large."""
     data = sys.stdin.buffer.read(limits.REQUEST_BYTES + 1)
     if len(data) > limits.REQUEST_BYTES:
         raise limits.too_large("content", limits.CONTENT_BYTES)

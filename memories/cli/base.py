@@ -22,6 +22,8 @@ GLOBAL_HELP = "Every command takes --db, --server, --embeddings and --workspace.
 
 
 class Parser(CommandParser):
+    """An argument parser whose help starts with examples, and whose errors take one line."""
+
     late_positional: str | None = None
     """An optional positional that may also follow options, which argparse alone does not allow."""
 
@@ -50,6 +52,7 @@ class Parser(CommandParser):
         }
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        """Parse as argparse does, and give one word that is left over to `late_positional`."""
         options, rest = super().parse_known_args(args, namespace)
         words = [word for word in rest if word != "--"]
         name = self.late_positional
@@ -64,6 +67,7 @@ class Parser(CommandParser):
         return f"examples:\n{examples}\n{super().format_help()}"
 
     def error(self, message: str) -> NoReturn:
+        """Exit with a usage error. A message that would echo a credential is replaced."""
         from memories.text.credentials import find_credential
 
         if find_credential(arguments=message):
@@ -72,9 +76,12 @@ class Parser(CommandParser):
 
 
 class StoreCommand(BaseCommand):
+    """A command that works on a store. A subclass fills in `add_options` and `run`."""
+
     examples = ""
     requires_system_checks = ()
     failed = False
+    """Set by a command that has printed its result and should still exit with status 1."""
 
     def add_options(self, parser: Parser) -> None:
         pass
@@ -91,13 +98,16 @@ class StoreCommand(BaseCommand):
         return open_store(self.caller)
 
     def emit(self, record: Mapping[str, Any]) -> None:
+        """Print one result: a line of JSON or, with --pretty, text for a person."""
         self.stdout.write(pretty.draw(record) if self.pretty else compact(record))
 
     def notify(self, notices: Sequence[str], label: str = "notice") -> None:
+        """Print notices on standard error, where they do not mix with the results."""
         for notice in notices:
             self.stderr.write(f"{label}: {pretty.printable(notice)}", style_func=str)
 
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> Parser:
+        """Make a parser without Django's own options, such as --settings."""
         parser = Parser(
             prog=f"mii-memory {subcommand}", description=self.help, examples=self.examples
         )
@@ -112,6 +122,7 @@ class StoreCommand(BaseCommand):
             self.stdout.flush()
 
     def run_from_argv(self, argv: list[str]) -> NoReturn:
+        """Run the command and end the process. A known error is printed as one line."""
         options = self.create_parser(argv[0], argv[1]).parse_args(argv[2:])
         self.output = _claim_stdout()
         self.stdout = OutputWrapper(self.output)
@@ -122,9 +133,9 @@ class StoreCommand(BaseCommand):
             self.notify([str(error)], "error")
             status = 1
         except BrokenPipeError:
-            status = 0
+            status = 0  # The reader, such as `head`, has all that it wants.
         except KeyboardInterrupt:
-            status = 130
+            status = 130  # What shells report for Ctrl-C.
         connections.close_all()
         self.exit(status)
 
@@ -136,7 +147,7 @@ class StoreCommand(BaseCommand):
 
 
 def _claim_stdout() -> TextIO:
-    """The real standard output. Whatever a library prints from here on goes to standard error."""
+    """Take the real standard output. What a library prints from now on goes to standard error."""
     output = open(os.dup(1), "w", encoding="utf-8", errors="backslashreplace", newline="\n")  # noqa: SIM115
     os.dup2(2, 1)
     return output

@@ -1,4 +1,4 @@
-"""Records drawn for a person."""
+"""Turning the JSON of a result into text for a person, as --pretty prints it."""
 
 import re
 from collections.abc import Mapping
@@ -9,17 +9,23 @@ _COUNTERS = ("positive_score", "negative_score", "usage_count", "stale")
 
 
 def printable(text: str) -> str:
-    """One line that cannot give the terminal orders."""
+    """Escape control characters, so that a text is one line and cannot give the terminal orders."""
     return re.sub(
         "[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029]", lambda found: ascii(found[0])[1:-1], text
     )
 
 
 def draw(record: Mapping[str, Any]) -> str:
+    """Lay out an event, a memory or any other result. Its keys tell which it is."""
     if "hash" in record and "number" in record:
         return _event(record)
     if "tags" not in record or "content" not in record:
         return "\n".join(_fields(record))
+    return _memory(record)
+
+
+def _memory(record: Mapping[str, Any]) -> str:
+    """A heading, with the text and the other fields indented below it."""
     heading = [
         f"#{record['id']}",
         f"score {record['score']:.2f}" if record.get("score") else "",
@@ -28,8 +34,10 @@ def draw(record: Mapping[str, Any]) -> str:
         record["created_at"][:10],
     ]
     text = f"… {record['passage']} …" if "passage" in record else record["content"]
-    # A hit is a line of a list, so it keeps only what explains it.
-    wanted = record.keys() - {*_IN_HEADING, *(_COUNTERS if "score" in record else ())}
+    wanted = record.keys() - set(_IN_HEADING)
+    if "score" in record:
+        # A hit is a line of a list, so it keeps only what explains it.
+        wanted -= set(_COUNTERS)
     details = _fields({key: value for key, value in record.items() if key in wanted})
     lines = [f"    {line}" for line in (*map(printable, text.splitlines()), *details)]
     return "\n".join([printable("  ".join(filter(None, heading))), *lines, "", ""])
@@ -43,6 +51,7 @@ def _event(event: Mapping[str, Any]) -> str:
 
 
 def _fields(record: Mapping[str, Any]) -> list[str]:
+    """A `label: value` line for each field that is set. A list of objects takes a line for each."""
     lines = []
     for key, value in record.items():
         label = key.replace("_", " ")
@@ -54,6 +63,7 @@ def _fields(record: Mapping[str, Any]) -> list[str]:
 
 
 def _value(value: object) -> str:
+    """One value on one line. A memory and a plan's decision have short forms."""
     if isinstance(value, Mapping) and value.keys() >= {"id", "content"}:
         return f"{value.get('relation', '')} #{value['id']}: {value['content']}".lstrip()
     if isinstance(value, Mapping) and value.keys() >= {"id", "action", "reason"}:

@@ -1,4 +1,4 @@
-"""What can be done to a memory with one word."""
+"""The actions that need only a memory's id, such as forget, restore and anchor."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -10,21 +10,26 @@ from memories.callers.caller import Caller
 from memories.errors import InvalidError
 from memories.index import indexing
 from memories.models import Memory
-from memories.operations import save, show
+from memories.operations import lifecycle, save, show
 from memories.operations.purge import purge
 from memories.records import UNPUBLISHED, Body, Mode, Record, Saved, State, Verdict, Writer
 from memories.rules import drafts, expirations
 
 __all__ = ["ACTIONS", "act", "act_on_each", "purge"]
 
+MOST_NOTICES = 5
+"""An action on thousands of memories could otherwise bury its reply in notices."""
+
 
 def act(caller: Caller, memory_id: int, action: str) -> Saved:
+    """Do one of `ACTIONS` to a memory or, under review, propose it."""
     if action not in ACTIONS:
         raise InvalidError(f"The action must be one of {', '.join(ACTIONS)}.")
     seen = show.show(caller, memory_id)
     saved = save.revise(caller, memory_id, action, partial(ACTIONS[action], caller))
     if action != "restore" or not seen.expired or saved.record.body.state != State.LIVE:
         return saved
+    # An expired memory was restored. Say what became of its expiration.
     notice = "Restore it once more to restart its expiration."
     if seen.body.state == State.LIVE:
         done = "restarted" if saved.record.body.expiration else "removed"
@@ -33,7 +38,10 @@ def act(caller: Caller, memory_id: int, action: str) -> Saved:
 
 
 def act_on_each(caller: Caller, ids: Sequence[int], action: str) -> tuple[int, list[str]]:
-    """A batch to a transaction. Returns how many memories changed, and the first few notices."""
+    """Do an action to many memories, in one transaction for each batch.
+
+    Returns how many memories changed, and the first few notices.
+    """
     changed, notices = 0, []
     for at in range(0, len(ids), indexing.BATCH):
         with database.writing():
@@ -43,14 +51,19 @@ def act_on_each(caller: Caller, ids: Sequence[int], action: str) -> tuple[int, l
                 changed += saved.record.version != version
                 if saved.notices and action == "restore":
                     notices.append(f"Memory {memory_id}: {' '.join(saved.notices)}")
-    return changed, notices[:5]
+    return changed, notices[:MOST_NOTICES]
 
 
 def _forget(caller: Caller, seen: Record, now: datetime) -> Body:
-    """A candidate is withdrawn instead, so that restoring it cannot get round the review."""
+    """Close a memory as forgotten.
+
+    A candidate is withdrawn instead, so that restoring it cannot get round the review.
+    """
     if seen.body.state == State.CANDIDATE:
         return replace(seen.body, state=State.REJECTED)
-    return seen.body if seen.body.state in UNPUBLISHED else save.closed(seen.body, State.FORGOTTEN)
+    if seen.body.state in UNPUBLISHED:
+        return seen.body
+    return lifecycle.closed(seen.body, State.FORGOTTEN)
 
 
 def _restore(caller: Caller, seen: Record, now: datetime) -> Body:
@@ -66,10 +79,11 @@ def _restore(caller: Caller, seen: Record, now: datetime) -> Body:
 
 def _invalidate(caller: Caller, seen: Record, now: datetime) -> Body:
     _require_published(seen)
-    return save.closed(seen.body, State.INVALIDATED)
+    return lifecycle.closed(seen.body, State.INVALIDATED)
 
 
 def _promote(caller: Caller, seen: Record, now: datetime) -> Body:
+    """Widen the scope by one step: from session to workspace, or from workspace to global."""
     _require_live(seen)
     if seen.body.mode == Mode.GLOBAL:
         raise InvalidError(f"Memory {seen.id} is global already, which is the widest scope.")
@@ -87,12 +101,14 @@ def _unanchor(caller: Caller, seen: Record, now: datetime) -> Body:
 
 
 def _confirm(caller: Caller, seen: Record, now: datetime) -> Body:
+    """Record that the memory still holds, also for its files as they are now."""
     _require_live(seen)
     named = drafts.restated(caller, seen.body).files
     return replace(seen.body, verdict=Verdict(True, caller.kind, now), files=named)
 
 
 def _dispute(caller: Caller, seen: Record, now: datetime) -> Body:
+    """Record that the memory may be wrong. Only a person can replace an earlier dispute."""
     _require_live(seen)
     if seen.body.disputed and caller.kind != Writer.PERSON:
         return seen.body

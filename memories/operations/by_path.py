@@ -23,15 +23,22 @@ if TYPE_CHECKING:
     import pathspec
 
 TAG = "protected"
+"""The tag of a rule that protects paths, and the key of its glob in the metadata."""
 MOST_PATHS = 1000
+"""Each path is compared with each likely memory, so one call takes no more than this."""
 MOST_MENTIONED = 100
+"""Each file name adds a condition to the query. Beyond this, any dot or slash will do."""
 
 
 def covering(caller: Caller, paths: Sequence[str]) -> list[Record]:
-    """Anchors, then the newest. The paths are relative to the caller's workspace."""
+    """The live memories that are about any of these paths: anchors first, then the newest.
+
+    The paths are relative to the caller's workspace.
+    """
     if len(paths) > MOST_PATHS:
         raise InvalidError(f"There are more paths than the limit of {MOST_PATHS:,}; give fewer.")
     now = times.now()
+    # The query only narrows the field. `covered` decides.
     likely = Q(files__isnull=False) | Q(anchored=True) | Q(expiration__path__gt="")
     names = {posixpath.basename(each) for each in paths}
     for name in names if len(names) <= MOST_MENTIONED else (".", "/"):
@@ -47,30 +54,32 @@ def covering(caller: Caller, paths: Sequence[str]) -> list[Record]:
 
 
 def covered(body: Body, paths: Sequence[str], workspaces: Sequence[str] | None = None) -> list[str]:
-    """Those that it names as files, lie in a folder that it names, mentions, or protects."""
-    files: list[NamedFile | Expiry] = [*body.files, *([body.expiration] if body.expiration else [])]
+    """The paths that a memory is about.
+
+    It may name the file or a folder above it, protect it, or mention it in its text.
+    """
+    files: list[NamedFile | Expiry] = list(body.files)
+    if body.expiration:
+        files.append(body.expiration)
     named = [
         each.path
         for each in files
         if each.path and (workspaces is None or each.workspace in workspaces)
     ]
-    return [
-        path
-        for path in paths
-        if any(each == "." or f"{path}/".startswith(f"{each}/") for each in named)
-        or protects(body, path)
-        or (not glob_of(body) and _mentions(body, path))
-    ]
+    found = []
+    for path in paths:
+        is_named = any(each == "." or f"{path}/".startswith(f"{each}/") for each in named)
+        # A protecting rule quotes its glob, which is not to be taken for a mention.
+        if is_named or protects(body, path) or (not glob_of(body) and _mentions(body, path)):
+            found.append(path)
+    return found
 
 
 def protect(store: Store, caller: Caller, glob: str, reason: str) -> Record:
+    """Store and anchor a rule which says that the files matching `glob` must not be edited."""
     caller.require_person("protect a path")
     glob = limits.required("glob", glob, limits.TITLE_BYTES)
-    if root := caller.workspace.root:
-        typed_here = "/" in glob.rstrip("/") and (caller.folder / glob.partition("/")[0]).exists()
-        if typed_here and not glob.startswith("/") and caller.folder.is_relative_to(root):
-            glob = posixpath.normpath(caller.folder.relative_to(root) / glob)
-        glob = glob.replace(f"{root}/", "/", 1)
+    glob = _from_root(caller, glob)
     if (
         not glob.isprintable()
         or glob[:1] in "!#"
@@ -83,8 +92,23 @@ def protect(store: Store, caller: Caller, glob: str, reason: str) -> Record:
     return store.act(caller, store.save(caller, draft).record.id, "anchor").record
 
 
+def _from_root(caller: Caller, glob: str) -> str:
+    """A glob that was typed in a subfolder, or as an absolute path, as seen from the root."""
+    root = caller.workspace.root
+    if not root:
+        return glob
+    typed_here = "/" in glob.rstrip("/") and (caller.folder / glob.partition("/")[0]).exists()
+    if typed_here and not glob.startswith("/") and caller.folder.is_relative_to(root):
+        glob = posixpath.normpath(caller.folder.relative_to(root) / glob)
+    return glob.replace(f"{root}/", "/", 1)
+
+
 def glob_of(body: Body) -> str | None:
-    """Only an anchor protects, since only a person can make one."""
+    """The glob that a memory protects, if any.
+
+    Only an anchor protects, since only a person can make one.
+    """
+    # The metadata must be exactly as `protect` writes it: one key, with a string.
     if body.anchored and re.fullmatch(
         rf'\{{"{TAG}": "(?:[^"\\]|\\["\\]|\\u\w{{4}})*"\}}', body.metadata or ""
     ):
@@ -93,11 +117,16 @@ def glob_of(body: Body) -> str | None:
 
 
 def protects(body: Body, path: str) -> bool:
-    return bool((glob := glob_of(body)) and _matches(glob, path))
+    """Whether the memory is a rule that protects this path."""
+    glob = glob_of(body)
+    return bool(glob and _matches(glob, path))
 
 
 def _matches(glob: str, path: str) -> bool | None:
-    """In any letter case, as some disks go. None for a pattern that is not valid."""
+    """Whether a path matches a glob, or None if the glob is not valid.
+
+    Letter case is ignored, as some disks ignore it.
+    """
     try:
         return _pattern(glob.lower()).match_file(path.lower())
     except (ValueError, re.error):
@@ -106,7 +135,7 @@ def _matches(glob: str, path: str) -> bool | None:
 
 @lru_cache(maxsize=256)
 def _pattern(glob: str) -> "pathspec.GitIgnoreSpec":
-    """With one `{a,b}` written out, and with `[id]` also as it stands."""
+    """Compile a glob. One `{a,b}` is written out, and `[id]` also matches those very characters."""
     import pathspec
 
     head, *choice = re.split(r"\{([^{}]*,[^{}]*)\}", glob, maxsplit=1)
@@ -116,8 +145,12 @@ def _pattern(glob: str) -> "pathspec.GitIgnoreSpec":
 
 
 def _mentions(body: Body, path: str) -> bool:
-    """By its path or, outside global memories, by an end of that with a dot in it."""
-    if (name := posixpath.basename(path)) not in body.content or not re.search("[./]", path):
+    """Whether the memory's text names the path.
+
+    Outside global memories, an end of the path is enough if it has a dot in it, as `jwt.py` has.
+    """
+    name = posixpath.basename(path)
+    if name not in body.content or not re.search("[./]", path):
         return False
     said = re.findall(rf"(?<![\w./-])((?:[\w.-]+/)*{re.escape(name)})(?![\w/-]|\.\w)", body.content)
     ends = (each.removeprefix("./") for each in said)

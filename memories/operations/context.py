@@ -21,19 +21,27 @@ from memories.text import times
 STANDING_KINDS = (Kind.RULE, Kind.PROCEDURE)
 SHORTEST = 100
 """About the least that a memory takes of the budget, which bounds how many need to be weighed."""
+SPARE = 20
+"""How many more are weighed than could fit, since some prove to be repeats or expired."""
 MOST_WEIGHED = 1000
+"""Bounds the work for a very large budget."""
 HALF_LIFE_DAYS = 30
+"""The age at which a memory is worth half as much as a new one."""
 ANCHORS_LEFT_OUT = "Not every anchor fits; raise max_tokens."
 
 
 def resident(caller: Caller, max_characters: int) -> Found:
-    """Anchors, then rules and procedures, then the rest by worth. Each is whole, or left out."""
+    """The memories to start a conversation with, as many as fit in `max_characters`.
+
+    Anchors come first, then rules and procedures, then the rest by worth. None is cut short.
+    """
     if max_characters < 1:
         raise InvalidError("The max_tokens must be above 0.")
     now = times.now()
-    pool = _pool(caller, now, min(max_characters // SHORTEST + 20, MOST_WEIGHED))
+    pool = _pool(caller, now, min(max_characters // SHORTEST + SPARE, MOST_WEIGHED))
     ordered = sorted(pool, key=lambda each: (_section(each), -_worth(each, now)))
     anchors = sum(each.body.anchored for each in ordered)
+    # Room is set aside for the reply's own keys, at the longest that they can be.
     frame = Found([], [ANCHORS_LEFT_OUT] if anchors else [], len(ordered))
     taken, omitted = _fill(ordered, max_characters - len(compact(context_json(frame))))
 
@@ -43,6 +51,7 @@ def resident(caller: Caller, max_characters: int) -> Found:
 
 
 def _pool(caller: Caller, now: datetime, count: int) -> list[Record]:
+    """The memories worth weighing: the standing ones, the newest and the most used."""
     here = Memory.objects.visible_to(caller).within(caller, Scope(here=True)).live(now)
     ids = here.values_list("id", flat=True)
     with database.reading():
@@ -58,28 +67,35 @@ def _pool(caller: Caller, now: datetime, count: int) -> list[Record]:
 
 
 def _section(record: Record) -> int:
-    return 0 if record.body.anchored else 1 if record.body.kind in STANDING_KINDS else 2
+    """The part of the reply that it goes in: anchors, rules and procedures, or the rest."""
+    if record.body.anchored:
+        return 0
+    return 1 if record.body.kind in STANDING_KINDS else 2
 
 
 def _worth(record: Record, now: datetime) -> float:
-    """In doublings. An age of one half-life costs one."""
+    """How much a memory deserves its place. One point doubles it, and a half-life costs one."""
     body = record.body
+    verdict = 0
+    if body.verdict:
+        verdict = -4 if body.disputed else 1
     return (
         math.log2(1 + math.log1p(record.usage_count))
         - max((now - record.stated_at).days, 0) / HALF_LIFE_DAYS
         + (body.kind != Kind.FACT)
-        + (0 if not body.verdict else -4 if body.disputed else 1)
+        + verdict
         - 2 * bool(record.stale)
     )
 
 
 def _precedence(record: Record) -> tuple[object, ...]:
+    """A key by which, of two memories that say the same, the greater one stays."""
     body = record.body
     return -_section(record), not body.disputed, body.written_by == Writer.PERSON, record.stated_at
 
 
 def _fill(ordered: Sequence[Record], room: int) -> tuple[list[Hit], list[Record]]:
-    """Those that fit, and those that do not. Of two that say the same, one stays."""
+    """Split the memories into those that fit and those that do not, and drop repeats."""
     stored = vectors.openings([each.id for each in ordered])
     wordings = {each.id: Wording(each.body.text) for each in ordered}
     sizes = {each.id: len(compact(resident_json(each))) + len(",") for each in ordered}
@@ -96,7 +112,9 @@ def _fill(ordered: Sequence[Record], room: int) -> tuple[list[Hit], list[Record]
     for record in ordered:
         if sizes[record.id] > room:
             omitted.append(record)
-        elif not (twin := next((each for each in taken if repeats(each, record)), None)):
+            continue
+        twin = next((each for each in taken if repeats(each, record)), None)
+        if twin is None:
             taken.append(record)
             room -= sizes[record.id]
         elif _precedence(record) > _precedence(twin):

@@ -22,6 +22,7 @@ from memories.storage import hashes, load
 T = TypeVar("T")
 
 BATCH = 2000
+"""How many rows are loaded at a time, so that a large store is never held whole."""
 UNREADABLE = (
     ValueError,
     TypeError,
@@ -34,6 +35,8 @@ UNREADABLE = (
 
 
 class Logged(NamedTuple):
+    """What the log says of one version of a memory."""
+
     event: int
     hash: str
     at: datetime | None
@@ -41,11 +44,11 @@ class Logged(NamedTuple):
 
 
 class FaultError(Exception):
-    pass
+    """The store and its log disagree. The message says where."""
 
 
 def events(caller: Caller, after: int, limit: int) -> list[Entry]:
-    """Oldest first, from the event after number `after`. If that is negative, the last ones."""
+    """A page of events, oldest first: those after number `after` or, if negative, the last."""
     limits.check_page(limit, 0)
     after = min(after, limits.LARGEST_INTEGER)
     visible = Event.objects.visible_to(caller)
@@ -68,7 +71,8 @@ def events(caller: Caller, after: int, limit: int) -> list[Entry]:
 def verify(caller: Caller, head: str | None) -> Verification:
     """Check the chain, and every memory and version against it. `head` is one kept from before."""
     caller.require_admin("verify the log")
-    head = head and head.strip().lower()
+    if head:
+        head = head.strip().lower()
     if head is not None and not re.fullmatch("[0-9a-f]{64}", head):
         raise InvalidError("The head must be 64 hex digits, as `log verify` printed it.")
     with database.reading():
@@ -80,6 +84,7 @@ def verify(caller: Caller, head: str | None) -> Verification:
             logged = _follow_chain(stated, count, head)
             for batch in _batches(Memory, "id"):
                 _check_memories(batch, logged)
+            # Checking has taken every stored memory out of `logged`.
             for uuid, versions in logged.items():
                 raise FaultError(
                     f"The memory {uuid} of event {versions[max(versions)].event} is missing,"
@@ -91,9 +96,13 @@ def verify(caller: Caller, head: str | None) -> Verification:
 
 
 def _follow_chain(stated: str, count: int, kept: str | None) -> dict[UUID, dict[int, Logged]]:
-    """For each memory that is not purged, what the log says of each of its versions."""
+    """Check each event's hash, and return what is logged of each memory that is not purged.
+
+    The chain must have `count` events, end at the head `stated`, and pass through `kept`.
+    """
     logged: dict[UUID, dict[int, Logged]] = defaultdict(dict)
-    head, length, seen = GENESIS, 0, kept in (None, GENESIS)
+    head, length = GENESIS, 0
+    kept_is_in_chain = kept in (None, GENESIS)
     for batch in _batches(Event, "number"):
         found = _read("Event", batch, Event.objects.in_bulk)
         for event in (found[number] for number in batch):
@@ -101,35 +110,41 @@ def _follow_chain(stated: str, count: int, kept: str | None) -> dict[UUID, dict[
                 raise FaultError(f"Event {length + 1} is missing.")
             if event.hash != hashes.event_hash(event, head):
                 raise FaultError(f"Event {event.number} does not match its hash.")
-            head, length, seen = event.hash, event.number, seen or event.hash == kept
+            head, length = event.hash, event.number
+            if event.hash == kept:
+                kept_is_in_chain = True
             at = None if event.action == "import" else event.at
             logged[event.memory][event.version] = Logged(event.number, event.version_hash, at)
-            if not event.version_hash:
+            if not event.version_hash:  # Only a purge leaves no version.
                 del logged[event.memory]
     if length != count:
         raise FaultError(f"The log ends at event {length}, but should end at event {count}.")
     if head != stated:
         raise FaultError(f"Event {length} is not the one that the store has as its head.")
-    if not seen:
+    if not kept_is_in_chain:
         raise FaultError("The given head is not in the log, which was cut short or written anew.")
     return logged
 
 
 def _check_memories(ids: list[int], logged: dict[UUID, dict[int, Logged]]) -> None:
+    """Compare these memories with the log, and take each out of `logged`."""
     records = _read("Memory", ids, load.records)
     salts = dict(Memory.objects.filter(id__in=ids).values_list("id", "salt"))
-    earlier, tags = _read("A version of memory", ids, _versions), defaultdict(set)
+    earlier = _read("A version of memory", ids, _versions)
+    tags = defaultdict(set)
     links = Memory.tags.through.objects.filter(memory__in=ids)
     for memory_id, name in links.values_list("memory", "tag__name"):
         tags[memory_id].add(name)
 
     for record in (records[each] for each in ids):
-        if not (versions := logged.pop(record.uuid, None)):
+        versions = logged.pop(record.uuid, None)
+        if not versions:
             raise FaultError(f"Memory {record.id} is in no event.")
         own = Version(
             written_at=record.updated_at, salt=salts[record.id], body=hashes.to_json(record.body)
         )
-        last = versions.pop(number := max(versions))
+        number = max(versions)
+        last = versions.pop(number)
         if (
             record.version != number
             or not _matches(own, last)
@@ -140,7 +155,10 @@ def _check_memories(ids: list[int], logged: dict[UUID, dict[int, Logged]]) -> No
 
 
 def _check_versions(record: Record, stored: dict[int, Version], logged: dict[int, Logged]) -> None:
-    """Versions from before an import have their events in the store that they came from."""
+    """Compare a memory's earlier versions with the log.
+
+    Versions from before an import have their events in the store that they came from.
+    """
     for number, entry in logged.items():
         if number not in stored or not _matches(stored[number], entry):
             raise FaultError(
@@ -156,6 +174,7 @@ def _matches(version: Version, entry: Logged) -> bool:
 
 
 def _versions(ids: list[int]) -> dict[int, dict[int, Version]]:
+    """The earlier versions of these memories, by memory and then by number."""
     found: dict[int, dict[int, Version]] = defaultdict(dict)
     for version in Version.objects.filter(memory__in=ids):
         found[version.memory_id][version.number] = version
@@ -163,6 +182,7 @@ def _versions(ids: list[int]) -> dict[int, dict[int, Version]]:
 
 
 def _batches(model: Any, key: str) -> Iterator[list[int]]:
+    """The keys of all of a model's rows, in order, a batch at a time."""
     keys = list(model.objects.order_by(key).values_list(key, flat=True))
     return (keys[at : at + BATCH] for at in range(0, len(keys), BATCH))
 

@@ -1,7 +1,8 @@
-"""The queue of candidates, which only a person empties."""
+"""Listing, accepting and rejecting the candidates that wait for a person's review."""
 
 from dataclasses import replace
 from datetime import datetime
+from typing import Any
 
 from memories import database, limits
 from memories.callers.caller import Caller
@@ -10,7 +11,7 @@ from memories.fields import TEXT_FIELDS
 from memories.index import facets, indexing, rerank, similarity
 from memories.index.similarity import Wording
 from memories.models import Event, Memory
-from memories.operations import actions, save, show
+from memories.operations import actions, lifecycle, show
 from memories.records import UNPUBLISHED, Body, Draft, Hit, Mode, Proposal, Record, Saved, State
 from memories.reports import Pending
 from memories.rules import drafts
@@ -20,6 +21,7 @@ from memories.storage import load
 from memories.text import times
 
 MOST_BESIDE = 5
+"""How many similar memories are shown with a candidate: few enough to read at a glance."""
 # What an edit can change. The fields of a group change together.
 EDITABLE = (
     ("mode", "mode_ref"),
@@ -43,7 +45,7 @@ PROPOSED_FIELDS: dict[str, tuple[str, ...]] = {
 
 
 def pending(caller: Caller, limit: int, offset: int) -> list[Pending]:
-    """Oldest first."""
+    """A page of the candidates, oldest first."""
     limits.check_page(limit, offset)
     with facets.seen_by(caller) as view:
         ids = view.in_state(State.CANDIDATE).nonzero()[0][offset : offset + limit].tolist()
@@ -54,7 +56,8 @@ def pending(caller: Caller, limit: int, offset: int) -> list[Pending]:
 def accept(caller: Caller, memory_id: int, draft: Draft) -> Saved:
     """Let a candidate take effect, with the changes of `draft`. All of that happens, or none."""
     caller.require_person("review")
-    seen, notices, now = _waiting(caller, memory_id), list[str](), times.now()
+    seen, now = _waiting(caller, memory_id), times.now()
+    notices: list[str] = []
     if draft.version not in (None, seen.version):
         raise ConflictError(f"Candidate {memory_id} has changed; look at it again.")
     body = drafts.revised(caller, seen.body, draft, now)
@@ -74,34 +77,41 @@ def accept(caller: Caller, memory_id: int, draft: Draft) -> Saved:
         replaced = show.by_uuid(caller, proposal.supersedes) if proposal.supersedes else None
         if replaced and replaced.id != draft.supersedes:
             _require_as_proposed(caller, replaced, body, text=True)
-        result = Memory.objects.one(target.id) if target else save.repeated(caller, live) or memory
+        # What ends up in use: the target, a memory that the candidate repeats, or the candidate.
+        if target:
+            result = Memory.objects.one(target.id)
+        else:
+            result = lifecycle.repeated(caller, live) or memory
         if result is not memory:
             applied = replace(
                 body, state=State.APPLIED, proposal=replace(proposal, target=result.uuid)
             )
-            save.change(caller, memory, "accept", applied, prepared)
+            lifecycle.change(caller, memory, "accept", applied, prepared)
         if target or result is memory:
-            save.count(result, result.body, outcome, now)
+            lifecycle.update_counters(result, result.body, outcome, now)
+            # A change to another memory is logged under the name of whoever proposed it.
             others = Event.objects.filter(memory=seen.uuid, version=1).exclude(actor=caller.member)
             actor = others.values_list("actor", "actor_kind").first() if target else None
-            save.change(caller, result, proposal.action or "accept", outcome, prepared, actor)
+            lifecycle.change(caller, result, proposal.action or "accept", outcome, prepared, actor)
         else:
-            save.renew(caller, result, live)
+            lifecycle.renew(caller, result, live)
         for old_id in {replaced.id if replaced else None, draft.supersedes}:
             if old_id is not None and old_id != result.id:
-                save.supersede(caller, old_id, result)
+                lifecycle.supersede(caller, old_id, result)
     return Saved(show.show(caller, result.id), notices=notices)
 
 
 def reject(caller: Caller, memory_id: int) -> Saved:
+    """Turn a candidate down. It is kept, and restoring it puts it back in the queue."""
     caller.require_person("review")
     with database.writing():
         body = replace(_waiting(caller, memory_id).body, state=State.REJECTED)
-        save.change(caller, Memory.objects.one(memory_id), "reject", body)
+        lifecycle.change(caller, Memory.objects.one(memory_id), "reject", body)
     return Saved(show.show(caller, memory_id))
 
 
 def _waiting(caller: Caller, memory_id: int) -> Record:
+    """The memory with this id, which must be a candidate."""
     record = show.show(caller, memory_id)
     if record.body.state != State.CANDIDATE:
         raise InvalidError(
@@ -115,6 +125,7 @@ def _version(record: Record | None) -> int:
 
 
 def _target(caller: Caller, body: Body) -> Record | None:
+    """The memory that a candidate would change, or None if it would be a new one."""
     if not (body.proposal and body.proposal.target):
         return None
     if found := show.by_uuid(caller, body.proposal.target):
@@ -125,8 +136,10 @@ def _target(caller: Caller, body: Body) -> Record | None:
 def _require_as_proposed(caller: Caller, record: Record, proposed: Body, *, text: bool) -> None:
     """Refuse if the memory has been anchored or, with `text`, reworded since the proposal."""
     revisions = show.revisions(caller, record.id)
-    then = next((e for e in reversed(revisions) if e.at <= proposed.created_at), revisions[0]).body
-    if record.body.anchored > then.anchored or (text and record.body.text != then.text):
+    before = (each for each in reversed(revisions) if each.at <= proposed.created_at)
+    then = next(before, revisions[0]).body
+    newly_anchored = record.body.anchored and not then.anchored
+    if newly_anchored or (text and record.body.text != then.text):
         raise ConflictError(
             f"Memory {record.id} has been reworded or anchored since this was proposed; reject it."
         )
@@ -138,23 +151,26 @@ def _outcome(caller: Caller, target: Record, proposed: Body, now: datetime) -> B
     if proposal.version:
         _require_as_proposed(caller, target, proposed, text=proposal.action != "edit")
     if proposal.action in PROPOSED_FIELDS:
-        names = PROPOSED_FIELDS[proposal.action]
-        return replace(target.body, **{name: getattr(proposed, name) for name in names})
+        return replace(target.body, **_values(proposed, PROPOSED_FIELDS[proposal.action]))
     if proposal.action in actions.ACTIONS:
         return actions.ACTIONS[proposal.action](caller, target, now)
+    return _merged_edit(caller, target, proposed, proposal)
 
+
+def _merged_edit(caller: Caller, target: Record, proposed: Body, proposal: Proposal) -> Body:
+    """Merge a proposed edit into the target. It is refused where both changed the same field."""
     bodies = {each.number: each.body for each in show.revisions(caller, target.id)}
     base, body = bodies.get(proposal.version, target.body), target.body
     for group in EDITABLE:
-        was, wanted, present = (
-            {name: getattr(each, name) for name in group} for each in (base, proposed, body)
-        )
-        if wanted != was and present not in (was, wanted):
+        was, wanted = _values(base, group), _values(proposed, group)
+        if wanted == was:
+            continue
+        if _values(body, group) not in (was, wanted):
             raise ConflictError(
                 f"The {group[0]} of memory {target.id} has changed since this was proposed;"
                 " reject it, and edit that memory if need be."
             )
-        body = replace(body, **wanted) if wanted != was else body
+        body = replace(body, **wanted)
     if proposed.written_by != base.written_by or body.content != target.body.content:
         body = replace(body, written_by=proposed.written_by)
     if not proposal.version and body.state not in UNPUBLISHED:
@@ -165,12 +181,15 @@ def _outcome(caller: Caller, target: Record, proposed: Body, now: datetime) -> B
     return body
 
 
+def _values(body: Body, names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: getattr(body, name) for name in names}
+
+
 def _pending(caller: Caller, record: Record) -> Pending:
+    """A candidate, with the memories that it would change, replace or stand beside."""
     proposal = record.body.proposal or Proposal()
-    target, replaced = (
-        show.by_uuid(caller, each) if each else None
-        for each in (proposal.target, proposal.supersedes)
-    )
+    target = show.by_uuid(caller, proposal.target) if proposal.target else None
+    replaced = show.by_uuid(caller, proposal.supersedes) if proposal.supersedes else None
     beside = [Hit(replaced, reason="supersedes")] if replaced else []
     if proposal.action in {"", "edit"}:
         named = {each.id for each in (target, replaced) if each}

@@ -3,54 +3,60 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
-from uuid import UUID
 
 from memories import database
 from memories.callers.caller import Caller
 from memories.errors import ConflictError, InvalidError
 from memories.index import indexing, similarity
 from memories.models import Memory
-from memories.operations import show
+from memories.operations import lifecycle, show
 from memories.records import UNPUBLISHED, Body, Draft, Mode, Proposal, Record, Saved, State
 from memories.rules import drafts, expirations
-from memories.search.vectors import Vectors
-from memories.storage import hashes, load
+from memories.storage import load
 from memories.text import times
 from memories.write import guards
 from memories.write.apply import Change, apply
 
 Rewrite = Callable[[Record, datetime], Body]
+"""Gets a memory and the present time, and returns the body that the memory should have."""
 
 
 def save(caller: Caller, draft: Draft) -> Saved:
+    """Store a new memory, or a candidate if it has to wait for review.
+
+    A draft that repeats a memory renews that one instead. The reply lists similar memories.
+    """
     caller.require_write()
     body = drafts.new_body(caller, draft, times.now())
-    if held := draft.propose or caller.reviewed:
+    held = draft.propose or caller.reviewed
+    if held:
         body = _as_candidate(caller, body, Proposal(), draft.supersedes)
-    notices = _ignored(draft, body)
+    notices = _ignored_notices(draft, body)
     prepared = indexing.prepare([body], notices)
     similar = similarity.similar(caller, body, prepared) if prepared else []
 
     with database.writing():
-        if memory := repeated(caller, body):
+        if memory := lifecycle.repeated(caller, body):
             similar = []
-            renew(caller, memory, body)
+            lifecycle.renew(caller, memory, body)
         else:
             [memory] = apply(caller, [Change("create", body)], prepared)
         similar = [(other, cosine) for other, cosine in similar if other.id != draft.supersedes]
         if not held:
+            # The new memory may have outdated those that resemble it, so they rank lower.
             database.execute_many(
                 "UPDATE memories_memory SET negative_score = negative_score + ?"
                 " WHERE id = ? AND NOT anchored",
                 [(cosine, other.id) for other, cosine in similar],
             )
             if draft.supersedes not in (None, memory.id):
-                supersede(caller, draft.supersedes, memory)
-        record = _record(memory)
-    return _saved(caller, record, notices, [other for other, _ in similar])
+                lifecycle.supersede(caller, draft.supersedes, memory)
+        record = _reloaded(memory)
+    return _reply(caller, record, notices, [other for other, _ in similar])
 
 
 def edit(caller: Caller, memory_id: int, draft: Draft) -> Saved:
+    """Change the fields that the draft gives, and keep the earlier version."""
     if not draft.edits:
         raise InvalidError("The edit changes nothing; give the content, tags or another field.")
     if draft.supersedes == memory_id:
@@ -65,7 +71,7 @@ def edit(caller: Caller, memory_id: int, draft: Draft) -> Saved:
 
     asking = replace(caller, reviewed=True) if draft.propose else caller
     saved = revise(asking, memory_id, "edit", rewrite, draft.supersedes)
-    return replace(saved, notices=[*_ignored(draft, saved.record.body), *saved.notices])
+    return replace(saved, notices=[*_ignored_notices(draft, saved.record.body), *saved.notices])
 
 
 def revise(
@@ -78,7 +84,9 @@ def revise(
         now, seen = times.now(), show.show(caller, memory_id)
         wanted = rewrite(seen, now)
         unpublished = seen.body.state in UNPUBLISHED
-        held = caller.reviewed and not unpublished and (wanted != seen.body or bool(supersedes))
+        # A candidate is changed in place, since it has yet to pass the review anyway.
+        needs_review = caller.reviewed and not unpublished
+        held = needs_review and (wanted != seen.body or bool(supersedes))
         body = wanted
         if held:
             proposal = Proposal(action, seen.uuid, seen.version)
@@ -93,76 +101,30 @@ def revise(
             # Another process may have changed it while the model ran.
             if memory.version != seen.version:
                 continue
-            if caller.reviewed and not unpublished:
+            if needs_review:
                 guards.check_proposal(caller, Change(action, wanted, memory))
             else:
                 # The write path would not see a change that comes to nothing.
                 guards.check(caller, Change(action, body, memory))
             if held:
                 proposing = [Change("propose", body)]
-                memory = repeated(caller, body) or apply(caller, proposing, prepared)[0]
+                memory = lifecycle.repeated(caller, body) or apply(caller, proposing, prepared)[0]
             else:
-                count(memory, seen.body, body, now)
-                change(caller, memory, action, body, prepared)
+                lifecycle.update_counters(memory, seen.body, body, now)
+                lifecycle.change(caller, memory, action, body, prepared)
                 if supersedes is not None and not unpublished:
-                    supersede(caller, supersedes, memory)
-            record = _record(memory)
-        return _saved(caller, record, notices)
-
-
-def change(
-    caller: Caller,
-    memory: Memory,
-    action: str,
-    body: Body,
-    prepared: Vectors | None = None,
-    actor: tuple[str, str] | None = None,
-) -> None:
-    """Give a memory this body, unless it has it already."""
-    if body != memory.body:
-        apply(caller, [Change(action, body, memory, actor=actor)], prepared)
-
-
-def renew(caller: Caller, memory: Memory, repeat: Body) -> None:
-    """Restart the expiration of a memory that was stated again, if the caller may change it."""
-    expiry = repeat.expiration
-    if expiry and expiry.max_uses:
-        expiry = replace(expiry, max_uses=expiry.max_uses + memory.usage_count)
-    body = replace(memory.body, expiration=expiry, files=repeat.files)
-    if guards.allows(caller, Change("renew", body, memory)):
-        change(caller, memory, "renew", body)
-        Memory.objects.filter(id=memory.id).update(restated_at=repeat.created_at)
-
-
-def supersede(caller: Caller, old_id: int, new: Memory) -> None:
-    if new.state != State.LIVE:
-        raise InvalidError(
-            f"Memory {new.id} is {new.state}; restore it before it supersedes another."
-        )
-    old = _replaceable(caller, old_id)
-    change(caller, old, "supersede", closed(old.body, State.SUPERSEDED, new.uuid))
-
-
-def closed(body: Body, state: State, successor: UUID | None = None) -> Body:
-    return replace(
-        body,
-        state=state,
-        superseded_by=successor or body.superseded_by,
-        valid_to=body.valid_to or times.now(),
-    )
-
-
-def _replaceable(caller: Caller, memory_id: int) -> Memory:
-    old = Memory.objects.visible_to(caller).one(memory_id)
-    if old.state in UNPUBLISHED:
-        raise InvalidError(f"Memory {old.id} was never in use ({old.state}); name a live one.")
-    return old
+                    lifecycle.supersede(caller, supersedes, memory)
+            record = _reloaded(memory)
+        return _reply(caller, record, notices)
 
 
 def _as_candidate(caller: Caller, body: Body, proposal: Proposal, supersedes: int | None) -> Body:
+    """The body as it waits for review, with a note of what accepting it would do."""
     if supersedes is not None:
-        old = _replaceable(caller, supersedes)
-        guards.check_proposal(caller, Change("supersede", closed(old.body, State.SUPERSEDED), old))
+        old = lifecycle.replaceable(caller, supersedes)
+        guards.check_proposal(
+            caller, Change("supersede", lifecycle.closed(old.body, State.SUPERSEDED), old)
+        )
         proposal = replace(proposal, supersedes=old.uuid)
     return replace(
         body,
@@ -174,39 +136,8 @@ def _as_candidate(caller: Caller, body: Body, proposal: Proposal, supersedes: in
     )
 
 
-def count(memory: Memory, old: Body, new: Body, now: datetime) -> None:
-    """What a change does to the counters, which are not part of a version."""
-    judged = new.verdict and new.verdict != old.verdict
-    if new.text != old.text or (judged and not new.disputed):
-        memory.restated_at = now
-    if judged and new.disputed:
-        memory.negative_score += 1
-    elif judged:
-        memory.positive_score += 1
-
-
-def repeated(caller: Caller, body: Body) -> Memory | None:
-    """The memory that `body` repeats, unless that one has run out."""
-    likeness = hashes.likeness(body)
-    if not database.execute("SELECT 1 FROM memories_memory WHERE likeness = ? LIMIT 1", likeness):
-        return None
-    alike = Memory.objects.visible_to(caller).whole().filter(likeness=likeness)
-    for memory in alike.order_by("-id"):
-        if hashes.statement(memory.body) == hashes.statement(body) and _still_holds(memory, body):
-            return memory
-    return None
-
-
-def _still_holds(memory: Memory, repeat: Body) -> bool:
-    old, new = memory.expiry, repeat.expiration
-    if not old or not new:
-        return True
-    if old.max_uses or old.ends_at != new.ends_at:
-        return repeat.created_at < expirations.window(old, memory.usage_count).end
-    return old.fingerprint == new.fingerprint
-
-
-def _ignored(draft: Draft, body: Body) -> list[str]:
+def _ignored_notices(draft: Draft, body: Body) -> list[str]:
+    """A notice for what the draft gave that had no effect."""
     if draft.mode_ref and body.mode == Mode.GLOBAL:
         return [
             "The reference was ignored because the mode is global; give another mode to use it."
@@ -214,13 +145,14 @@ def _ignored(draft: Draft, body: Body) -> list[str]:
     return []
 
 
-def _record(memory: Memory) -> Record:
+def _reloaded(memory: Memory) -> Record:
     return load.records([memory.id])[memory.id]
 
 
-def _saved(
+def _reply(
     caller: Caller, record: Record, notices: Sequence[str], similar: Sequence[Record] = ()
 ) -> Saved:
+    """The reply to a write, which says first if the memory is hidden or waits for review."""
     record = expirations.checked(caller, record, times.now())
     if record.expired and record.body.state == State.LIVE:
         notices = [f"Memory {record.id} is hidden for now: {record.expired}.", *notices]

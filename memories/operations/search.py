@@ -36,7 +36,7 @@ def search(caller: Caller, query: Query) -> Found:
 
         ranked = search_past.ranked(caller, query, asked)
     else:
-        ranked = _present(caller, query, asked, checker)
+        ranked = _ranked_live(caller, query, asked, checker)
 
     page = ranked[query.offset :]
     if not query.as_of:
@@ -49,6 +49,7 @@ def search(caller: Caller, query: Query) -> Found:
 
 
 def _related(caller: Caller, query: Query, memory_id: int) -> Found:
+    """One page of the memories that are related to this one."""
     from memories.operations import related
 
     hits = related.around(caller, memory_id, query.scope)
@@ -57,14 +58,17 @@ def _related(caller: Caller, query: Query, memory_id: int) -> Found:
     return uses.spend_limited(caller, budget.fit(Found(page), query.max_characters))
 
 
-def _present(
+def _ranked_live(
     caller: Caller, query: Query, asked: Asked | None, checker: file_checks.Checker
 ) -> list[Candidate]:
     """The live memories that match, up to the end of the page."""
     now = times.now()
 
     def to_exclude(ranked: Sequence[Candidate]) -> Collection[int]:
-        """Failing file conditions may have crowded out a match, so all are left out, or none."""
+        """The ids to leave out of a second try, if a ranked memory's file condition fails.
+
+        Such memories may have crowded out a match, so all of them are left out at once.
+        """
         seen = [each.record for each in ranked]
         failed = {each.id for each in seen if expirations.file_fault(checker, each.body)}
         return failed | watched_files.failing(caller) if failed else ()
@@ -85,6 +89,7 @@ def _present(
 
 
 def _checked(query: Query) -> Query:
+    """The query with its text and tags cleaned. One that breaks a limit is refused."""
     limits.check_page(query.limit, query.offset)
     narrowed = query.text.strip() or query.tags or query.as_of
     if query.related_to is not None and narrowed:

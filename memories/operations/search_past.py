@@ -20,9 +20,12 @@ from memories.search.documents import Request
 from memories.storage import hashes, load
 from memories.text import times
 
+BATCH = 10_000
+"""How many ids go into one query, since a database limits the number of parameters."""
+
 
 def ranked(caller: Caller, query: Query, asked: Asked | None) -> list[Candidate]:
-    """Everything up to the end of the page."""
+    """The matches of a query with `as_of` or `include_history`, up to the end of the page."""
     moment = _moment(query.as_of)
     visible = Memory.objects.visible_to(caller)
     # Most memories have always been what they are. The others are looked at one by one.
@@ -54,20 +57,15 @@ def ranked(caller: Caller, query: Query, asked: Asked | None) -> list[Candidate]
         among[list(created)] = True
         now = (moment or times.now()).timestamp()
         request = Request(query.text, (), now, end, query.tags, query.negative_tags, among=among)
-        reworded = [
-            each
-            for each in chosen
-            if (each.body.text, each.body.tags)
-            != (present[each.id].body.text, present[each.id].body.tags)
-        ]
+        # The index has today's words, so a memory that read otherwise then is scored apart.
+        reworded = [each for each in chosen if _reads_differently(each, present[each.id])]
         found = rerank.best(request, asked, earlier, reworded)
     else:
         holders = steady.filter(tags__name__in=query.negative_tags)
         demoted = {*holders.values_list("id", flat=True)}
         demoted |= {each.id for each in chosen if rerank.demotion(each, query.negative_tags)}
-        ids = sorted(created, key=lambda each: (each not in demoted, created[each], each))[::-1][
-            :end
-        ]
+        order = sorted(created, key=lambda each: (each not in demoted, created[each], each))
+        ids = order[::-1][:end]
         records = load.records(ids) | earlier
         found = [
             rerank.listed(records[each], query.negative_tags) for each in ids if each in records
@@ -78,7 +76,12 @@ def ranked(caller: Caller, query: Query, asked: Asked | None) -> list[Candidate]
     return [replace(each, record=record) for each, record in zip(found, checked, strict=True)]
 
 
+def _reads_differently(then: Record, now: Record) -> bool:
+    return then.body.text != now.body.text or then.body.tags != now.body.tags
+
+
 def _moment(text: str | None) -> datetime | None:
+    """The time that an `as_of` names, or None if it is empty."""
     if text is None or not text.strip():
         return None
     if moment := times.parse_instant(text) or times.before_duration(times.now(), text):
@@ -89,14 +92,13 @@ def _moment(text: str | None) -> datetime | None:
 
 
 def _as_of(records: Iterable[Record], moment: datetime) -> list[Record]:
-    """Those that there were at `moment`, as they were."""
+    """The memories that existed at `moment`, as they were then."""
     by_id = {each.id: each for each in records}
     later = [each.id for each in by_id.values() if each.updated_at > moment and each.version > 1]
     versions = defaultdict(list)
-    for at in range(0, len(later), 10_000):
-        for version in Version.objects.filter(memory__in=later[at : at + 10_000]).order_by(
-            "number"
-        ):
+    for at in range(0, len(later), BATCH):
+        batch = Version.objects.filter(memory__in=later[at : at + BATCH])
+        for version in batch.order_by("number"):
             versions[version.memory_id].append(version)
     for memory_id, kept in versions.items():
         # The first version holds from the start, also if it was imported later.
@@ -109,12 +111,18 @@ def _as_of(records: Iterable[Record], moment: datetime) -> list[Record]:
             updated_at=last.written_at,
             stated_at=min(last.written_at, by_id[memory_id].stated_at),
         )
-    begun = (e for e in by_id.values() if (e.body.valid_from or e.body.created_at) <= moment)
-    return [_standing(each, moment) for each in begun]
+    return [
+        _with_state_at(each, moment)
+        for each in by_id.values()
+        if (each.body.valid_from or each.body.created_at) <= moment
+    ]
 
 
-def _standing(record: Record, moment: datetime) -> Record:
-    """Nobody knows what its files held then, so a file condition is taken to have held."""
+def _with_state_at(record: Record, moment: datetime) -> Record:
+    """The memory as live, closed or expired as it was at `moment`.
+
+    Nobody knows what its files held then, so a file condition is taken to have held.
+    """
     body = record.body
     if body.state not in UNPUBLISHED and body.valid_to and body.valid_to > moment:
         body = replace(body, state=State.LIVE, valid_to=None, superseded_by=None)

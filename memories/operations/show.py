@@ -1,4 +1,4 @@
-"""One memory, and its past. Neither counts as a use."""
+"""Reading one memory, or its earlier versions. Neither counts as a use."""
 
 from collections.abc import Sequence
 from uuid import UUID
@@ -14,18 +14,21 @@ from memories.text import times
 
 
 def show(caller: Caller, memory_id: int) -> Record:
+    """A memory in any state, checked for expiry and for changes to its files."""
     with reading():
-        [record] = load.records([Memory.objects.visible_to(caller).one(memory_id).id]).values()
+        memory = Memory.objects.visible_to(caller).one(memory_id)
+        [record] = load.records([memory.id]).values()
     return expirations.checked(caller, record, times.now())
 
 
 def several(caller: Caller, ids: Sequence[int]) -> dict[int, Record]:
-    """Those of `ids` that there are, unchecked for expiry and drift."""
+    """The memories among `ids` that the caller can see, without the checks that `show` makes."""
     visible = Memory.objects.visible_to(caller).filter(id__in=ids)
     return load.records(visible.values_list("id", flat=True))
 
 
 def by_uuid(caller: Caller, uuid: UUID) -> Record | None:
+    """As `show`, by UUID. Returns None if the caller can see no such memory."""
     ids = Memory.objects.visible_to(caller).filter(uuid=uuid).values_list("id", flat=True)
     return next((show(caller, each) for each in ids), None)
 
@@ -39,7 +42,9 @@ def revisions(caller: Caller, memory_id: int) -> list[Revision]:
         versions.append((memory.version, memory.updated_at, memory.body))
         events = Event.objects.filter(memory=memory.uuid).order_by("number")
         founder = Ledger.first_admin()
-        made = {e.version: (e.action, e.actor or founder, e.actor_kind) for e in events}
+        made = {
+            each.version: (each.action, each.actor or founder, each.actor_kind) for each in events
+        }
     # An import keeps earlier versions, but their events stay in the store they came from.
     elsewhere = ("import", "", Writer.UNKNOWN.value)
     return [

@@ -21,6 +21,7 @@ NEAR_TAG = 0.4
 
 
 def counted(caller: Caller, scope: Scope, text: str | None, state: str = State.LIVE) -> TagCounts:
+    """How many memories have each tag. With `text`, only the tags that match by text or meaning."""
     text = limits.checked("filter", text or "", limits.QUERY_BYTES).strip().lower()
     with facets.seen_by(caller) as view:
         mask = view.in_state(state) & view.on(shelves.within(caller, scope))
@@ -42,12 +43,14 @@ def counted(caller: Caller, scope: Scope, text: str | None, state: str = State.L
 
 def rename(caller: Caller, old: Sequence[str], new: str) -> int:
     """Replace each of `old` in every memory, closed ones too. A tag that exists is merged into."""
-    old, [new] = drafts.required_tags(old, limited=False), _new([limits.required("new tag", new)])
+    old = drafts.required_tags(old, limited=False)
+    [new] = _checked_new([limits.required("new tag", new)])
     ids = _holders(caller, old)
     return _retag(caller, ids, dict.fromkeys(old, new), ())
 
 
 def remove(caller: Caller, names: Sequence[str]) -> int:
+    """Take these tags off every memory. Returns how many changed."""
     return change(caller, _holders(caller, names), remove=names)
 
 
@@ -56,18 +59,19 @@ def change(
 ) -> int:
     """Add tags to some memories, or take tags off. Returns how many changed."""
     replaced = dict.fromkeys(limits.clean_tags(remove, limited=False), "")
-    add = _new(add)
+    add = _checked_new(add)
     if not add and not replaced:
         raise InvalidError("The tags are missing; give at least one.")
     return _retag(caller, ids, replaced, add)
 
 
-def _new(tags: Sequence[str]) -> tuple[str, ...]:
+def _checked_new(tags: Sequence[str]) -> tuple[str, ...]:
     refuse_credentials(tag=" ".join(tags))
     return limits.clean_tags(tags)
 
 
 def _holders(caller: Caller, names: Collection[str]) -> list[int]:
+    """The ids of the memories that have any of these tags. It is an error if there are none."""
     holders = Memory.objects.visible_to(caller).filter(tags__name__in=names)
     if ids := sorted(set(holders.values_list("id", flat=True))):
         return ids
@@ -75,7 +79,10 @@ def _holders(caller: Caller, names: Collection[str]) -> list[int]:
 
 
 def _retag(caller: Caller, ids: Sequence[int], replaced: dict[str, str], add: Sequence[str]) -> int:
-    """A transaction for each batch, since tags are part of a vector and the model takes time."""
+    """Replace and add tags, and return how many memories changed. A replacement of "" removes.
+
+    Each batch has its own transaction, since tags are part of a vector and the model takes time.
+    """
     caller.require_write()
 
     def changes(batch: Sequence[int]) -> list[Change]:
@@ -97,6 +104,7 @@ def _retag(caller: Caller, ids: Sequence[int], replaced: dict[str, str], add: Se
 
 
 def _retagged(memory: Memory, replaced: dict[str, str], add: Sequence[str]) -> Body:
+    """The memory's body with its new tags, which must be neither none nor too many."""
     names = [*(replaced.get(tag, tag) for tag in memory.tag_names), *add]
     tags = tuple(dict.fromkeys(filter(None, names)))
     if not tags:
@@ -114,5 +122,5 @@ def _batches(ids: Sequence[int]) -> Iterable[Sequence[int]]:
 
 @lru_cache(maxsize=1)
 def _vectors(encoder: Encoder) -> dict[str, Floats]:
-    """The tags that this model has embedded so far."""
+    """A cache of the vectors that this model has made of tags, which the caller fills."""
     return {}

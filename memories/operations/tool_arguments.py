@@ -1,4 +1,4 @@
-"""What MCP and HTTP share: a search from the arguments of `memory_get`, and lenient values."""
+"""Reading the arguments of MCP tools and HTTP calls, which agents often send loosely typed."""
 
 import contextlib
 import json
@@ -13,12 +13,15 @@ from memories.output import budget
 from memories.records import EVERY, Found, Hit, Mode, Query, Scope
 
 DEFAULT_TOKENS = 2000
+"""The size of a reply when none is asked for: a small part of an agent's context."""
 CHARACTERS_PER_TOKEN = 4
+"""The usual rule of thumb, since the reader's own tokenizer is not known."""
 MODES = (*Mode, EVERY)
-_AS_THEY_ARE = ("limit", "offset", "explain", "as_of", "include_history", "related_to")
+_PASSED_UNCHANGED = ("limit", "offset", "explain", "as_of", "include_history", "related_to")
 
 
 def get(store: Store, caller: Caller, given: Mapping[str, Any]) -> Found:
+    """Answer the arguments of `memory_get`: with the memories of the given ids, or by a search."""
     tokens = given.get("max_tokens")
     if tokens is not None and tokens < 1:
         raise InvalidError("The max_tokens must be above 0.")
@@ -28,7 +31,7 @@ def get(store: Store, caller: Caller, given: Mapping[str, Any]) -> Found:
         if len(ids) > limits.PAGE_SIZE:
             raise InvalidError(f"There are more ids than the limit of {limits.PAGE_SIZE:,}.")
         whole = Found([Hit(store.show(caller, each)) for each in dict.fromkeys(ids)])
-        return budget.fit(whole, tokens and tokens * CHARACTERS_PER_TOKEN)
+        return budget.fit(whole, None if tokens is None else tokens * CHARACTERS_PER_TOKEN)
     if "query" not in given and not given.get("positive_tags") and "related_to" not in given:
         raise InvalidError(
             "Missing argument: query. Give an empty one to list the newest memories."
@@ -40,38 +43,46 @@ def get(store: Store, caller: Caller, given: Mapping[str, Any]) -> Found:
         negative_tags=given.get("negative_tags", ()),
         scope=scope(given),
         max_characters=(tokens or DEFAULT_TOKENS) * CHARACTERS_PER_TOKEN,
-        **{name: given[name] for name in _AS_THEY_ARE if name in given},
+        **{name: given[name] for name in _PASSED_UNCHANGED if name in given},
     )
     return store.search(caller, query)
 
 
 def context(store: Store, caller: Caller, max_tokens: int | None) -> Found:
+    """The memories to start a conversation with, within a budget in tokens."""
     tokens = DEFAULT_TOKENS if max_tokens is None else max_tokens
     return store.context(caller, tokens * CHARACTERS_PER_TOKEN)
 
 
 def scope(given: Mapping[str, Any]) -> Scope:
-    """With no mode, what is global, in this workspace or in this session."""
+    """The scope that `mode` and `mode_ref` name.
+
+    With no mode, it is what is global, in this workspace or in this session.
+    """
     mode, reference = given.get("mode", "").strip().lower(), given.get("mode_ref") or None
     if mode and mode not in MODES:
         raise InvalidError(f"The mode must be one of {', '.join(MODES)}.")
-    return Scope(reference=reference) if mode == EVERY else Scope(mode or None, reference, True)
+    if mode == EVERY:
+        return Scope(reference=reference)
+    return Scope(mode or None, reference, here=True)
 
 
 def as_text(value: object) -> str:
+    """A string as it is, and any other value as JSON."""
     if isinstance(value, str):
         return value
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
 def as_list(value: object) -> list[Any]:
-    """A list, one written as a JSON string, or a lone value."""
+    """Make a list of a list, of one written as a JSON string, or of a lone value. Nulls go."""
     listed = unwrapped(value)
-    return [each for each in (listed if isinstance(listed, list) else [value]) if each is not None]
+    items = listed if isinstance(listed, list) else [value]
+    return [each for each in items if each is not None]
 
 
 def unwrapped(value: object) -> object:
-    """What a string holds, if that is JSON."""
+    """The value that a string holds as JSON. Anything else is returned as it is."""
     if isinstance(value, str):
         with contextlib.suppress(ValueError, RecursionError):
             return json.loads(value)

@@ -1,1 +1,1 @@
-"""Results as the JSON that every door prints, cut to fit its reader."""
+"""Results as the JSON that the CLI, the MCP server and the API give, cut to fit the reader."""

@@ -10,11 +10,15 @@ from memories.search.passages import PASSAGE, WHOLE_TEXT
 
 FRAME = 630
 """More than the keys and numbers of a hit take."""
-PART = 30
+SCORE_PART = 30
+"""Room for the name and the number of one part of an explained score."""
 
 
 def fit(found: Found, characters: int | None) -> Found:
-    """Long memories are cut to their passage, and then the last hits go, until the JSON fits."""
+    """Make a reply's JSON fit in so many characters. None means no limit.
+
+    Long memories are cut to their passage, and then the last hits are left out.
+    """
     if (
         characters is None
         or _surely_fits(found, characters)
@@ -26,18 +30,22 @@ def fit(found: Found, characters: int | None) -> Found:
     hits: list[Hit] = []
     for whole in found.hits:
         hit = _shortened(whole)
-        while not hits and _size(hit) > room and len(hit.record.body.content) > 1:
+        # The best hit is trimmed by a tenth at a time, so that the reply is not left empty.
+        while not hits and _json_size(hit) > room and len(hit.record.body.content) > 1:
             content = hit.record.body.content
             hit = _cut(hit, content=content[: len(content) * 9 // 10], metadata=None)
-        if _size(hit) > room:
+        if _json_size(hit) > room:
             break
-        room -= _size(hit)
+        room -= _json_size(hit)
         hits.append(hit)
     return replace(found, hits=hits, omitted=len(found.hits) - len(hits))
 
 
 def _surely_fits(found: Found, characters: int) -> bool:
-    """Without writing the JSON, in which a printable character takes at most two."""
+    """Whether the reply fits by a generous estimate, which saves writing its JSON.
+
+    A printable character takes at most two characters in JSON.
+    """
     texts = [*found.notices]
     for hit in found.hits:
         body = hit.record.body
@@ -55,11 +63,12 @@ def _surely_fits(found: Found, characters: int) -> bool:
             hit.record.author + hit.record.edited_by,
         ]
     text = " ".join(texts)
-    frames = sum(FRAME + PART * len(hit.parts) for hit in found.hits)
+    frames = sum(FRAME + SCORE_PART * len(hit.parts) for hit in found.hits)
     return 2 * len(text) + len(texts) + FRAME + frames <= characters and text.isprintable()
 
 
 def _shortened(hit: Hit) -> Hit:
+    """The hit with each long field cut down to about a passage."""
     body = hit.record.body
     cuts: dict[str, Any] = {}
     if hit.passage or len(body.content) > WHOLE_TEXT:
@@ -79,9 +88,10 @@ def _shortened(hit: Hit) -> Hit:
 
 
 def _cut(hit: Hit, **fields: Any) -> Hit:
+    """The hit with these fields of its body replaced, marked as truncated."""
     record = replace(hit.record, body=replace(hit.record.body, **fields))
     return replace(hit, record=record, passage=None, truncated=True)
 
 
-def _size(hit: Hit) -> int:
+def _json_size(hit: Hit) -> int:
     return len(compact(hit_json(hit))) + len(",")

@@ -1,4 +1,4 @@
-"""Reports as the JSON that every door prints."""
+"""The JSON of reports: events, versions, candidates and retention plans."""
 
 from dataclasses import fields
 from typing import Any
@@ -11,17 +11,19 @@ Json = dict[str, Any]
 
 
 def entry_json(entry: Entry) -> Json:
+    """One event of the log."""
     return {each.name: encode(getattr(entry, each.name)) for each in fields(entry)}
 
 
 def revision_json(revision: Revision) -> Json:
+    """One version of a memory, with who made it. Its scope and state are always given."""
     body = revision.body
     return {
         "version": revision.number,
-        **{
-            name: encode(getattr(revision, name))
-            for name in ("at", "action", "actor", "actor_kind")
-        },
+        "at": encode(revision.at),
+        "action": encode(revision.action),
+        "actor": encode(revision.actor),
+        "actor_kind": encode(revision.actor_kind),
         **encode(body),
         "mode": body.mode,
         "mode_ref": body.mode_ref,
@@ -34,6 +36,7 @@ def verification_json(verification: Verification) -> Json:
 
 
 def pending_json(pending: Pending) -> Json:
+    """A candidate, with the memory that it would change and those that stand beside it."""
     beside = [
         {"relation": hit.reason, "id": hit.record.id, "content": hit.record.body.content}
         for hit in pending.beside
@@ -43,7 +46,7 @@ def pending_json(pending: Pending) -> Json:
 
 
 def plan_json(plan: PlanReport, *, whole: bool = False) -> Json:
-    """Only a whole one lists the memories that stay as they are."""
+    """A retention plan. Only a `whole` one lists the memories that stay as they are."""
     budget, scope = plan.budget, plan.budget.scope
     return {
         "id": plan.id,

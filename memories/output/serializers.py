@@ -1,4 +1,4 @@
-"""Records as the JSON that every door prints."""
+"""The JSON of memories, as the CLI, the MCP server and the API give it."""
 
 import json
 import re
@@ -22,6 +22,7 @@ def compact(value: object) -> str:
 
 
 def hit_json(hit: Hit) -> dict[str, Any]:
+    """A memory as a search gives it, with its score."""
     record, body = hit.record, hit.record.body
     shape = {
         "id": record.id,
@@ -38,8 +39,8 @@ def hit_json(hit: Hit) -> dict[str, Any]:
     }
     return (
         shape
-        | _marks(record)
-        | _those_set(
+        | _trust_fields(record)
+        | _non_empty(
             passage=hit.passage,
             truncated=hit.truncated,
             reason=hit.reason,
@@ -50,47 +51,52 @@ def hit_json(hit: Hit) -> dict[str, Any]:
 
 
 def memory_json(record: Record) -> dict[str, Any]:
+    """A memory in full, as it is shown on its own."""
     body, expiry = record.body, record.body.expiration
     shape = hit_json(Hit(record))
     del shape["score"]
     shape |= {
-        "expiration_condition": expiry and expiry.condition,
-        "expiration_value": expiry and expiry.value,
+        "expiration_condition": expiry.condition if expiry else None,
+        "expiration_value": expiry.value if expiry else None,
         "state": state_of(record),
         "uuid": str(record.uuid),
         "version": record.version,
         "written_by": body.written_by,
         "updated_at": format_instant(record.updated_at),
     }
-    return shape | _those_set(
+    return shape | _non_empty(
         expired_because=record.expired,
-        superseded_by=body.superseded_by and str(body.superseded_by),
+        superseded_by=str(body.superseded_by) if body.superseded_by else None,
         extra=body.extra,
         written_at_commit=body.written_at_commit,
         valid_from=encode(body.valid_from),
-        verdict_by=body.verdict and body.verdict.by,
-        proposes=body.proposal and body.proposal.action,
+        verdict_by=body.verdict.by if body.verdict else None,
+        proposes=body.proposal.action if body.proposal else None,
     )
 
 
 def browsed_json(hit: Hit, *, searched: bool) -> dict[str, Any]:
+    """A memory in a browsed list. Its score is called relevance, and given only after a search."""
     shape, expiry = hit_json(replace(hit, parts={})), hit.record.body.expiration
     score = shape.pop("score")
-    shape["expiration_condition"] = expiry and expiry.condition
-    shape["expiration_value"] = expiry and expiry.value
+    shape["expiration_condition"] = expiry.condition if expiry else None
+    shape["expiration_value"] = expiry.value if expiry else None
     return shape | ({"relevance": score} if searched else {})
 
 
 def tags_json(tags: TagCounts) -> dict[str, Any]:
     listed = [{"tag": tag, "count": count} for tag, count in tags.counts.items()]
-    return {"tags": listed} | _those_set(notice=" ".join(tags.notices))
+    return {"tags": listed} | _non_empty(notice=" ".join(tags.notices))
 
 
 def remarks_json(saved: Saved) -> dict[str, Any]:
+    """What a write has to tell: that it waits for review, similar memories, and notices."""
     similar = [{"id": each.id, "content": summary(each.body.content)} for each in saved.similar]
     waits = saved.record.body.state == State.CANDIDATE
-    return _those_set(
-        state=waits and State.CANDIDATE.value, similar=similar, notice=" ".join(saved.notices)
+    return _non_empty(
+        state=State.CANDIDATE.value if waits else None,
+        similar=similar,
+        notice=" ".join(saved.notices),
     )
 
 
@@ -100,35 +106,38 @@ def saved_json(saved: Saved) -> dict[str, Any]:
 
 def found_json(found: Found) -> dict[str, Any]:
     shape = {"memories": [hit_json(hit) for hit in found.hits]}
-    return shape | _those_set(omitted=found.omitted, notice=" ".join(found.notices))
+    return shape | _non_empty(omitted=found.omitted, notice=" ".join(found.notices))
 
 
 def resident_json(record: Record) -> dict[str, Any]:
-    """Short, since a context is paid for in every conversation."""
+    """A memory in a context. It is short, since a context is paid for in every conversation."""
     body = record.body
     shape = {"id": record.id, "content": body.content, "mode": body.mode, "tags": list(body.tags)}
     created_at = format_instant(body.created_at.replace(microsecond=0))
-    return shape | {"created_at": created_at} | _marks(record)
+    return shape | {"created_at": created_at} | _trust_fields(record)
 
 
 def context_json(found: Found) -> dict[str, Any]:
     shape = {"memories": [resident_json(hit.record) for hit in found.hits]}
-    return shape | _those_set(omitted=found.omitted, notice=" ".join(found.notices))
+    return shape | _non_empty(omitted=found.omitted, notice=" ".join(found.notices))
 
 
-def _marks(record: Record) -> dict[str, Any]:
-    """What a reader needs in order to know how far to trust it."""
+def _trust_fields(record: Record) -> dict[str, Any]:
+    """The optional fields, which tell a reader where a memory is from and how far to trust it."""
     body = record.body
     attributed = body.written_by == Writer.AGENT or body.source or body.anchored
-    return _those_set(
+    verdict = None
+    if body.verdict:
+        verdict = "disputed" if body.disputed else "confirmed"
+    return _non_empty(
         **{field.name: getattr(body, field.name) for field in TEXT_FIELDS},
-        kind=body.kind != Kind.FACT and body.kind,
-        written_by=attributed and body.written_by,
+        kind=None if body.kind == Kind.FACT else body.kind,
+        written_by=body.written_by if attributed else None,
         author=record.author,
         edited_by=record.edited_by,
-        visibility=(record.author or body.shared) and body.visibility,
+        visibility=body.visibility if record.author or body.shared else None,
         anchored=body.anchored,
-        verdict=body.verdict and ("disputed" if body.disputed else "confirmed"),
+        verdict=verdict,
         files=[each.path for each in body.files],
         commits=list(body.commits),
         stale=bool(record.stale),
@@ -139,13 +148,16 @@ def _marks(record: Record) -> dict[str, Any]:
 
 
 def state_of(record: Record) -> str:
+    """The state that a reader is shown, in which a live memory that has run out is expired."""
     return EXPIRED if record.expired and record.body.state == State.LIVE else record.body.state
 
 
 def summary(text: str, length: int = 120) -> str:
+    """The start of a text on one line, with an ellipsis if there is more."""
     line = " ".join(text[: 2 * length].split())
     return line if len(line) <= length and len(text) <= 2 * length else f"{line[: length - 1]}…"
 
 
-def _those_set(**values: object) -> dict[str, Any]:
+def _non_empty(**values: object) -> dict[str, Any]:
+    """The values that are not None, false, zero or empty. The others are left out of a reply."""
     return {key: value for key, value in values.items() if value}

@@ -15,7 +15,7 @@ from memories.callers.caller import Caller
 from memories.errors import ConflictError, InvalidError
 from memories.index import indexing
 from memories.models import Event, Ledger, Memory, Plan, Step, Version
-from memories.operations import save
+from memories.operations import lifecycle
 from memories.records import Proposal, State
 from memories.reports import PlanReport
 from memories.retention import planning
@@ -142,7 +142,7 @@ class _Work:
         memory = rows[step.memory]
         body = memory.body
         if step.action == Step.EVICT:
-            return Change("evict", save.closed(body, State.EVICTED), memory)
+            return Change("evict", lifecycle.closed(body, State.EVICTED), memory)
         if step.action == Step.ABSORB:
             tags = list(body.tags)
             for duplicate in self._duplicates.get(memory.id, ()):
@@ -150,7 +150,7 @@ class _Work:
             return Change("merge", replace(body, tags=tuple(dict.fromkeys(tags))), memory)
         survivor = rows[step.survivor or 0]
         if step.action == Step.MERGE:
-            return Change("merge", save.closed(body, State.SUPERSEDED, survivor.uuid), memory)
+            return Change("merge", lifecycle.closed(body, State.SUPERSEDED, survivor.uuid), memory)
         candidate = replace(
             survivor.body,
             state=State.CANDIDATE,

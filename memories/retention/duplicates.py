@@ -1,4 +1,4 @@
-"""Finding the memories that say the same, in time that grows as the store does."""
+"""Finding the memories that say the same, without comparing each with every other."""
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
@@ -8,10 +8,12 @@ from memories.index.similarity import Wording
 from memories.records import Record, Writer
 from memories.search import vectors
 
-KEYS = 3
+RAREST_WORDS = 3
+"""A memory is filed under this many of its words. A repeat is likely to share one of them."""
 COMPARED = 8
 """A memory is compared with the last few that share each of its rarest words."""
-SOME_WORDS = 0.4
+LEAST_OVERLAP = 0.4
+"""Two memories that share less of their words than this are not compared by meaning."""
 
 
 def exact(records: Sequence[Record]) -> dict[int, Record]:
@@ -42,18 +44,18 @@ def near(records: Sequence[Record]) -> dict[int, Record]:
     stored = vectors.openings(list(wordings))
 
     def repeats(first: int, second: int) -> bool:
-        if wordings[first].overlap(wordings[second]) < SOME_WORDS:
+        if wordings[first].overlap(wordings[second]) < LEAST_OVERLAP:
             return False
-        cosine = (
-            float(stored[first] @ stored[second]) if first in stored and second in stored else 0
-        )
+        both = first in stored and second in stored
+        cosine = float(stored[first] @ stored[second]) if both else 0
         return wordings[first].repeats(wordings[second], cosine)
 
     buckets: dict[Hashable, list[Record]] = defaultdict(list)
     found = {}
     for record in ordered:
-        shared = sorted((holders[w], w) for w in wordings[record.id].words if holders[w] > 1)
-        own = [buckets[_place(record), word] for _, word in shared[:KEYS]]
+        words = wordings[record.id].words
+        shared = sorted((holders[word], word) for word in words if holders[word] > 1)
+        own = [buckets[_place(record), word] for _, word in shared[:RAREST_WORDS]]
         others = (other for bucket in own for other in bucket[-COMPARED:])
         twin = next((each for each in others if repeats(record.id, each.id)), None)
         if twin and not record.body.anchored:
@@ -65,12 +67,18 @@ def near(records: Sequence[Record]) -> dict[int, Record]:
 
 
 def _place(record: Record) -> Hashable:
+    """The scope and the audience of a memory, which its duplicates must share."""
     body = record.body
     return body.mode, body.mode_ref, body.owner, body.visibility
 
 
 def _precedence(record: Record) -> tuple[object, ...]:
-    """An anchor, then what a person wrote or confirmed, then the most used, then the newest."""
+    """A key that sorts the memory to keep first.
+
+    That is an anchor, then an undisputed one, then what a person wrote or confirmed, then the most
+    used, then the newest.
+    """
     body = record.body
-    personal = Writer.PERSON in (body.written_by, body.verdict and body.verdict.by)
+    judged_by = body.verdict.by if body.verdict else None
+    personal = Writer.PERSON in (body.written_by, judged_by)
     return not body.anchored, body.disputed, not personal, -record.usage_count, -record.id

@@ -1,7 +1,8 @@
-"""Making a plan. It changes no memory."""
+"""Making and showing retention plans. A plan changes no memory until it is applied."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from memories import database, limits
 from memories.callers.caller import Caller
@@ -19,11 +20,20 @@ from memories.text.codec import decode, encode
 KEPT_PLANS = 10
 """Of the plans that were never applied, older ones are dropped."""
 
-Steps = dict[int, tuple[str, int | None, str]]
-"""For each memory: an action, a survivor and a reason."""
+ANCHOR_REASON = "an anchor"
+
+
+class Fate(NamedTuple):
+    """What a plan does with one memory, and why."""
+
+    action: str
+    reason: str
+    survivor: int | None = None
+    """The memory that it is merged into, or seems to repeat."""
 
 
 def plan(caller: Caller, budget: Budget) -> PlanReport:
+    """Work out what to evict or merge to bring a scope within a budget, and save that as a plan."""
     caller.require_person("plan retention")
     caller.require_admin("plan retention")
     budget = _checked(caller, budget)
@@ -32,19 +42,27 @@ def plan(caller: Caller, budget: Budget) -> PlanReport:
         found = load.records(mask.nonzero()[0].tolist())
     records = sorted(found.values(), key=lambda each: (each.body.created_at, each.id))
 
-    steps: Steps = {}
+    # The order of this becomes the order in which the plan is shown and applied.
+    fates: dict[int, Fate] = {}
     consolidating = budget.policy == CONSOLIDATING
-    for memory_id, survivor in (duplicates.exact(records) if consolidating else {}).items():
-        steps[memory_id] = (Step.MERGE, survivor.id, f"the same as memory {survivor.id}")
-    _evict(budget, [each for each in records if each.id not in steps], steps)
-    kept = [each for each in records if steps[each.id][0] == Step.KEEP]
     if consolidating:
-        _consolidate(caller, kept, steps)
+        for memory_id, survivor in duplicates.exact(records).items():
+            fates[memory_id] = Fate(Step.MERGE, f"the same as memory {survivor.id}", survivor.id)
+    _evict(budget, [each for each in records if each.id not in fates], fates)
+    kept = [each for each in records if fates[each.id].action == Step.KEEP]
+    if consolidating:
+        _consolidate(caller, kept, fates)
 
     after = _size(kept)
     rows = [
-        Step(memory=each, version=found[each].version, action=action, survivor=other, reason=reason)
-        for each, (action, other, reason) in steps.items()
+        Step(
+            memory=each,
+            version=found[each].version,
+            action=fate.action,
+            survivor=fate.survivor,
+            reason=fate.reason,
+        )
+        for each, fate in fates.items()
     ]
     with database.writing():
         saved = Plan.objects.create(
@@ -53,7 +71,7 @@ def plan(caller: Caller, budget: Budget) -> PlanReport:
             budget=encode(budget),
             before=_size(records),
             after=after,
-            problem="" if _fits(budget, after) else _impossible(after),
+            problem="" if _fits(budget, after) else _over_budget_notice(after),
         )
         for row in rows:
             row.plan_id = saved.id
@@ -65,7 +83,7 @@ def plan(caller: Caller, budget: Budget) -> PlanReport:
 
 
 def show(caller: Caller, plan_id: int, part: slice = slice(None)) -> PlanReport:
-    """With its decisions in order, those that change something first."""
+    """A plan with its decisions, or a part of them. Those that change something come first."""
     with database.reading():
         saved = find(caller, plan_id)
         steps = saved.steps.order_by("id").values_list("memory", "action", "reason")[part]
@@ -73,10 +91,12 @@ def show(caller: Caller, plan_id: int, part: slice = slice(None)) -> PlanReport:
 
 
 def recent(caller: Caller, count: int) -> list[PlanReport]:
+    """The newest plans, without their decisions."""
     return [_report(each) for each in Plan.objects.visible_to(caller).order_by("-id")[:count]]
 
 
 def find(caller: Caller, plan_id: int) -> Plan:
+    """The saved plan with this id. Only an admin may have it."""
     caller.require_admin("use retention plans")
     if abs(plan_id) < limits.LARGEST_INTEGER:
         for saved in Plan.objects.visible_to(caller).filter(id=plan_id):
@@ -92,6 +112,7 @@ def _report(saved: Plan) -> PlanReport:
 
 
 def _checked(caller: Caller, budget: Budget) -> Budget:
+    """The budget with its policy and scope spelled in full. One that makes no sense is refused."""
     policy = budget.policy.strip().lower().replace("-", "_")
     if policy not in POLICIES:
         raise InvalidError(f"The policy must be one of {', '.join(POLICIES)}.")
@@ -110,22 +131,23 @@ def _checked(caller: Caller, budget: Budget) -> Budget:
     return replace(budget, policy=policy, scope=Scope(mode, reference or None))
 
 
-def _evict(budget: Budget, records: Sequence[Record], steps: Steps) -> None:
+def _evict(budget: Budget, records: Sequence[Record], fates: dict[int, Fate]) -> None:
+    """Give each memory a fate, evicting from the lowest worth up until the rest fit."""
     worths, size = list(POLICIES[budget.policy](records)), _size(records)
-    anchors: Steps = {}
-    for at in sorted(range(len(records)), key=lambda at: worths[at][0]):
-        record, reason = records[at], worths[at][1]
+    anchors: dict[int, Fate] = {}
+    for at in sorted(range(len(records)), key=lambda at: worths[at].value):
+        record, reason = records[at], worths[at].reason
         if record.body.anchored:
-            anchors[record.id] = (Step.KEEP, None, "an anchor")
+            anchors[record.id] = Fate(Step.KEEP, ANCHOR_REASON)
         elif _fits(budget, size):
-            steps[record.id] = (Step.KEEP, None, reason)
+            fates[record.id] = Fate(Step.KEEP, reason)
         else:
-            steps[record.id] = (Step.EVICT, None, reason)
+            fates[record.id] = Fate(Step.EVICT, reason)
             size = {name: size[name] - own for name, own in _size([record]).items()}
-    steps |= anchors
+    fates |= anchors
 
 
-def _consolidate(caller: Caller, kept: Sequence[Record], steps: Steps) -> None:
+def _consolidate(caller: Caller, kept: Sequence[Record], fates: dict[int, Fate]) -> None:
     """Mark the survivors of merges, and propose the near repeats that nobody has judged yet."""
     merges = Memory.objects.visible_to(caller).filter(proposal__action="merge")
     judged = {
@@ -134,17 +156,16 @@ def _consolidate(caller: Caller, kept: Sequence[Record], steps: Steps) -> None:
         if each
     }
     uuids = {each.id: str(each.uuid) for each in kept}
-    for _, survivor_id, _ in list(steps.values()):
-        if survivor_id in uuids and survivor_id and steps[survivor_id][2] != "an anchor":
-            steps[survivor_id] = (Step.ABSORB, None, "takes the tags of its duplicates")
+    for survivor_id in [fate.survivor for fate in fates.values() if fate.survivor]:
+        if survivor_id in uuids and fates[survivor_id].reason != ANCHOR_REASON:
+            fates[survivor_id] = Fate(Step.ABSORB, "takes the tags of its duplicates")
     for memory_id, twin in duplicates.near(kept).items():
-        if (
-            steps[memory_id][0] == Step.KEEP
-            and frozenset((uuids[memory_id], uuids[twin.id])) not in judged
-        ):
-            steps[memory_id] = (Step.PROPOSE, twin.id, f"seems to repeat memory {twin.id}")
-    for memory_id in [each for each, step in steps.items() if step[0] == Step.KEEP]:
-        steps[memory_id] = steps.pop(memory_id)
+        pair = frozenset((uuids[memory_id], uuids[twin.id]))
+        if fates[memory_id].action == Step.KEEP and pair not in judged:
+            fates[memory_id] = Fate(Step.PROPOSE, f"seems to repeat memory {twin.id}", twin.id)
+    # Move the memories that stay as they are to the end.
+    for memory_id in [each for each, fate in fates.items() if fate.action == Step.KEEP]:
+        fates[memory_id] = fates.pop(memory_id)
 
 
 def _size(records: Sequence[Record]) -> dict[str, int]:
@@ -160,7 +181,7 @@ def _fits(budget: Budget, size: dict[str, int]) -> bool:
     return size["bytes"] <= (budget.max_bytes or 0)
 
 
-def _impossible(anchors: dict[str, int]) -> str:
+def _over_budget_notice(anchors: dict[str, int]) -> str:
     return (
         f"The budget cannot be met, since anchors alone take more ({anchors['count']:,} of them,"
         f" {anchors['bytes']:,} bytes); raise it, or unanchor some."

@@ -1,3 +1,5 @@
+"""The `context` command, which prints the memories to start a conversation with."""
+
 from argparse import Namespace
 
 from memories.cli.arguments import whole_number

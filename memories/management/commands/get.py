@@ -1,3 +1,5 @@
+"""The `get` command, which searches the memories."""
+
 from argparse import Namespace
 
 from memories.cli.arguments import MODES, whole_number

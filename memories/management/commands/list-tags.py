@@ -1,3 +1,5 @@
+"""The `list-tags` command, which prints the tags in use."""
+
 from argparse import Namespace
 
 from memories.cli.base import Parser, StoreCommand

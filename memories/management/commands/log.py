@@ -1,3 +1,5 @@
+"""The `log` command, which shows or verifies the event log."""
+
 from argparse import Namespace
 
 from memories.cli.arguments import whole_number
@@ -10,6 +12,7 @@ ACTIONS = {
     "verify": "Check the chain, and each memory and version against it, and print its head.",
 }
 PAGE = 2000
+"""The whole log is fetched this many events at a time, so that it is never held whole."""
 
 
 class Command(StoreCommand):
@@ -29,18 +32,24 @@ class Command(StoreCommand):
 
     def run(self, options: Namespace) -> None:
         if options.action == "verify":
-            verification = self.store.verify(self.caller, options.head)
-            self.emit(verification_json(verification))
-            if verification.fault:
-                self.stdout.flush()
-                raise StoreError(f"{verification.fault} Compare the store with a backup.")
-            return
-        whole, after = options.limit is None, 0
-        while page := self.store.events(
-            self.caller, *((after, PAGE) if whole else (-1, options.limit))
-        ):
+            self._verify(options.head)
+        elif options.limit is None:
+            self._show_all()
+        else:
+            # A negative start asks for the last events.
+            for entry in self.store.events(self.caller, -1, options.limit):
+                self.emit(entry_json(entry))
+
+    def _verify(self, head: str | None) -> None:
+        verification = self.store.verify(self.caller, head)
+        self.emit(verification_json(verification))
+        if verification.fault:
+            self.stdout.flush()
+            raise StoreError(f"{verification.fault} Compare the store with a backup.")
+
+    def _show_all(self) -> None:
+        after = 0
+        while page := self.store.events(self.caller, after, PAGE):
             for entry in page:
                 self.emit(entry_json(entry))
-            if not whole:
-                break
             after = page[-1].number

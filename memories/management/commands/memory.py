@@ -1,3 +1,5 @@
+"""The `memory` command, which shows or changes one memory."""
+
 import sys
 from argparse import Namespace
 
@@ -59,6 +61,7 @@ class Command(StoreCommand):
         actions["purge"].add_argument("--yes", action="store_true", help="do not ask")
 
     def run(self, options: Namespace) -> None:
+        # An action without a method of its own is one that the store does by name.
         getattr(self, options.action, self.act)(options)
 
     def show(self, options: Namespace) -> None:
@@ -87,6 +90,7 @@ class Command(StoreCommand):
         self.notify(notices)
 
     def _confirm_purge(self, memory_id: int) -> None:
+        """Show the memory and ask at the terminal. Anything but a yes raises an error."""
         try:
             text = summary(self.store.show(self.caller, memory_id).body.content)
         except NotFoundError as error:

@@ -1,3 +1,5 @@
+"""The `reindex` command, which rebuilds the search index."""
+
 from argparse import Namespace
 
 from memories.callers.store import open_database

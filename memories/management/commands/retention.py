@@ -1,3 +1,5 @@
+"""The `retention` command, which makes, shows, applies and undoes retention plans."""
+
 from argparse import Namespace
 
 from memories.cli.arguments import MODES, whole_number

@@ -1,3 +1,5 @@
+"""The `review` command, which lists, accepts and rejects candidates."""
+
 import sys
 from argparse import Namespace
 
@@ -13,7 +15,8 @@ ACTIONS = {
 }
 PAGE = 50
 """Each candidate takes a search, so they are fetched and printed a few at a time."""
-FOR_A_PERSON = 20
+PRETTY_LIMIT = 20
+"""How many candidates --pretty lists by default: about what a person reads in one go."""
 
 
 class Command(StoreCommand):
@@ -32,7 +35,7 @@ class Command(StoreCommand):
             actions[name].add_argument("id", type=whole_number, metavar="ID")
         add_edit_options(actions["accept"])
         add = actions["list"].add_argument
-        add("--limit", type=whole_number, help=f"all by default, or {FOR_A_PERSON} with --pretty")
+        add("--limit", type=whole_number, help=f"all by default, or {PRETTY_LIMIT} with --pretty")
         add("--offset", type=whole_number, default=0, help="candidates to skip")
 
     def run(self, options: Namespace) -> None:
@@ -47,9 +50,13 @@ class Command(StoreCommand):
         self.notify(notices_of(saved))
 
     def _list(self, options: Namespace) -> None:
-        limit = FOR_A_PERSON if options.limit is None and self.pretty else options.limit
-        at, end = options.offset, sys.maxsize if limit is None else options.offset + limit
-        while at < end and (page := self.store.pending(self.caller, min(PAGE, end - at), at)):
+        limit = PRETTY_LIMIT if options.limit is None and self.pretty else options.limit
+        at = options.offset
+        end = sys.maxsize if limit is None else options.offset + limit
+        while at < end:
+            page = self.store.pending(self.caller, min(PAGE, end - at), at)
+            if not page:
+                break
             for each in page:
                 self.emit(pending_json(each))
             self.stdout.flush()

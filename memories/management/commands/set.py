@@ -1,3 +1,5 @@
+"""The `set` command, which stores a memory."""
+
 from argparse import Namespace
 
 from memories.cli.arguments import add_draft_options, add_propose_option, draft_from, notices_of
