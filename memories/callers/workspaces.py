@@ -12,8 +12,11 @@ from memories import limits
 
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:(?:[\\/]|$)|\\\\")
 """A drive letter, or the two backslashes of a network share."""
+# A host has an @ only at its very end, so that a long row of them is not scanned again from each.
 _REMOTE = re.compile(
-    r"(?:\w+://(?:[^/]*@)?([^/:]+)(?::\d+)?/|(?:[^/]*@)?([^/:]{2,}):(?!//)/?)([^?#]+)"
+    r"(?:\w+://(?:[^/]*@)?([^/:@]*[^/:])(?::\d+)?/"  # scheme://user@host:port/
+    r"|(?:[^/]*@)?([^/:@]*[^/:]{2}):(?!//)/?)"  # user@host:, where one letter would be a drive
+    r"([^?#]+)"  # the path
 )
 _EXPLICIT_PATH = re.compile(r"/|(?:\.\.?|~)(?:[\\/]|$)")
 """A start that can only be a path: `/`, `.`, `..` or `~`."""
@@ -84,7 +87,7 @@ def team_name(reference: str) -> str:
     if reference.startswith("/"):
         return posixpath.normpath(reference)
     # A URL, scp's form, or a name that starts with a host. `client:a` is just a name.
-    if re.match(r"\w+://|[^/:]+[.@][^/:]+:", reference) and (remote := _remote(reference)):
+    if re.match(r"\w+://|[^/:][^/:.@]*[.@][^/:]+:", reference) and (remote := _remote(reference)):
         return remote.lower()
     if re.match(r"[\w-]+(?:\.[\w-]+)+/.", reference):
         return reference.rstrip("/").removesuffix(".git").lower()

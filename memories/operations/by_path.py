@@ -138,10 +138,18 @@ def _pattern(glob: str) -> "pathspec.GitIgnoreSpec":
     """Compile a glob. One `{a,b}` is written out, and `[id]` also matches those very characters."""
     import pathspec
 
-    head, *choice = re.split(r"\{([^{}]*,[^{}]*)\}", glob, maxsplit=1)
-    globs = [f"{head}{each}{choice[1]}" for each in choice[0].split(",")] if choice else [head]
+    globs = written_out(glob)
     literal = (re.sub(r"(?<!\\)[\[\]]", r"\\\g<0>", each) for each in globs)
     return pathspec.GitIgnoreSpec.from_lines([*globs, *literal])
+
+
+def written_out(glob: str) -> list[str]:
+    """A glob for each choice in the first `{a,b}` or, if there is none, the glob itself."""
+    parts = re.split(r"\{([^{},]*,[^{}]*)\}", glob, maxsplit=1)
+    if len(parts) == 1:
+        return [glob]
+    before, choices, after = parts
+    return [f"{before}{choice}{after}" for choice in choices.split(",")]
 
 
 def _mentions(body: Body, path: str) -> bool:
