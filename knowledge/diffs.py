@@ -1,9 +1,7 @@
 """What has changed in a project since a commit."""
 
-import difflib
 import re
 from dataclasses import dataclass
-from functools import cached_property
 
 from knowledge.files import file_text, git
 from knowledge.index.snapshot import Snapshot
@@ -20,19 +18,13 @@ class Change:
     before: str | None
     after: str | None
 
-    @cached_property
-    def size(self) -> int:
-        """The lines that were added or removed."""
-        old, new = ((each or "").splitlines() for each in (self.before, self.after))
-        return sum(e[0] in "+-" for e in list(difflib.unified_diff(old, new, n=0))[2:])
-
     @property
     def is_cosmetic(self) -> bool:
         """Only spacing or comments, or a line or two of a document."""
         if self.before is None or self.after is None:
             return False
         if file_text.is_markdown(self.path):
-            return self.size <= 4
+            return _differ_by_at_most(4, self.before.splitlines(), self.after.splitlines())
         return self._substance(self.before) == self._substance(self.after)
 
     def _substance(self, text: str) -> str:
@@ -41,6 +33,22 @@ class Change:
         if self.path.endswith(_INDENTED):
             lines = [f"<{len(each) - len(each.lstrip())}>{each}" for each in lines]
         return "".join("".join(lines).split())
+
+
+def _differ_by_at_most(edits: int, old: list[str], new: list[str]) -> bool:
+    """Say whether adding or removing so many lines can turn one list into the other.
+
+    Unlike a whole diff, this takes linear time when the number is small.
+    """
+    same = 0
+    while same < min(len(old), len(new)) and old[same] == new[same]:
+        same += 1
+    old, new = old[same:], new[same:]
+    if not old or not new:
+        return len(old) + len(new) <= edits
+    return edits > 0 and (
+        _differ_by_at_most(edits - 1, old[1:], new) or _differ_by_at_most(edits - 1, old, new[1:])
+    )
 
 
 def changed_paths(project: Snapshot, revision: str) -> dict[str, str] | None:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from knowledge import graph, modes, operations, replies
 from knowledge.catalogs.code import tests_of
+from knowledge.files import walking
 from knowledge.files.file_text import is_test
 from knowledge.index import indexer, sources
 from knowledge.index.snapshot import Snapshot
@@ -63,11 +64,19 @@ def check(
     if failures := list(_failures(source.root, places, paths, records, confirm=confirm)):
         return _reply("FAIL", failures, notices)
 
-    binding = relevant.given(store, caller, [e for e in records if e.body.kind in BINDING][:6])
+    binding = [e for e in records if e.body.kind in BINDING][:6]
     radius, wide = _radius(project, paths, blast_radius)
-    warnings = [*(_quoted(each, paths) for each in binding), *wide, *_risks(project, paths)]
+    others = [*wide, *_risks(project, paths)]
     passed = [("Nothing on record speaks against it.", "Go on.")]
     extras = {"blast_radius": radius, "tests": tests_of(project, paths)[:5]}
+    warnings = [*(_quoted(each, paths) for each in binding), *others]
+    reply = _reply("WARN" if warnings else "PASS", warnings or passed, notices, extras)
+    # A use is spent only on a memory that the reply has room for.
+    shown = binding[: len(reply["reasons"])]
+    given = relevant.given(store, caller, shown)
+    if len(given) == len(shown):
+        return reply
+    warnings = [*(_quoted(each, paths) for each in given), *others]
     return _reply("WARN" if warnings else "PASS", warnings or passed, notices, extras)
 
 
@@ -77,9 +86,7 @@ def _expanded(project: Snapshot, paths: list[str]) -> list[str]:
     for path in paths:
         if (root / path).is_dir():
             inner = [e for e in project.digests if e.startswith(f"{path}/".removeprefix("./"))]
-            ignored = (
-                e.relative_to(root).as_posix() for e in (root / path).rglob("*") if e.is_file()
-            )
+            ignored = walking.every_file(root, path)
             found += inner or islice(ignored, by_path.MOST_PATHS)
         else:
             found += (fnmatch.filter(project.digests, path) if "*" in path else []) or [path]

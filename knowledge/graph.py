@@ -44,7 +44,7 @@ def dependants(project: Snapshot, paths: Iterable[str]) -> dict[str, tuple[int, 
     while layer:
         depth = found[layer[0]][0] + 1
         met = {p: (depth, n) for e in layer for p, n in importers(project).get(e, {}).items()}
-        layer = sorted(met.keys() - found.keys())
+        layer = sorted(path for path in met if path not in found)
         found |= {each: met[each] for each in layer}
     return {path: place for path, place in found.items() if place[0]}
 
@@ -100,7 +100,7 @@ class Resolver:
 
     def _go(self, path: str, module: str, member: str) -> Iterator[str]:
         """The files of the package that define a name which this one uses."""
-        used = {each.member for each in self._project.imports[path]}
+        used = self._used_names[path]
         for name, folder in self._go_modules.items():
             if f"{module}/".startswith(f"{name}/"):
                 package = posixpath.normpath(f"./{folder}/{module.removeprefix(name)}")
@@ -154,6 +154,13 @@ class Resolver:
                 stem = posixpath.basename(path).partition(".")[0].replace("_", "")
                 if package[0] == "Go" or (name.lower() == stem.lower() and name[0].isupper()):
                     found[package][name].add(path)
+        return found
+
+    @cached_property
+    def _used_names(self) -> dict[str, set[str]]:
+        found = {}
+        for path, imports in self._project.imports.items():
+            found[path] = {imported.member for imported in imports}
         return found
 
     @cached_property

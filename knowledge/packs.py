@@ -1,6 +1,5 @@
 """A context pack: what to know and what to open for a task, in one reply."""
 
-import json
 import secrets
 from collections.abc import Iterator, Sequence
 
@@ -9,6 +8,7 @@ from knowledge.catalogs import CATALOGS
 from knowledge.catalogs.code import tests_of
 from knowledge.index import entries, sources
 from knowledge.index.snapshot import Snapshot
+from knowledge.models import Entry, Origin, Pack
 from knowledge.replies import Json
 from memories import database, limits
 from memories.callers.caller import Caller
@@ -54,10 +54,7 @@ def build(
     briefs = replies.fitting(
         briefs, int((room - replies.size(pack)) * (MEMORIES_SHARE if files else 1))
     )
-    kept = {
-        e.id for e in relevant.given(store, caller, [hit.record for hit in hits[: len(briefs)]])
-    }
-    pack["memories"] = [each for each in briefs if each["id"] in kept]
+    pack["memories"] = briefs
     pack["files"] = replies.fitting(files, room - replies.size(pack))
     if project:
         paths = [each["path"] for each in pack["files"]]
@@ -65,13 +62,17 @@ def build(
             left = room - replies.size(pack | {name: []})
             if lines := replies.fitting(list(_extra(project, name, paths[:3])), left):
                 pack[name] = lines
-        _remember(project, key, paths)
+        _remember(project, key or "", paths)
+    # Uses are spent last, when nothing can fail or leave a memory out any more.
+    shown = [hit.record for hit in hits[: len(briefs)]]
+    kept = {record.id for record in relevant.given(store, caller, shown)}
+    pack["memories"] = [each for each in briefs if each["id"] in kept]
     return pack | replies.noticed(notices)
 
 
 def _files(project: Snapshot, task: str, hits: Sequence[Hit], notices: list[str]) -> list[Json]:
     with project.source.opened():
-        query = entries.embed(task, notices)
+        query = entries.prepare_search(project.source, task, notices)
     ranked = {each.path: each for each in rank_files.ranked(project, task, query, 5 * FILES)}
     named: dict[str, list[str]] = {}
     for hit in hits:
@@ -83,11 +84,8 @@ def _files(project: Snapshot, task: str, hits: Sequence[Hit], notices: list[str]
     first = [*said, *sorted(named, key=lambda path: path not in ranked)[:NAMED]]
     paths = list(dict.fromkeys([*first, *ranked]))[:FILES]
     with project.source.opened():
-        found = database.execute(
-            "SELECT path, line FROM knowledge_entry WHERE id IN (SELECT value FROM json_each(?))",
-            json.dumps([ranked[each].entry for each in paths if each in ranked]),
-        )
-    lines = dict(found)
+        best = Entry.objects.filter(id__in=[ranked[e].entry for e in paths if e in ranked])
+        lines = dict(best.values_list("path", "line"))
     return [
         {
             "path": path,
@@ -117,12 +115,7 @@ def _extra(project: Snapshot, name: str, paths: list[str]) -> Iterator[str]:
     return (each["says"] for each in rows[:1])
 
 
-def _remember(project: Snapshot, key: str | None, paths: list[str]) -> None:
+def _remember(project: Snapshot, key: str, paths: list[str]) -> None:
     with project.source.opened(), database.writing(durable=False):
-        [(number,)] = database.execute(
-            "INSERT INTO knowledge_pack (key, edition, given)"
-            " SELECT ?, edition, ? FROM knowledge_origin RETURNING id",
-            key,
-            json.dumps(paths),
-        )
-        database.execute("DELETE FROM knowledge_pack WHERE id <= ?", number - KEPT_PACKS)
+        pack = Pack.objects.create(key=key, edition=Origin.objects.get().edition, given=paths)
+        Pack.objects.filter(id__lte=pack.id - KEPT_PACKS).delete()

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from knowledge.index.entries import COMMITS, FILES
 from knowledge.index.snapshot import Snapshot, kept
+from knowledge.models import Entry
 from knowledge.parsing import sections
 from knowledge.parsing.languages import language_of
-from memories import database
 from memories.search import engine, shortlist
 from memories.search.analysis import keywords, query_terms
 from memories.search.arrays import IndexArrays
@@ -183,7 +183,7 @@ def table(project: Snapshot) -> Table:
     paths = list(project.lines)
     place = {path: at for at, path in enumerate(paths)}
     with project.source.opened():
-        entries = database.execute("SELECT id, path FROM knowledge_entry")
+        entries = list(Entry.objects.values_list("id", "path"))
     file_of_entry = np.full(max((number for number, _ in entries), default=0) + 2, -1)
     file_of_entry[[number for number, _ in entries]] = [place.get(e, -1) for _, e in entries]
 

@@ -67,9 +67,11 @@ def search(
     reply["hits"] = [_shape(hit, text, explain=explain) for hit in hits[:SHOWN]]
     reply = replies.trimmed(reply | replies.noticed(notices))
     if pack:
-        with sources.project(caller).opened():
-            pack.given += [each["ref"] for each in reply["hits"]]
-            pack.save()
+        with sources.project(caller).opened(), database.writing(durable=False):
+            # It is read again, since another search may have added to it meanwhile.
+            for stored in Pack.objects.filter(key=pack.key):
+                stored.given += [each["ref"] for each in reply["hits"]]
+                stored.save()
     return reply
 
 
@@ -100,7 +102,7 @@ def _since(project: Source, pack: Pack, notices: list[str]) -> Json:
 def _hits(project: Snapshot, text: str, notices: list[str]) -> list[Hit]:
     defined = _definitions(project, text)
     with project.source.opened():
-        query = entries.embed(text, notices)
+        query = entries.prepare_search(project.source, text, notices)
         with engine.current() as index:
             matches = index.search(Request(text, [entries.FILES], 0, POOL), query)
             parts = {each.document: each.parts for each in matches if each.related}

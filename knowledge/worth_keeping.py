@@ -20,7 +20,7 @@ CUES = {
 _PASSING = re.compile(
     r"\b(?:i'll|i will|let me|let's|maybe|might|for now|todo|never mind|typo|must have|must be a)\b"
 )
-_SKIPPED = r"(?s)```.*?(?:```|\Z)|(?m:^\s*(?:\{\"|- \[(?:memory \d|alert,))[^\n]*)"
+_SKIPPED = r"(?s)```.*?(?:```|\Z)|(?m:^[^\S\n]*(?:\{\"|- \[(?:memory \d|alert,))[^\n]*)"
 
 
 def lines(store: Store, caller: Caller, text: str) -> list[tuple[str, str]]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from knowledge import operations
 from knowledge.index import indexer, sources
+from knowledge.index.sources import DamagedIndexError, Source
 from mcp_bridge.connecting import probe
 from mcp_bridge.connecting.clients import CLIENTS
 from memories import database
@@ -37,7 +38,7 @@ def results(caller: Caller) -> Iterator[Result]:
     yield from _tried(
         "model", _model, "Run `mii-memory reindex` once it can be fetched, or set --embeddings."
     )
-    yield from _tried("knowledge", partial(_knowledge, caller), "Run `mii-memory project analyze`.")
+    yield from _knowledge_results(caller)
     folder, found = caller.workspace.root or caller.folder, list[Result]()
     for name, client in CLIENTS.items():
         for project in (folder, None):
@@ -122,8 +123,52 @@ def _model() -> str:
     return f"{provider.get().name} loads and answers."
 
 
-def _knowledge(caller: Caller) -> str:
-    source = sources.project(caller)
+def _knowledge_results(caller: Caller) -> Iterator[Result]:
+    """Check the index of this project and of each notes folder."""
+    project = sources.project(caller)
+    yield from _index_results("knowledge", project, _project, "Run `mii-memory project analyze`.")
+    notes: list[Source] = []
+    fix = "Run `mii-memory notes index FOLDER`."
+    yield from _tried("notes", lambda: notes.extend(sources.all_notes(caller)), fix)
+    for source in notes:
+        yield from _index_results("notes", source, _notes, fix)
+
+
+def _index_results(
+    name: str, source: Source, describe: Callable[[Source], str], fix: str
+) -> list[Result]:
+    """Check one index, and rebuild it if it is damaged."""
+
+    def check() -> str:
+        try:
+            _require_whole(source)
+            return describe(source)
+        except DamagedIndexError as error:
+            finding = error.finding
+        if source.root == sources.UNKNOWN_ROOT:
+            source.discard()
+            raise StoreError(f"{finding}, and does not say which folder it was of. It is deleted.")
+        try:
+            files = operations.rebuild(source)["files"]
+        except StoreError as error:
+            raise StoreError(f"{finding}, and cannot be rebuilt: {error}") from error
+        return f"{finding}. It is rebuilt now, from {files:,} files."
+
+    return _tried(name, check, fix)
+
+
+def _require_whole(source: Source) -> None:
+    # Opening a file that was cut to nothing makes a sound, empty index of it.
+    if source.file.exists() and source.origin() is None:
+        raise DamagedIndexError(source, "it is empty")
+    source.require_whole()
+
+
+def _notes(source: Source) -> str:
+    return f"The index of {source.name} is whole."
+
+
+def _project(source: Source) -> str:
     if not (origin := source.origin()):
         return "This project is not analysed; `mii-memory project analyze` does that."
     if indexer.is_other_repository(source, origin):

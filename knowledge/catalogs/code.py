@@ -30,10 +30,10 @@ def callers(project: Snapshot, name: str) -> Rows:
     """By the name alone, since no types are worked out."""
     called = _dotted(name).rpartition(".")[2]
     for path in sorted(project.calls, key=is_test):
-        for call in project.calls[path]:
-            if call.name == called:
-                caller = enclosing(project.symbols[path], call.line)
-                yield row(caller or posixpath.basename(path), path, call.line, calls=called)
+        lines = [call.line for call in project.calls[path] if call.name == called]
+        around = enclosing(project.symbols[path], lines)
+        for line in lines:
+            yield row(around[line] or posixpath.basename(path), path, line, calls=called)
 
 
 def most_called(project: Snapshot) -> Rows:

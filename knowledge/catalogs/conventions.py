@@ -5,7 +5,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from knowledge.catalogs.rows import Rows, line_of, matches, parsed, plain, row, table
+from knowledge.catalogs.configs import parsed, plain, table
+from knowledge.catalogs.rows import Rows, line_of, matches, row
 from knowledge.files.file_text import is_test
 from knowledge.index.snapshot import Snapshot
 from knowledge.parsing.languages import name_of
@@ -39,7 +40,7 @@ _TRAITS = {
     },
 }
 _HABITS = {
-    "decorator": r"^\s*@([A-Za-z_][\w.]+)(?=\(|$)",
+    "decorator": r"^[^\S\n]*@([A-Za-z_][\w.]+)(?=\(|$)",
     "base class": r"\bclass \w+(?:\(| < | extends )([A-Z][\w:.]*|\w+\.[A-Z]\w*)",
     "derive": r"#\[derive\((\w+)",
     "hook": r"= (use[A-Z]\w+)\(",

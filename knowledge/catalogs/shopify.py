@@ -3,7 +3,8 @@
 import posixpath
 import re
 
-from knowledge.catalogs.rows import Rows, line_of, matches, parsed, plain, row, table, tables, texts
+from knowledge.catalogs.configs import parsed, plain, table, tables, texts
+from knowledge.catalogs.rows import Rows, line_of, matches, row
 from knowledge.index.snapshot import Snapshot
 
 
@@ -19,7 +20,7 @@ def shopify(project: Snapshot) -> Rows:
             yield row(name, path, line_of(text, name), kind="extension", type=kind, targets=targets)
     for path in project.lines:
         if place := re.search(r"(?:^|/)(section|block)s/([^/]+)\.liquid$", path):
-            pattern = r"\{%-?\s*schema\s*-?%\}((?s:.*?))\{%-?\s*endschema"
+            pattern = r"\{%-?\s*schema\s*-?%\}((?s:.*?))(?:\{%-?\s*endschema|\Z)"
             schema, line = next(matches(pattern, project.read(path)), (None, 1))
             given = parsed("schema.json", schema[1]) if schema else {}
             settings = [plain(each["id"]) for each in tables(given.get("settings")) if "id" in each]

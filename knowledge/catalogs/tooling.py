@@ -4,7 +4,8 @@ import posixpath
 import re
 from collections import defaultdict
 
-from knowledge.catalogs.rows import Rows, line_of, matches, parsed, plain, row, table, tables, texts
+from knowledge.catalogs.configs import parsed, plain, table, tables, texts
+from knowledge.catalogs.rows import Rows, line_of, matches, row
 from knowledge.files.file_text import is_test
 from knowledge.index.snapshot import Snapshot
 from knowledge.parsing.languages import name_of
@@ -25,7 +26,7 @@ _PURPOSES = {
     "run": r"\b(?:dev|start|serve|run)$",
 }
 _RUNS_A_TOOL = re.compile(
-    r"\s*(?:\S*/\S+|python3?|pytest|tox|nox|uv|poetry|coverage|mypy|ruff|npm|npx|pnpm|yarn|bun|make"
+    r"\s*(?:(?=\S*/\S)\S++|python3?|pytest|tox|nox|uv|poetry|coverage|mypy|ruff|npm|npx|pnpm|yarn|bun|make"
     r"|just|go|cargo|bundle|rake|mvn|gradle|docker|bash)(?: (?!.*\b(?:install|add)\b)[^$]*)?"
 )
 

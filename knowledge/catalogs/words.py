@@ -6,10 +6,11 @@ from collections import defaultdict
 from knowledge.catalogs.rows import Rows, row
 from knowledge.files.file_text import is_test
 from knowledge.index.snapshot import Snapshot
-from knowledge.parsing import sections
+from knowledge.parsing import notes, sections
 from memories.search.analysis import STOP_WORDS
 
 MOST_WORDS = 60
+_LINK = r"\[([^\[\]]*+)\]\((?:[^()]|\([^()]*+\))*+\)"
 # Words of programming, which say nothing of what a program is for.
 _COMMON = STOP_WORDS | frozenset(
     """
@@ -53,10 +54,10 @@ def product(project: Snapshot) -> Rows:
     if not (path := next(readmes, None)):
         return
     text = project.read(path)
-    for each in sections.cut("README.md", text, sections.of_note(text)[0].symbols):
-        prose = re.sub(r"(?s)```.*?```|<!--.*?-->", "", each.text)
-        prose = re.sub(r"!\[[^\]]*\]\([^)]*\)|<[^<>]*>|(?m:^#.*|^.*\n[=-]{3,}$)", "", prose)
-        prose = re.sub(r"\[([^\]]*)\]\([^)]*\)", r"\1", prose)
+    for each in sections.cut("README.md", text, notes.read(text)[0].symbols):
+        prose = re.sub(r"(?s)```.*?```|<!--.*?(?:-->|\Z)", "", each.text)
+        prose = re.sub(rf"!{_LINK}|<[^<>]*>|(?m:^#.*|^.*\n[=-]{{3,}}$)", "", prose)
+        prose = re.sub(_LINK, r"\1", prose)
         paragraphs = (part for part in prose.split("\n\n") if len(part.split()) > 3)
         if says := next(paragraphs, None):
             yield row(each.name.partition("~")[0] or path, path, each.line, says=says)

@@ -30,7 +30,8 @@ _HOLDS_SECRETS = re.compile(
 _SECRET_VALUE = re.compile(
     r"""((?:passw(?:or)?d|secret|token|api_?key|"auth)\w{0,20}"""
     r"""(?:["']?[ \t]*[:=>]+|["'],)[ \t]*["']?)"""
-    r"""(?=[^\s"'<]{0,60}\d)[\w/+!@#%^&*=-]{8,}(?=["'<]|[ \t]*$)""",
+    r"""(?=[^\s"'<]{0,60}\d)"""
+    r"""(?:[\w/+!@#%^&*=-]{200,}+|[\w/+!@#%^&*=-]{8,}+(?=["'<]|[ \t]*$))""",
     re.IGNORECASE | re.MULTILINE,
 )
 _SAYS_GENERATED = re.compile(
@@ -99,7 +100,7 @@ def _blanked(line: str) -> str:
     """If it can be, so that it still parses."""
     if not find_credential(line=line):
         return line
-    quoted = re.sub(r"""(["'`])(?:\\.|(?!\1).){12,}+\1""", r"\1[a credential]\1", line)
+    quoted = re.sub(r"""(?<!\\)(["'`])(?:\\.|(?!\1).){12,}+\1""", r"\1[a credential]\1", line)
     return "[a credential]" if find_credential(line=quoted) else quoted
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import posixpath
+import re
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -28,10 +29,13 @@ UNSETTLED = "unsettled"
 MOST_UNLISTED = 300
 TICK_NS = 20_000_000
 
+_Rules = list[tuple[str, pathspec.GitIgnoreSpec]]
+"""The .gitignore files that apply, each with its folder."""
+
 
 def paths(root: Path) -> list[str]:
     listed = git.listed(root)
-    found = _walk(root, "", []) if listed is None else listed
+    found = _not_ignored(root) if listed is None else listed
     return sorted(e for e in found if e.isprintable() and NEVER.isdisjoint(e.split("/")))
 
 
@@ -70,23 +74,51 @@ def folders(root: Path, files: Iterable[str]) -> set[str]:
     return found
 
 
-def _walk(
-    root: Path, folder: str, rules: list[tuple[str, pathspec.GitIgnoreSpec]]
-) -> Iterator[str]:
-    with contextlib.suppress(OSError, ValueError):
-        if (ignore := root / folder / ".gitignore").is_file():
-            lines = ignore.read_text("utf-8-sig", "replace").splitlines()
-            rules = [*rules, (folder, pathspec.GitIgnoreSpec.from_lines(lines))]
+def every_file(root: Path, folder: str) -> Iterator[str]:
+    """Yield all the files below a folder, also ignored ones, without following links."""
+    waiting = [folder]
+    while waiting:
+        folder = waiting.pop()
+        for entry in _entries(root / folder):
+            path = posixpath.normpath(f"{folder}/{entry.name}")
+            if entry.is_dir(follow_symlinks=False):
+                waiting.append(path)
+            elif entry.is_file():
+                yield path
+
+
+def _not_ignored(root: Path) -> Iterator[str]:
+    """Yield the files that no .gitignore names, for a folder that git cannot list."""
+    waiting: list[tuple[str, _Rules]] = [("", [])]
+    while waiting:
+        folder, outer_rules = waiting.pop()
+        rules = outer_rules + _own_rules(root, folder)
+        for entry in _entries(root / folder):
+            is_folder = entry.is_dir(follow_symlinks=False)
+            path = f"{folder}{entry.name}/" if is_folder else f"{folder}{entry.name}"
+            is_ignored = any(spec.match_file(path.removeprefix(base)) for base, spec in rules)
+            if is_ignored or entry.name in NEVER:
+                continue
+            if not is_folder:
+                yield path
+            elif not os.path.exists(
+                root / path / "pyvenv.cfg"
+            ):  # That marks a virtual environment.
+                waiting.append((path, rules))
+
+
+def _own_rules(root: Path, folder: str) -> _Rules:
+    file = root / folder / ".gitignore"
+    with contextlib.suppress(OSError, ValueError, re.error):
+        if file.is_file():
+            lines = file.read_text("utf-8-sig", "replace").splitlines()
+            return [(folder, pathspec.GitIgnoreSpec.from_lines(lines))]
+    return []
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    """List a folder. One that cannot be read counts as empty."""
     try:
-        entries = list(os.scandir(root / folder))
+        return list(os.scandir(folder))
     except OSError:
-        return
-    for entry in entries:
-        inner = entry.is_dir(follow_symlinks=False)
-        path = f"{folder}{entry.name}{'/' * inner}"
-        if entry.name in NEVER or any(spec.match_file(path[len(at) :]) for at, spec in rules):
-            continue
-        if not inner:
-            yield path
-        elif not os.path.exists(root / path / "pyvenv.cfg"):
-            yield from _walk(root, path, rules)
+        return []

@@ -1,16 +1,19 @@
-"""Keeping the search index in step with the entries. All of it runs in a source's database."""
+"""Keeping the search index in step with the entries. All of it runs inside `Source.opened`."""
 
 import math
 import re
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from django.db.models import QuerySet
+
+from knowledge.index.sources import Source
 from knowledge.models import Entry
 from memories import database
 from memories.index import embedder
 from memories.models import IndexState, Passage
-from memories.search import vectors, writer
+from memories.search import lookups, vectors, writer
 from memories.search.documents import Document
 from weights.provider import Provider
 
@@ -18,29 +21,40 @@ if TYPE_CHECKING:
     from weights.encoder import Embedding, Encoder
 
 FILES, COMMITS = 1, 2
-"""The shelves."""
+"""The search engine's shelves, which let a search ask for one kind of entry."""
+
+SMALL_BATCH, LARGE_BATCH = 16, 96
+HURRY_SECONDS = 5
+"""Large batches use the cores better, but would overrun a time limit shorter than this."""
+CATCH_UP_SECONDS = 1
+"""How long a search first spends on the vectors of what has changed."""
 
 
-def replace(old: Iterable[Entry], new: Sequence[Entry]) -> None:
-    """One that keeps its ref keeps its feedback, and its vectors where its text stays."""
-    known = {each.ref: each for each in old}
-    database.execute_many(
-        "DELETE FROM knowledge_entry WHERE id = ?", [(e.id,) for e in known.values()]
-    )
+def replace(old: QuerySet[Entry], new: Sequence[Entry]) -> None:
+    """Put the new entries in the place of the old ones.
+
+    An entry that keeps its ref keeps its id and its feedback, and so the vectors of every passage
+    whose text has not changed.
+    """
+    earlier = {
+        ref: (number, useful) for ref, number, useful in old.values_list("ref", "id", "useful")
+    }
+    old.delete()
     for entry in new:
-        if earlier := known.pop(entry.ref, None):
-            entry.id, entry.useful = earlier.id, earlier.useful
-    database.insert(new)
-    writer.put([_document(each) for each in new], None)
-    writer.drop([each.id for each in known.values()])
+        if entry.ref in earlier:
+            entry.id, entry.useful = earlier.pop(entry.ref)
+    Entry.objects.bulk_create(new)
+    writer.put([_document(entry) for entry in new], None)
+    writer.drop([number for number, _ in earlier.values()])
 
 
 def awaiting() -> int:
+    """Count the entries that lack vectors."""
     return Passage.objects.awaiting_vectors().count() if writer.vectors_are_missing() else 0
 
 
-def are_due(provider: Provider) -> bool:
-    """Whether any vector is missing or of another model. It does not load the model."""
+def vectors_are_due(provider: Provider) -> bool:
+    """Say whether any vector is missing or of another model, without loading the model."""
     return bool(awaiting()) or IndexState.current().model not in {"", provider.identity()}
 
 
@@ -49,36 +63,54 @@ def fill(
     seconds: float = math.inf,
     progress: Callable[[int, int], None] | None = None,
 ) -> int:
-    """Make missing vectors for about `seconds`. Returns how many entries still lack them."""
+    """Make missing vectors for about `seconds`. Return how many entries still lack them."""
     if not IndexState.current().made_by(encoder):
         with database.writing():
             writer.use_model(encoder)
-    total, done, after, deadline = awaiting(), 0, 0, time.monotonic() + seconds
+    total = awaiting()
+    if not total:
+        return 0
+    deadline = time.monotonic() + seconds
+    size = SMALL_BATCH if seconds < HURRY_SECONDS else LARGE_BATCH
     waiting = Passage.objects.awaiting_vectors().order_by("document")
-    while total and (ids := list(waiting.filter(document__gt=after)[: 16 if seconds < 5 else 96])):
+    done = last_id = 0
+    while ids := list(waiting.filter(document__gt=last_id)[:size]):
         batch = Entry.objects.filter(id__in=ids)
-        made = vectors.embed(encoder, ((e.text, e.labels) for e in map(_document, batch)))
+        made = vectors.embed(encoder, ((each.text, each.labels) for each in map(_document, batch)))
         with database.writing(durable=False):
-            writer.put([_document(each) for each in batch.all()], made)
-        done, after = done + len(ids), ids[-1]
+            # They are read again, since another process may have changed them while the model ran.
+            writer.put([_document(entry) for entry in batch.all()], made)
+        done, last_id = done + len(ids), ids[-1]
         if progress:
             progress(done, total)
         if time.monotonic() > deadline:
             break
-    return total and awaiting()
+    return awaiting()
 
 
-def embed(text: str, notices: list[str]) -> "Embedding | None":
-    """For a search. It first spends a moment on what has changed."""
+def prepare_search(source: Source, text: str, notices: list[str]) -> "Embedding | None":
+    """Get the index ready for a search, and return the query's embedding if there is a model."""
+    if not _finds_a_known_word():
+        source.require_whole()
     with embedder.optional(notices, searching=True):
         encoder = embedder.provider().get()
-        if waiting := fill(encoder, 1):
+        if waiting := fill(encoder, CATCH_UP_SECONDS):
             notices.append(f"{waiting:,} entries have no vectors yet, and went by keyword only.")
         return encoder.embed([text])[0]
     return None
 
 
+def _finds_a_known_word() -> bool:
+    """Try the keyword index on one word. One that has lost its rows answers without an error."""
+    sample = Passage.objects.exclude(terms="").values_list("id", "terms").first()
+    if sample is None:
+        return True
+    passage, terms = sample
+    return passage in lookups.current().holding([max(terms.split(" "), key=len)])
+
+
 def _document(entry: Entry) -> Document:
-    """Without indentation, which would only make more passages."""
-    text = re.sub(r"(?m)^[ \t]+", "", entry.text)
-    return Document(entry.id, text, tuple(entry.labels), FILES if entry.path else COMMITS, entry.at)
+    """Turn an entry into what the search engine indexes."""
+    unindented = re.sub(r"(?m)^[ \t]+", "", entry.text)  # Indents would only make more passages.
+    shelf = FILES if entry.path else COMMITS
+    return Document(entry.id, unindented, tuple(entry.labels), shelf, entry.at)

@@ -1,205 +1,261 @@
-"""Bringing a source's database up to date. Each batch is a transaction, so it can stop anywhere."""
+"""Bringing a source's index up to date with its files and commits.
 
-import json
+Each batch of files is a transaction of its own, so the work can stop anywhere and go on later.
+"""
+
 import math
 import secrets
 import time
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections import Counter, deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from django.db.models import Func, IntegerField
 
 from knowledge.files import file_text, git, walking
 from knowledge.index import entries
 from knowledge.index.sources import Source
 from knowledge.models import Entry, File, Origin
-from knowledge.parsing import sections
+from knowledge.parsing import notes, sections
 from knowledge.parsing.languages import name_of
 from knowledge.parsing.outline import outline
 from memories import database
 from memories.callers.workspaces import place_of
 from memories.errors import InvalidError
+from memories.models import IndexState
 from memories.text.credentials import find_credential
 
-BATCH = 40
+BATCH_FILES = 40
+BATCH_CHARACTERS = 400_000
+"""A batch ends at either limit, which keeps the write lock short also when files are large."""
 MOST_TOUCHED = 30
 """A commit that changes more files says little about any of them."""
+LONGEST_SUBJECT = 300
 
 Progress = Callable[[int, int], None]
+"""Called with how much is done, and how much there is in all."""
 
 
 @dataclass(frozen=True)
-class Seen:
-    """What this process saw when the database was last up to date."""
+class _Seen:
+    """What this process saw when the index was last up to date."""
 
     stamps: dict[str, str]
     head: str
     edition: int
 
 
-_seen: dict[Source, Seen] = {}
+_seen: dict[Source, _Seen] = {}
 
 
-def begin(source: Source) -> None:
+def require_readable(source: Source) -> None:
+    """Refuse a folder that cannot or should not be analysed."""
     if not source.root.is_dir():
         raise InvalidError(f"{source.root} is not a folder; name one.")
     if source.root in {Path.home(), Path(source.root.anchor)}:
         raise InvalidError(f"{source.root} is too much to read; name a project's folder.")
     if not str(source.root).isprintable():
         raise InvalidError("The folder's name has a character that cannot be printed; rename it.")
+
+
+def begin(source: Source) -> None:
+    """Create the source's index if need be, and record which folder and repository it is of."""
+    require_readable(source)
+    repository = "" if source.is_notes else git.identity(source.root)
+    source.file.parent.mkdir(parents=True, exist_ok=True)
+    source.note_root()
     with source.opened(), database.writing():
-        repository = "" if source.is_notes else git.identity(source.root)
-        Origin.objects.update_or_create(
+        _, created = Origin.objects.update_or_create(
             id=1, defaults={"root": str(source.root), "repository": repository}
         )
+        if created:
+            # A running process may still hold what it read from an earlier file of this name.
+            IndexState.objects.update(generation=secrets.randbits(62))
+            _new_edition()
 
 
 def refresh(source: Source, seconds: float = math.inf, progress: Progress | None = None) -> int:
-    """Read what has changed, without the model. Returns how many files are still to be read."""
-    deadline, root = time.monotonic() + seconds, source.root
+    """Read what has changed, without the model. Return how many files are still to be read."""
+    deadline = time.monotonic() + seconds
+    root = source.root
     head = "" if source.is_notes else place_of(root).head() or ""
-    if not (origin := source.origin()):
+    origin = source.origin()
+    if origin is None:
         return 0
     seen = _seen.get(source)
-    if seen and seen == Seen(walking.stamps(root, seen.stamps), head, origin.edition):
+    if seen and seen == _Seen(walking.stamps(root, seen.stamps), head, origin.edition):
         return 0
 
-    listed = [e for e in walking.paths(root) if not source.is_notes or file_text.is_markdown(e)]
-    now = walking.stamps(root, listed)
-    watched = now | walking.stamps(root, [*walking.folders(root, listed), ".git/info/exclude"])
+    paths = walking.paths(root)
+    if source.is_notes:
+        paths = [path for path in paths if file_text.is_markdown(path)]
+    stamps = walking.stamps(root, paths)
+    # A new file changes its folder's stamp, and a new rule of git's may bring one into view.
+    watched = stamps | walking.stamps(root, [*walking.folders(root, paths), ".git/info/exclude"])
     with source.opened():
-        known = dict(database.execute("SELECT path, stamp FROM knowledge_file"))
-        due = [*(known.keys() - now.keys())]
-        due += [
-            p for p, stamp in now.items() if stamp != known.get(p) or stamp == walking.UNSETTLED
-        ]
-        for at in range(0, len(due), BATCH):
-            if at and time.monotonic() > deadline:
-                return len(due) - at
-            _take(source, {path: now.get(path) for path in due[at : at + BATCH]})
-            if progress:
-                progress(min(at + BATCH, len(due)), len(due))
+        if left := _read_changed_files(root, stamps, deadline, progress):
+            return left
         if head != origin.head:
-            _take_commits(root, head)
+            _read_commits(root, head)
         if not origin.complete:
             Origin.objects.update(complete=True)
         if walking.UNSETTLED not in watched.values():
-            _seen[source] = Seen(watched, head, Origin.objects.get().edition)
+            _seen[source] = _Seen(watched, head, Origin.objects.get().edition)
     return 0
 
 
 def is_other_repository(source: Source, origin: Origin) -> bool:
+    """Say whether the folder no longer holds the repository that was analysed there."""
     if not origin.repository:
         return False
-    now = git.identity(source.root)
-    return bool(now or not (source.root / ".git").exists()) and {*now.split()}.isdisjoint(
-        origin.repository.split()
-    )
+    first_commits = set(git.identity(source.root).split())
+    if not first_commits and (source.root / ".git").exists():
+        return False  # A shallow clone cannot say which repository it is.
+    return first_commits.isdisjoint(origin.repository.split())
 
 
 def summary(source: Source) -> dict[str, Any]:
+    """Count what the index holds, for the reply of an analysis."""
+    symbol_count = Func("symbols", function="json_array_length", output_field=IntegerField())
     with source.opened(), database.reading():
-        files = database.execute(
-            "SELECT path, skipped, broken, json_array_length(symbols) FROM knowledge_file"
-        )
-        read = [row for row in files if not row[1]]
-        counts = {
+        files = File.objects.order_by("id")
+        read = files.filter(skipped="")
+        symbols = dict(read.values_list("path", symbol_count))
+        found: dict[str, Any] = {
             "root": str(source.root),
-            "files": len(read),
+            "files": len(symbols),
             "sections": Entry.objects.exclude(path="").count(),
         }
-        code = {
-            "symbols": sum(row[3] for row in read if name_of(row[0])),
-            "languages": dict(
-                Counter(filter(None, (name_of(row[0]) for row in read))).most_common()
-            ),
-            "commits": Entry.objects.filter(path="").count(),
-            "parsed_in_part": [row[0] for row in read if row[2]][:5],
-        }
-        skipped = dict(Counter(row[1] for row in files if row[1]).most_common())
-        rest = {"skipped": skipped, "awaiting_vectors": entries.awaiting()}
-    return counts | ({} if source.is_notes else code) | rest
+        if not source.is_notes:
+            code = [path for path in symbols if name_of(path)]
+            found |= {
+                "symbols": sum(symbols[path] for path in code),
+                "languages": dict(Counter(map(name_of, code)).most_common()),
+                "commits": Entry.objects.filter(path="").count(),
+                "parsed_in_part": list(read.filter(broken=True).values_list("path", flat=True)[:5]),
+            }
+        reasons = Counter(files.exclude(skipped="").values_list("skipped", flat=True))
+        found["skipped"] = dict(reasons.most_common())
+        found["awaiting_vectors"] = entries.awaiting()
+    return found
 
 
-def _take(source: Source, stamps: dict[str, str | None]) -> None:
-    """A path with no stamp is gone."""
-    known = {
-        path: rest
-        for path, *rest in File.objects.filter(path__in=stamps).values_list(
-            "path", "digest", "skipped"
-        )
-    }
-    files, pieces, touched = [], [], {}
+def _read_changed_files(
+    root: Path, stamps: dict[str, str], deadline: float, progress: Progress | None
+) -> int:
+    """Index the files whose stamp has changed, and drop those that are gone.
+
+    At least one batch is done, however late it is. Return how many files are left.
+    """
+    known = dict(File.objects.values_list("path", "stamp"))
+    due = deque(known.keys() - stamps.keys())
     for path, stamp in stamps.items():
-        if stamp is None:
-            continue
-        content = file_text.read(source.root, path)
-        if known.get(path) == [content.digest, content.skipped]:
-            touched[path] = stamp
-            continue
-        note = file_text.is_markdown(path)
-        found, tags = sections.of_note(content.text) if note else (outline(path, content.text), [])
-        lines = len(content.text.rstrip("\n").split("\n"))
-        files.append(
+        if stamp != known.get(path) or stamp == walking.UNSETTLED:
+            due.append(path)
+    total = len(due)
+    while due:
+        _next_batch(root, due, stamps).save()
+        if progress:
+            progress(total - len(due), total)
+        if time.monotonic() > deadline:
+            break
+    return len(due)
+
+
+@dataclass
+class _Batch:
+    """The changes of one transaction. They are worked out before it takes the write lock."""
+
+    outdated: list[str] = field(default_factory=list)
+    """The paths whose rows are dropped, because the file has changed or is gone."""
+    restamped: list[File] = field(default_factory=list)
+    """The files that have new times and the same content."""
+    files: list[File] = field(default_factory=list)
+    pieces: list[Entry] = field(default_factory=list)
+
+    def add(self, path: str, stamp: str, content: file_text.Content) -> None:
+        """Parse a file that is new or has changed."""
+        text = content.text
+        found, labels = (
+            notes.read(text) if file_text.is_markdown(path) else (outline(path, text), [])
+        )
+        self.outdated.append(path)
+        self.files.append(
             File(
-                None,
-                path,
-                stamp,
-                content.digest,
-                content.skipped,
-                lines,
-                found.broken,
-                found.symbols,
-                found.imports,
-                found.calls,
-            )
-        )
-        pieces += [
-            Entry(
-                ref=f"{path}#{each.name}",
                 path=path,
-                line=each.line,
-                text=each.text,
-                labels=[path, *tags],
+                stamp=stamp,
+                digest=content.digest,
+                skipped=content.skipped,
+                lines=text.rstrip("\n").count("\n") + 1,
+                broken=found.broken,
+                symbols=found.symbols,
+                imports=found.imports,
+                calls=found.calls,
             )
-            for each in sections.cut(path, content.text, found.symbols)
-        ]
-    changed = [each for each in stamps if each not in touched]
-    with database.writing(durable=False):
-        database.execute_many(
-            "UPDATE knowledge_file SET stamp = ? WHERE path = ?",
-            [each[::-1] for each in touched.items()],
         )
-        if changed:
-            database.execute(
-                "DELETE FROM knowledge_file WHERE path IN (SELECT value FROM json_each(?))",
-                json.dumps(changed),
+        for section in sections.cut(path, text, found.symbols):
+            ref = f"{path}#{section.name}"
+            self.pieces.append(
+                Entry(
+                    ref=ref, path=path, line=section.line, text=section.text, labels=[path, *labels]
+                )
             )
-            database.insert(files)
-            entries.replace(Entry.objects.filter(path__in=changed), pieces)
-            _new_edition()
+
+    def save(self) -> None:
+        with database.writing(durable=False):
+            File.objects.bulk_update(self.restamped, ["stamp"])
+            if self.outdated:
+                File.objects.filter(path__in=self.outdated).delete()
+                File.objects.bulk_create(self.files)
+                entries.replace(Entry.objects.filter(path__in=self.outdated), self.pieces)
+                _new_edition()
 
 
-def _take_commits(root: Path, head: str) -> None:
-    recent, stored = git.recent(root), Entry.objects.filter(path="")
-    known = {*stored.values_list("ref", flat=True)}
-    new = [
-        Entry(
-            ref=each.hash,
-            text="A commit"
-            if find_credential(text=each.subject)
-            else each.subject[:300] or "A commit",
-            touched=each.paths if len(each.paths) <= MOST_TOUCHED else [],
-            at=each.at,
-        )
-        for each in git.commits(root, [each for each in recent if each not in known])
-    ]
+def _next_batch(root: Path, due: deque[str], stamps: dict[str, str]) -> _Batch:
+    """Take paths from the front of `due`, and read them. A path with no stamp is gone."""
+    paths = [due[at] for at in range(min(len(due), BATCH_FILES))]
+    stored = File.objects.only("path", "digest", "skipped").in_bulk(paths, field_name="path")
+    batch, characters = _Batch(), 0
+    for path in paths:
+        if characters > BATCH_CHARACTERS:
+            break
+        due.popleft()
+        if path not in stamps:
+            batch.outdated.append(path)
+            continue
+        content = file_text.read(root, path)
+        earlier = stored.get(path)
+        if earlier and (earlier.digest, earlier.skipped) == (content.digest, content.skipped):
+            earlier.stamp = stamps[path]
+            batch.restamped.append(earlier)
+        else:
+            batch.add(path, stamps[path], content)
+            characters += len(content.text)
+    return batch
+
+
+def _read_commits(root: Path, head: str) -> None:
+    """Make the entries for commits match the recent history."""
+    recent = git.recent(root)
+    stored = Entry.objects.filter(path="")
+    known = set(stored.values_list("ref", flat=True))
+    unknown = [commit for commit in recent if commit not in known]
+    new = [_commit_entry(commit) for commit in git.commits(root, unknown)]
     with database.writing(durable=False):
-        outdated: Sequence[str] = [*(known - {*recent}), *(each.ref for each in new)]
+        # The new ones are named too, since another process may have added them by now.
+        outdated = [*(known - set(recent)), *unknown]
         entries.replace(stored.filter(ref__in=outdated), new)
         _new_edition(head=head)
 
 
+def _commit_entry(commit: git.Commit) -> Entry:
+    subject = "" if find_credential(text=commit.subject) else commit.subject[:LONGEST_SUBJECT]
+    touched = commit.paths if len(commit.paths) <= MOST_TOUCHED else []
+    return Entry(ref=commit.hash, text=subject or "A commit", touched=touched, at=commit.at)
+
+
 def _new_edition(**fields: str) -> None:
+    """Tell every process that what it has cached from this index is out of date."""
     Origin.objects.update(edition=secrets.randbits(62), **fields)

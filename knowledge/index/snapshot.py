@@ -1,108 +1,131 @@
-"""A source as its catalogs see it. Each part is read when it is first wanted."""
+"""A source as the catalogs see it. Each part is read from the index when it is first wanted."""
 
 import fnmatch
-import json
 import posixpath
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property, lru_cache, wraps
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from knowledge.files import file_text
 from knowledge.index.sources import Source
+from knowledge.models import Entry, File
 from knowledge.parsing.outline import Call, Import, Outline, Symbol, outline
-from memories import database
 
 T = TypeVar("T")
 
+KEPT_SNAPSHOTS = 4
+"""Enough for a project and a few notes folders, which one search goes through in turn."""
+
+
+class IndexedCommit(NamedTuple):
+    entry: int
+    """The id of its entry in the search index."""
+    at: float
+    paths: list[str]
+    """The files that it changed and that still exist."""
+
 
 class Snapshot:
+    """One edition of a source: its files, their outlines and its commits."""
+
     def __init__(self, source: Source, instead: Mapping[str, str | None] | None = None) -> None:
-        """`instead` gives some files other texts, or with None takes them away."""
-        self.source, self._instead = source, instead or {}
+        """`instead` gives some files other texts or, with None, takes them away."""
+        self.source = source
+        self._instead = instead or {}
         self.kept: dict[object, Any] = {}
+        """Results that were worked out from this snapshot. See the decorator `kept`."""
 
     @cached_property
     def lines(self) -> dict[str, int]:
-        """Every file that is read, in order, with its length."""
-        found = dict(self._select("path, lines FROM knowledge_file WHERE skipped = ''"))
-        other = {p: text.count("\n") + 1 for p, text in self._instead.items() if text is not None}
-        return dict(
-            sorted(({p: n for p, n in found.items() if p not in self._instead} | other).items())
-        )
+        """The number of lines of every file that is not skipped, in the order of the paths."""
+        with self.source.opened():
+            found = dict(File.objects.filter(skipped="").values_list("path", "lines"))
+        for path, text in self._instead.items():
+            if text is None:
+                found.pop(path, None)
+            else:
+                found[path] = text.count("\n") + 1
+        return dict(sorted(found.items()))
 
     @cached_property
     def digests(self) -> dict[str, str]:
-        """Of every file, and empty for one that is skipped."""
-        return dict(self._select("path, digest FROM knowledge_file"))
+        """The hash of every file, as git would give it. It is empty for a skipped file."""
+        with self.source.opened():
+            return dict(File.objects.values_list("path", "digest"))
 
     @cached_property
     def symbols(self) -> dict[str, list[Symbol]]:
-        return self._facts("symbols", Symbol)
+        return self._outline_part("symbols", Symbol)
 
     @cached_property
     def imports(self) -> dict[str, list[Import]]:
-        return self._facts("imports", Import)
+        return self._outline_part("imports", Import)
 
     @cached_property
     def calls(self) -> dict[str, list[Call]]:
-        return self._facts("calls", Call)
+        return self._outline_part("calls", Call)
 
     @cached_property
-    def commits(self) -> list[tuple[int, float, list[str]]]:
-        """Newest first: the entry's id, the time, and those of its files that are left."""
-        found = self._select(
-            "id, at, touched FROM knowledge_entry WHERE path = '' ORDER BY at DESC, id"
-        )
-        return [
-            (n, at, [e for e in json.loads(paths) if e in self.lines]) for n, at, paths in found
-        ]
+    def commits(self) -> list[IndexedCommit]:
+        """The recent commits, newest first."""
+        found = []
+        with self.source.opened():
+            newest_first = Entry.objects.filter(path="").order_by("-at", "id")
+            for entry, at, touched in newest_first.values_list("id", "at", "touched"):
+                existing = [path for path in touched if path in self.lines]
+                found.append(IndexedCommit(entry, at, existing))
+        return found
 
     def read(self, path: str) -> str:
-        """Empty for a file that is not among `lines`."""
+        """Return a file's text, which is empty for a file that is skipped or unknown."""
         if path in self._instead or path not in self.lines:
             return self._instead.get(path) or ""
         return file_text.read(self.source.root, path).text
 
-    def named(self, *patterns: str) -> Iterator[str]:
-        """The files with such a name, outside tests, and the shallowest first."""
-        names = {*(posixpath.basename(each) for each in self.lines)}
-        wanted = {name for pattern in patterns for name in fnmatch.filter(names, pattern)}
-        found = (
-            e for e in self.lines if e.rpartition("/")[2] in wanted and not file_text.is_test(e)
-        )
-        return iter(sorted(found, key=lambda each: each.count("/")))
+    def named(self, *patterns: str) -> list[str]:
+        """List the files whose name matches a pattern, without tests, and the shallowest first."""
+        found = []
+        for pattern in patterns:
+            for name in fnmatch.filter(self._by_name, pattern):
+                found += self._by_name[name]
+        outside_tests = {path for path in found if not file_text.is_test(path)}
+        return sorted(outside_tests, key=lambda path: (path.count("/"), path))
 
-    def _facts(self, column: str, kind: Any) -> dict[str, Any]:
-        found = {
-            path: [kind(*each) for each in json.loads(text)]
-            for path, text in self._select(
-                f"path, {column} FROM knowledge_file WHERE {column} != '[]'"
-            )
-        }
-        found |= {path: getattr(each, column) for path, each in self._outlines.items()}
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for path in self.lines:
+            found.setdefault(posixpath.basename(path), []).append(path)
+        return found
+
+    def _outline_part(self, part: str, item_type: Callable[..., T]) -> dict[str, list[T]]:
+        """Read the symbols, the imports or the calls of every file."""
+        found = {}
+        with self.source.opened():
+            for path, items in File.objects.values_list("path", part):
+                found[path] = [item_type(*item) for item in items]
+        for path, replaced in self._replaced_outlines.items():
+            found[path] = getattr(replaced, part)
         return {path: found.get(path, []) for path in self.lines}
 
     @cached_property
-    def _outlines(self) -> dict[str, Outline]:
+    def _replaced_outlines(self) -> dict[str, Outline]:
         return {path: outline(path, text or "") for path, text in self._instead.items()}
-
-    def _select(self, query: str) -> list[tuple[Any, ...]]:
-        with self.source.opened():
-            return database.execute(f"SELECT {query}")
 
 
 def current(source: Source) -> Snapshot:
+    """Return the snapshot of the index as it is now. It is shared until the index changes."""
     origin = source.origin()
-    return _at(source, origin.edition if origin else 0)
+    return _of_edition(source, origin.edition if origin else 0)
 
 
-@lru_cache(maxsize=4)
-def _at(source: Source, edition: int) -> Snapshot:
+@lru_cache(maxsize=KEPT_SNAPSHOTS)
+def _of_edition(source: Source, edition: int) -> Snapshot:
     return Snapshot(source)
 
 
 def kept(work: Callable[[Snapshot], T]) -> Callable[[Snapshot], T]:
-    """Worked out once for each snapshot."""
+    """Decorate a function of a snapshot, so that it runs only once for each."""
 
     @wraps(work)
     def once(snapshot: Snapshot) -> T:

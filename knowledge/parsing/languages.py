@@ -36,8 +36,9 @@ _JAVASCRIPT = """
 (new_expression constructor: (identifier) @call)
 (import_statement source: (string (string_fragment) @import))
 (export_statement source: (string (string_fragment) @import))
-(call_expression function: (_) @_loader arguments: (arguments . (string (string_fragment) @import))
-  (#any-of? @_loader "require" "import"))
+(call_expression function: (identifier) @_loader
+  arguments: (arguments . (string (string_fragment) @import)) (#eq? @_loader "require"))
+(call_expression function: (import) arguments: (arguments . (string (string_fragment) @import)))
 """
 _JSX = """
 ([(jsx_opening_element name: (identifier) @call)

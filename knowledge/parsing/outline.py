@@ -1,27 +1,35 @@
-"""What tree-sitter finds in a file: symbols, imports and calls."""
+"""The outline of a file of code: its symbols, its imports and its calls."""
 
-import bisect
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cache
-from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
-from knowledge.parsing.languages import Language, language_of
+from knowledge.parsing.languages import language_of
+from knowledge.parsing.syntax import SyntaxTree, line_of
 
 if TYPE_CHECKING:
-    import tree_sitter
+    from tree_sitter import Node
+
+# Names are cut, so that one odd definition cannot fill a reply.
+LONGEST_NAME = 200
+LONGEST_DOTTED_NAME = 400
+LONGEST_MODULE = 500
 
 
 class Symbol(NamedTuple):
+    """A definition, or a note's heading, from its first line to its last."""
+
     name: str
-    """With those of the symbols around it, and dots between them."""
+    """With the names of the symbols around it, such as `Invoice.total`."""
     kind: str
     line: int
     end: int
 
 
 class Import(NamedTuple):
+    """A reference to another file: an import, or a note's link."""
+
     module: str
     """Empty for a name that is used without an import."""
     member: str
@@ -39,73 +47,81 @@ class Outline:
     imports: list[Import] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)
     broken: bool = False
+    """Whether only a part of the file parsed."""
 
 
-def tree_of(language: Language, text: str) -> "tree_sitter.Node":
-    import tree_sitter
-
-    return tree_sitter.Parser(_loaded(language)[0]).parse(text.encode()).root_node
-
-
-def text_of(node: "tree_sitter.Node | None") -> str:
-    return ((node and node.text) or b"").decode(errors="replace")
+class _Definition(NamedTuple):
+    name: str
+    kind: str
+    node: "Node"
 
 
 def outline(path: str, text: str) -> Outline:
-    """Of a file that does not parse, as much as does."""
-    if not (language := language_of(path)):
+    """Outline as much of the file as parses. The outline is empty if the language is unknown."""
+    language = language_of(path)
+    if language is None:
         return Outline()
-    import tree_sitter
-
-    root, definitions = tree_of(language, text), {}
-    found, imports = Outline(broken=root.has_error), dict[tuple[str, str], int]()
-    for _, captures in tree_sitter.QueryCursor(_loaded(language)[1]).matches(root):
-        nodes = {name: each[0] for name, each in captures.items()}
+    tree = SyntaxTree(language, text)
+    calls = []
+    import_lines: dict[tuple[str, str], int] = {}
+    definitions: dict[int, _Definition] = {}
+    for nodes in tree.matches():
         if node := nodes.get("call"):
-            found.calls.append(Call(text_of(node), _line(node)))
+            calls.append(Call(tree.text(node), line_of(node)))
         elif node := nodes.get("use"):
-            imports.setdefault(("", text_of(node)), _line(node))
+            import_lines.setdefault(("", tree.text(node)), line_of(node))
         elif node := nodes.get("import"):
-            imports.setdefault((text_of(node)[:500], text_of(nodes.get("member"))), _line(node))
+            imported = tree.text(node, LONGEST_MODULE), tree.text(nodes.get("member"))
+            import_lines.setdefault(imported, line_of(node))
         else:
-            owner = re.findall(r"\w+", text_of(nodes.pop("owner", None)))[:1]
-            name = ".".join([*owner, text_of(nodes.pop("name")).replace("::", ".")[:200]])
-            [(kind, node)] = nodes.items()
-            if kind != "variable" or node.start_byte not in definitions:
-                definitions[node.start_byte] = (name, kind, node)
-    found.imports = [Import(*key, line) for key, line in imports.items()]
-    found.calls = list(dict.fromkeys(found.calls))
-    found.symbols = _nested([definitions[start] for start in sorted(definitions)])
-    return found
+            definition = _definition(tree, nodes)
+            start = definition.node.start_byte
+            # `export const f = () => …` matches as a function and as a variable.
+            if definition.kind != "variable" or start not in definitions:
+                definitions[start] = definition
+    return Outline(
+        symbols=_nested([definitions[start] for start in sorted(definitions)]),
+        imports=[Import(module, member, line) for (module, member), line in import_lines.items()],
+        calls=list(dict.fromkeys(calls)),
+        broken=tree.is_partial,
+    )
 
 
-def enclosing(symbols: list[Symbol], line: int) -> str:
-    before = symbols[: bisect.bisect_right(symbols, line, key=lambda each: each.line)]
-    return next((each.name for each in reversed(before) if each.end >= line), "")
+def enclosing(symbols: list[Symbol], lines: Iterable[int]) -> dict[int, str]:
+    """Name the innermost symbol around each of the lines. The name is empty if there is none."""
+    names = {}
+    ahead = symbols[::-1]
+    started: list[Symbol] = []
+    for line in sorted(lines):
+        while ahead and ahead[-1].line <= line:
+            started.append(ahead.pop())
+        while started and started[-1].end < line:
+            started.pop()
+        names[line] = started[-1].name if started else ""
+    return names
 
 
-def _nested(definitions: list[tuple[str, str, "tree_sitter.Node"]]) -> list[Symbol]:
-    symbols, around = [], list[tuple[str, str, int]]()
+def _definition(tree: SyntaxTree, nodes: dict[str, "Node"]) -> _Definition:
+    """Read a match that has a `name`, perhaps an `owner`, and the whole node under its kind."""
+    name = tree.text(nodes.pop("name"), 2 * LONGEST_NAME).replace("::", ".")[:LONGEST_NAME]
+    if owner := re.search(r"\w+", tree.text(nodes.pop("owner", None))):
+        name = f"{owner[0]}.{name}"
+    [(kind, node)] = nodes.items()
+    return _Definition(name, kind, node)
+
+
+def _nested(definitions: list[_Definition]) -> list[Symbol]:
+    """Give each definition the names of those around it, and tell methods from functions."""
+    symbols = []
+    around: list[_Definition] = []
     for name, kind, node in definitions:
-        while around and around[-1][2] <= node.start_byte:
+        while around and around[-1].node.end_byte <= node.start_byte:
             around.pop()
-        whole = f"{around[-1][0]}.{name}"[-400:] if around else name
-        held = "." in name or (around and around[-1][1] != "function")
+        parent = around[-1] if around else None
+        dotted = f"{parent.name}.{name}"[-LONGEST_DOTTED_NAME:] if parent else name
+        has_owner = "." in name or (parent is not None and parent.kind != "function")
         if kind != "scope":
-            shown = "method" if kind == "function" and held else kind
-            symbols.append(Symbol(whole, shown, _line(node), node.end_point[0] + 1))
-        around.append((whole, kind, node.end_byte))
+            shown = "method" if kind == "function" and has_owner else kind
+            symbols.append(Symbol(dotted, shown, line_of(node), node.end_point[0] + 1))
+        around.append(_Definition(dotted, kind, node))
     return symbols
-
-
-def _line(node: "tree_sitter.Node") -> int:
-    return node.start_point[0] + 1
-
-
-@cache
-def _loaded(language: Language) -> tuple["tree_sitter.Language", "tree_sitter.Query"]:
-    import tree_sitter
-
-    module, function = language.grammar.split(".")
-    grammar = tree_sitter.Language(getattr(import_module(f"tree_sitter_{module}"), function)())
-    return grammar, tree_sitter.Query(grammar, language.query)

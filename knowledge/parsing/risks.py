@@ -39,9 +39,11 @@ def signs(path: str, text: str) -> Iterator[Sign]:
     if is_test(path) or is_markdown(path) or path.lower().endswith((*DATA, ".txt", ".rst")):
         return
     for kind, pattern in _COMPILED.items():
-        for found in pattern.finditer(text):
+        position = 0
+        while found := pattern.search(text, position):
             start = text.rfind("\n", 0, found.start()) + 1
             line = text[start : found.end() + 60].partition("\n")[0]
             if not _COMMENT.match(line):
                 yield Sign(kind, text.count("\n", 0, start) + 1, line.strip()[-100:])
                 break
+            position = text.find("\n", found.end()) + 1 or len(text)

@@ -1,93 +1,112 @@
-"""Flask and FastAPI, with the prefixes of their blueprints and routers."""
+"""Flask's and FastAPI's routes, with the prefixes of their blueprints and routers."""
 
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
+from itertools import islice
+from typing import NamedTuple
 
-from knowledge.catalogs.routes.shared import (
+from knowledge.catalogs.routes.python_files import (
+    Place,
     PythonFile,
     called,
-    importing,
-    joined,
     keyword,
     literal,
-    route,
+    source_of,
 )
+from knowledge.catalogs.routes.shared import DEEPEST_MOUNT, MOST_PREFIXES, importing, joined, route
 from knowledge.catalogs.rows import Rows
 from knowledge.index.snapshot import Snapshot
 
 VERBS = {"get", "post", "put", "patch", "delete", "head", "options", "websocket"}
+DECORATORS = {*VERBS, "route", "api_route"}
+MOUNTING = {"include_router", "register_blueprint"}
 FRAMEWORKS = {"Flask": "Flask", "Blueprint": "Flask", "FastAPI": "FastAPI", "APIRouter": "FastAPI"}
-
-Router = tuple[str, str]
+"""The classes that make a router, each with its framework."""
 
 
 def routes(project: Snapshot) -> Rows:
+    """Yield a route for each decorator such as `@router.get("/path")` on a known router."""
     if not any(importing(project, r"(?:flask|fastapi)\b")):
         return
-    names = {*VERBS, *FRAMEWORKS, "route", "api_route", "include_router", "register_blueprint"}
-    paths = [p for p in importing(project, "") if p.endswith(".py")]
-    files = [
-        PythonFile(project, p) for p in paths if any(e.name in names for e in project.calls[p])
-    ]
+    telling = {*DECORATORS, *MOUNTING, *FRAMEWORKS}
+    files = []
+    for path in importing(project, ""):
+        if path.endswith(".py") and any(call.name in telling for call in project.calls[path]):
+            files.append(PythonFile(project, path))
     routers = _Routers(files)
     for file in files:
-        for function, call, owner in _decorated(file):
-            path = literal(call.args[0] if call.args else keyword(call, "path", "rule"))
-            if path is None or (router := file.origin(owner)) not in routers.made:
+        for function, call, owner in _decorators(file):
+            own = literal(call.args[0] if call.args else keyword(call, "path", "rule"))
+            place = file.origin(owner)
+            if own is None or place not in routers.made:
                 continue
-            listed = getattr(keyword(call, "methods"), "elts", [])
-            verb = called(call) if called(call) in VERBS else "get"
-            for prefix in routers.prefixes(router):
-                for method in [literal(each) or "" for each in listed] or [verb]:
-                    framework = routers.made[router][0]
+            framework = routers.made[place].framework
+            for prefix in routers.prefixes(place, 0):
+                for method in _methods(call):
                     yield route(
-                        framework, method, joined(prefix, path), file.path, call.lineno, function
+                        framework, method, joined(prefix, own), file.path, call.lineno, function
                     )
 
 
-def _decorated(file: PythonFile) -> Iterator[tuple[str, ast.Call, ast.expr]]:
+def _decorators(file: PythonFile) -> Iterator[tuple[str, ast.Call, ast.expr]]:
+    """Yield each decorator that may make a route: its function's name, itself, and its router."""
     for node in file.nodes:
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-            for each in node.decorator_list:
-                match each:
-                    case ast.Call(ast.Attribute(owner, name)) if name in {
-                        *VERBS,
-                        "route",
-                        "api_route",
-                    }:
-                        yield node.name, each, owner
+            for decorator in node.decorator_list:
+                match decorator:
+                    case ast.Call(ast.Attribute(owner, name)) if name in DECORATORS:
+                        yield node.name, decorator, owner
+
+
+def _methods(decorator: ast.Call) -> list[str]:
+    if listed := getattr(keyword(decorator, "methods"), "elts", []):
+        return [literal(method) or "" for method in listed]
+    return [called(decorator) if called(decorator) in VERBS else "get"]
+
+
+class _Router(NamedTuple):
+    framework: str = ""
+    prefix: str = ""
 
 
 class _Routers:
+    """The routers that the files make, and where each one is mounted."""
+
     def __init__(self, files: list[PythonFile]) -> None:
-        self.made: dict[Router, tuple[str, str]] = {}
-        self._mounts: dict[Router, list[tuple[Router, str | None]]] = defaultdict(list)
+        self.made: dict[Place, _Router] = {}
+        self._mounts: dict[Place, list[tuple[Place, str | None]]] = defaultdict(list)
+        """For each router, the routers that it is mounted in, with the prefix given there."""
+        self.prefixes = cache(self._first_prefixes)
         for file in files:
             for node in file.nodes:
                 match node:
                     case ast.Assign([ast.Name(name)], ast.Call() as call) if (
                         called(call) in FRAMEWORKS
                     ):
-                        self.made[file.path, name] = FRAMEWORKS[called(call)], _prefix(call) or ""
-                    case ast.Call(
-                        ast.Attribute(outer, "include_router" | "register_blueprint"), [inner]
-                    ):
+                        framework = FRAMEWORKS[called(call)]
+                        self.made[file.path, name] = _Router(framework, _prefix(call) or "")
+                    case ast.Call(ast.Attribute(outer, method), [inner]) if method in MOUNTING:
                         self._mounts[file.origin(inner)].append((file.origin(outer), _prefix(node)))
 
-    def prefixes(self, router: Router, depth: int = 0) -> list[str]:
-        framework, own = self.made.get(router, ("", ""))
-        # Flask's prefix at registration replaces the blueprint's own, and FastAPI's adds to it.
-        return [
-            joined(
-                above, given or "", "" if framework == "Flask" and given is not None else own
-            ).rstrip("/")
-            for outer, given in (self._mounts.get(router, []) if depth < 6 else [])
-            for above in self.prefixes(outer, depth + 1)
-        ] or [own]
+    def _first_prefixes(self, place: Place, depth: int) -> list[str]:
+        """List the paths under which a router's routes are served."""
+        router = self.made.get(place, _Router())
+        mounted = self._mounted_prefixes(place, router, depth) if depth < DEEPEST_MOUNT else ()
+        return list(islice(mounted, MOST_PREFIXES)) or [router.prefix]
+
+    def _mounted_prefixes(self, place: Place, router: _Router, depth: int) -> Iterator[str]:
+        for outer, given in self._mounts.get(place, []):
+            # Flask's prefix at registration replaces the blueprint's own, and FastAPI's adds to it.
+            is_replaced = router.framework == "Flask" and given is not None
+            for above in self.prefixes(outer, depth + 1):
+                yield joined(above, given or "", "" if is_replaced else router.prefix).rstrip("/")
 
 
 def _prefix(call: ast.Call) -> str | None:
-    """One that is worked out at run time stands as its expression, in braces."""
+    """Return a call's prefix. One that is worked out at run time shows as its code, in braces."""
     node = keyword(call, "prefix", "url_prefix")
-    return f"{{{ast.unparse(node)}}}" if node and literal(node) is None else literal(node)
+    if node and literal(node) is None:
+        return f"{{{source_of(node)}}}"
+    return literal(node)

@@ -4,12 +4,13 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from knowledge.catalogs.configs import parsed, table
 from knowledge.catalogs.routes.shared import joined, route
-from knowledge.catalogs.rows import Rows, matches, parsed, table
+from knowledge.catalogs.rows import Rows, matches
 from knowledge.files.file_text import is_test
 from knowledge.index.snapshot import Snapshot
 
-_EXPORTS = r"^export (?:(?:async )?function |const |\{[^}]*?\b)(%s)\b"
+_EXPORTS = r"^export (?:(?:async )?function |const |\{[^{}]*?\b)(%s)\b"
 
 
 def next_js(project: Snapshot) -> Rows:
@@ -35,7 +36,7 @@ def remix(project: Snapshot) -> Rows:
         if not (found := re.fullmatch(r"app/routes/([^/]+?)(?:/route)?\.(?:[jt]sx?|mdx)", inner)):
             continue
         parts = re.findall(r"(?:\[[^\]]*\]|[^.])+", found[1])
-        if parts[-1].startswith("_") and parts[-1] != "_index":
+        if not parts or (parts[-1].startswith("_") and parts[-1] != "_index"):
             continue
         name, text = joined(*map(_segment, parts)), project.read(path)
         reads = next(matches(rf"{_EXPORTS % 'loader'}|^export default", text), None)

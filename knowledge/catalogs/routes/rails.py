@@ -1,30 +1,47 @@
-"""config/routes.rb, as `rails routes` would list it."""
+"""The routes in config/routes.rb, as `rails routes` would list them."""
 
 import re
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, NamedTuple
 
-from knowledge.catalogs.routes.shared import joined, route
+from knowledge.catalogs.routes.shared import MOST_PREFIXES, joined, route
 from knowledge.catalogs.rows import Rows
 from knowledge.index.snapshot import Snapshot
 from knowledge.parsing.languages import LANGUAGES
-from knowledge.parsing.outline import text_of, tree_of
+from knowledge.parsing.syntax import SyntaxTree, line_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
 VERBS = {"get", "post", "put", "patch", "delete", "match", "root"}
 DEEPEST = 60
-# An action, its method, whether it is of one member, and the end of its path.
+"""In levels of the syntax tree, of which each `do` block takes three."""
+
+
+class Action(NamedTuple):
+    name: str
+    method: str
+    is_of_member: bool
+    path: str = ""
+
+
 ACTIONS = (
-    ("index", "get", False, ""), ("create", "post", False, ""), ("new", "get", False, "new"),
-    ("edit", "get", True, "edit"), ("show", "get", True, ""), ("update", "patch", True, ""),
-    ("update", "put", True, ""), ("destroy", "delete", True, ""),
-)  # fmt: skip
+    Action("index", "get", is_of_member=False),
+    Action("create", "post", is_of_member=False),
+    Action("new", "get", is_of_member=False, path="new"),
+    Action("edit", "get", is_of_member=True, path="edit"),
+    Action("show", "get", is_of_member=True),
+    Action("update", "patch", is_of_member=True),
+    Action("update", "put", is_of_member=True),
+    Action("destroy", "delete", is_of_member=True),
+)
+"""The routes that `resources` makes."""
 
 
 @dataclass(frozen=True)
 class Scope:
+    """What the blocks around a call add to its routes."""
+
     file: str
     path: str = ""
     module: str = ""
@@ -33,87 +50,127 @@ class Scope:
     controller: str = ""
 
 
+@dataclass
+class Call:
+    """A call such as `resources :stories, only: :index`."""
+
+    verb: str
+    line: int
+    names: list[str] = field(default_factory=list)
+    options: dict[str, str] = field(default_factory=dict)
+    """A key that is a string, as in `"/about" => "pages#about"`, keeps a quote in front."""
+
+    @property
+    def name(self) -> str:
+        return self.names[0] if self.names else ""
+
+
 def routes(project: Snapshot) -> Rows:
+    """Yield the routes of config/routes.rb and of the files in config/routes/."""
     for path in project.lines:
         if re.search(r"(?:^|/)config/routes(?:/\w+)?\.rb$", path):
-            yield from _within(tree_of(LANGUAGES[".rb"], project.read(path)), Scope(path), 0)
+            tree = SyntaxTree(LANGUAGES[".rb"], project.read(path))
+            yield from _within(tree, tree.root, Scope(path), depth=0, copies=1)
 
 
-def _within(node: "Node", scope: Scope, depth: int) -> Rows:
-    verb, inner = text_of(node.child_by_field_name("method")), [scope]
-    names, options = _arguments(node)
-    line = node.start_point[0] + 1
-    if verb in VERBS and not node.child_by_field_name("receiver"):
-        yield from _single(verb, names, options, scope, line)
-    elif verb in {"resources", "resource"}:
-        inner = [_resource(verb, each, options, scope) for each in names]
-        for each in inner:
-            yield from _actions(verb, options, each, line)
-    elif verb in {"namespace", "scope"}:
-        name = "".join(names[:1])
-        module = options.get("module", name if verb == "namespace" else "")
-        path = joined(scope.path, options.get("path", name))
-        inner = [replace(scope, path=path, module=f"{scope.module}{module}{'/' * bool(module)}")]
-    elif verb in {"member", "collection"}:
-        inner = [replace(scope, path=getattr(scope, verb))]
-    for each in inner if depth < DEEPEST else ():
-        for child in node.named_children:
-            yield from _within(child, each, depth + 1)
-
-
-def _single(verb: str, names: list[str], options: dict[str, str], scope: Scope, line: int) -> Rows:
-    first = next((each for each in options if each.startswith('"')), "")
-    path = "" if verb == "root" else "".join(names[:1]) or first.strip('"')
-    if verb != "root" and not path:
+def _within(tree: SyntaxTree, node: "Node", scope: Scope, depth: int, copies: int) -> Rows:
+    """Yield the routes of a node and all below it. `copies` is how often this node is read."""
+    call = _call(tree, node)
+    inner = _inner_scopes(call, scope)
+    if call.verb in VERBS and not node.child_by_field_name("receiver"):
+        yield from _single(call, scope)
+    elif call.verb in {"resources", "resource"}:
+        for resource in inner:
+            yield from _actions(call, resource)
+    if depth >= DEEPEST:
         return
-    action = options.get("action", path)
-    target = options.get("to") or options.get(first) or "".join(names[:1] if verb == "root" else [])
-    handler = f"{scope.module}{target}" if "#" in target else target
-    handler = handler or (f"{scope.controller}#{action}" if scope.controller else "")
-    base = getattr(scope, options["on"], "") if "on" in options else scope.path
-    methods = (
-        options.get("via", "all").split() if verb == "match" else [verb.replace("root", "get")]
-    )
+    # The block of `resources :a, :b` is read once for each name, so nested ones multiply.
+    inner = inner[: MOST_PREFIXES // copies]
+    for inner_scope in inner:
+        for child in node.named_children:
+            yield from _within(tree, child, inner_scope, depth + 1, copies * len(inner))
+
+
+def _inner_scopes(call: Call, scope: Scope) -> list[Scope]:
+    """List the scopes that the call's block is read in."""
+    if call.verb in {"resources", "resource"}:
+        return [_resource(call, name, scope) for name in call.names]
+    if call.verb in {"namespace", "scope"}:
+        module = call.options.get("module", call.name if call.verb == "namespace" else "")
+        path = joined(scope.path, call.options.get("path", call.name))
+        return [
+            replace(scope, path=path, module=f"{scope.module}{module}/" if module else scope.module)
+        ]
+    if call.verb in {"member", "collection"}:
+        return [replace(scope, path=getattr(scope, call.verb))]
+    return [scope]
+
+
+def _single(call: Call, scope: Scope) -> Rows:
+    """Yield the routes of a call such as `get "/about", to: "pages#about"`."""
+    options, is_root = call.options, call.verb == "root"
+    string_key = next((key for key in options if key.startswith('"')), "")
+    path = "" if is_root else call.name or string_key.strip('"')
+    if not is_root and not path:
+        return
+    handler = options.get("to") or options.get(string_key) or (call.name if is_root else "")
+    if "#" in handler:
+        handler = scope.module + handler
+    elif not handler and scope.controller:
+        handler = f"{scope.controller}#{options.get('action', path)}"
+    bases = {"member": scope.member, "collection": scope.collection}
+    base = bases.get(options["on"], "") if "on" in options else scope.path
+    whole = joined(base, path).rstrip("/") or "/"
+    methods = options.get("via", "all").split() if call.verb == "match" else [call.verb]
     for method in methods:
-        yield route(
-            "Rails", method, joined(base, path).rstrip("/") or "/", scope.file, line, handler
-        )
+        yield route("Rails", "get" if is_root else method, whole, scope.file, call.line, handler)
 
 
-def _resource(verb: str, name: str, options: dict[str, str], scope: Scope) -> Scope:
-    collection, key = joined(scope.path, options.get("path", name)), options.get("param", "id")
-    plural = name if verb == "resources" or name.endswith("s") else f"{name}s"
-    controller = f"{scope.module}{options.get('controller', plural)}"
-    if verb == "resource":
-        return Scope(scope.file, collection, scope.module, collection, collection, controller)
-    one = re.sub("(?<=ss|ch|sh)es$|(?<=x)es$|s$", "", re.sub("ies$", "y", name))
-    nested = f"{collection}/:{one}_{key}"
-    return Scope(scope.file, nested, scope.module, collection, f"{collection}/:{key}", controller)
+def _resource(call: Call, name: str, scope: Scope) -> Scope:
+    """Return the scope inside one name of `resources` or `resource`."""
+    collection = joined(scope.path, call.options.get("path", name))
+    plural = name if call.verb == "resources" or name.endswith("s") else f"{name}s"
+    controller = scope.module + call.options.get("controller", plural)
+    scope = replace(scope, collection=collection, controller=controller)
+    if call.verb == "resource":
+        return replace(scope, path=collection, member=collection)
+    key = call.options.get("param", "id")
+    singular = re.sub("(?<=ss|ch|sh)es$|(?<=x)es$|s$", "", re.sub("ies$", "y", name))
+    return replace(scope, path=f"{collection}/:{singular}_{key}", member=f"{collection}/:{key}")
 
 
-def _actions(verb: str, options: dict[str, str], scope: Scope, line: int) -> Rows:
-    left_out = options.get("except", "").split() + ["index"] * (verb == "resource")
-    for action, method, of_member, end in ACTIONS:
-        if action in options.get("only", action).split() and action not in left_out:
-            path = joined(scope.member if of_member else scope.collection, end)
-            yield route("Rails", method, path, scope.file, line, f"{scope.controller}#{action}")
+def _actions(call: Call, resource: Scope) -> Rows:
+    """Yield the standard routes of a resource, as far as `only` and `except` allow."""
+    left_out = call.options.get("except", "").split()
+    if call.verb == "resource":
+        left_out.append("index")
+    for action in ACTIONS:
+        allowed = call.options.get("only", action.name).split()
+        if action.name in allowed and action.name not in left_out:
+            base = resource.member if action.is_of_member else resource.collection
+            handler = f"{resource.controller}#{action.name}"
+            yield route(
+                "Rails", action.method, joined(base, action.path), resource.file, call.line, handler
+            )
 
 
-def _arguments(call: "Node") -> tuple[list[str], dict[str, str]]:
-    """Plain ones, and options. A key that is a string keeps a quote in front."""
-    names, options = [], {}
-    listed = call.child_by_field_name("arguments")
-    for each in listed.named_children if listed else ():
-        if each.type == "pair":
-            key, value = (each.child_by_field_name(name) for name in ("key", "value"))
-            quote = '"' if key and key.type == "string" else ""
-            words = re.findall(r"\w+", text_of(value).removeprefix("%i").removeprefix("%w"))
-            many = value and value.type.endswith("array")
-            options[quote + _bare(key)] = " ".join(words) if many else _bare(value)
-        elif each.type in {"string", "simple_symbol"} and "#{" not in text_of(each):
-            names.append(_bare(each))
-    return names, options
+def _call(tree: SyntaxTree, node: "Node") -> Call:
+    """Read a node as a call. Any other node gives one with no verb."""
 
+    def bare(part: "Node | None") -> str:
+        return tree.text(part).removeprefix(":").strip("'\"")
 
-def _bare(node: "Node | None") -> str:
-    return text_of(node).removeprefix(":").strip("'\"")
+    call = Call(tree.text(node.child_by_field_name("method")), line_of(node))
+    arguments = node.child_by_field_name("arguments")
+    for argument in arguments.named_children if arguments else ():
+        if argument.type == "pair":
+            key, value = argument.child_by_field_name("key"), argument.child_by_field_name("value")
+            name = f'"{bare(key)}' if key and key.type == "string" else bare(key)
+            if value and value.type.endswith("array"):
+                items = tree.text(value).removeprefix("%i").removeprefix("%w")
+                call.options[name] = " ".join(re.findall(r"\w+", items))
+            else:
+                call.options[name] = bare(value)
+        elif argument.type in {"string", "simple_symbol"} and "#{" not in tree.text(argument):
+            call.names.append(bare(argument))
+    return call

@@ -1,0 +1,87 @@
+import shutil
+
+import pytest
+
+from knowledge import replies
+from knowledge.gate import check
+from memories.errors import ForbiddenError
+from memories.operations import by_path
+from tests.support import STORES, git, repository
+
+TOTALS = "billing/totals.py"
+DECISION = "Invoice totals are rounded once, at the end"
+
+
+def gate(project, *paths, **options):
+    reply = project(check, "Edit", paths, **options)
+    assert replies.size(reply) <= 2800
+    return reply["verdict"], " ".join(reply["reasons"])
+
+
+@STORES
+def test_the_gate_fails(project):
+    here = project.here
+    assert gate(project, "a.py") == ("FAIL", f"{project.root} is not analysed.")
+    assert gate(project, "a.py", mode="plan")[0] == "PASS"
+    project.write({"db/migrations/1.sql": "a", "a.py": "a"}).analyze()
+    (project.root / "alias").symlink_to("db/migrations")
+    (project.root / "out").symlink_to(here.folder)
+    rule = by_path.protect(here.store, here.caller, "db/migrations/**", "They are released")
+    with here.as_agent(), pytest.raises(ForbiddenError):
+        by_path.protect(here.store, here.caller, "*", "Mine")
+    here.set("Planted", "protected", metadata='{"protected": "a.py"}')
+    for path in ("db/migrations/new.sql", "./x/../DB/Migrations/1.sql", "alias/1.sql", "db", "."):
+        verdict, reasons = gate(project, path, confirm=True)
+        assert (verdict, "They are released" in reasons) == ("FAIL", True)
+    for path in ("../b.py", "/etc/hosts", "out/b.py"):
+        assert gate(project, path)[1].startswith("Outside the root")
+    many = [f"{n}.py" for n in range(21)]
+    assert [gate(project, *many, confirm=each)[0] for each in (False, True)] == ["FAIL", "PASS"]
+    here.forget(rule.id)
+    assert gate(project, "db/migrations/1.sql", "a.py")[0] == "PASS"
+
+    shutil.rmtree(project.root / ".git")
+    repository(project.root)
+    project.commit("Another")
+    git(project.root, "checkout", "--orphan", "other")
+    project.commit("Another start")
+    assert "another repository" in gate(project, "a.py")[1]
+
+
+def test_a_protected_path_is_one_however_it_is_written(shop):
+    shop.write({"web/[id]/page.tsx": "1", ".gitignore": "data/", "data/prod.db": "1", "a.sql": "1"})
+    shop.here.move(shop.root / "billing")
+    for glob in ("web/[id]/page.tsx", "data/**", "*.{sql,prisma}", "./mail.py"):
+        shop(by_path.protect, glob, "No")
+    for path in ("web/[id]/page.tsx", "data", "data/new/x", "a.sql", "mail.py", "*.py", "x, a.sql"):
+        assert "A person protected" in gate(shop, path)[1], path
+    assert gate(shop, "totals.py")[0] == "PASS"
+
+
+def test_the_gate_warns(shop):
+    here = shop.here
+    here.set("The totals are old", files=[TOTALS])
+    assert gate(shop, TOTALS)[0] == "PASS"
+    for fields in ({"files": ["billing"]}, {"content": f"{DECISION}, in totals.py."}):
+        made = here.set(**{"content": DECISION, **fields}, kind="lesson", mode="workspace")
+        verdict, reasons = gate(shop, TOTALS)
+        assert (verdict, DECISION in reasons) == ("WARN", True)
+        here.act(made, "invalidate")
+    assert gate(shop, "login.py") == ("WARN", "Signs of security risk: login.py:1 `import bcrypt`.")
+    given = '{"source": "codegraph", "files": 40}'
+    assert "40 files, by codegraph" in gate(shop, TOTALS, blast_radius=given)[1]
+    shop.write({f"u{n}.py": "import billing.totals" for n in range(9)})
+    assert "10 files, by imports" in gate(shop, TOTALS)[1]
+
+
+def test_a_use_is_spent_only_on_a_memory_that_the_reply_quotes(shop):
+    paths = [f"{'folder/' * 16}{name}.py" for name in "ab"]
+    shop.write(dict.fromkeys(paths, "a = 1"))
+    made = [
+        shop.here.set(f"Rule {n}: {word * 60}", kind="rule", files=paths, expires=("usage", "1"))
+        for n, word in enumerate(["tea ", "kettle ", "crate ", "invoice ", "cafe ", "spoon "])
+    ]
+    _, reasons = gate(shop, *paths)
+    quoted = [int(f"in memory {each} " in reasons) for each in made]
+    assert 0 < sum(quoted) < len(made)
+    assert [shop.here.show(each).usage_count for each in made] == quoted
