@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from knowledge import diffs, operations, replies, worth_keeping
 from knowledge.catalogs import CATALOGS
@@ -22,8 +23,17 @@ from memories.operations import by_path, relevant
 from memories.records import Draft, Mode
 
 COMPARED = ("symbols", "graph", "routes", "stack", "workflows", "docker", "shopify", "product")
-_BY_FILE = ("symbols", "graph")
-_UNCOMPARED = {"line", "files"}
+"""The catalogs that state facts. The others hold counts, which nearly any change moves."""
+_ONLY_IN_CHANGED_FILES = ("symbols", "graph")
+_IGNORED_KEYS = {"line", "files"}
+"""A row that differs only in these has not changed in a way that matters."""
+
+# The lists are cut so that each gets some of the reply's room.
+MOST_FILES = 12
+MOST_NAMES = 4
+MOST_DUE = 5
+MOST_SOUGHT = 300
+"""Every document is read once for each name that is looked for in it."""
 
 
 def assess(
@@ -33,53 +43,75 @@ def assess(
     files_changed: Sequence[str] = (),
     apply_updates: bool = False,
 ) -> Json:
+    """Compare the files with the last commit, and say what should follow from the change.
+
+    Nothing is written unless `apply_updates` is set, which sends the proposals to review.
+    """
     text = limits.required("change_summary", change_summary, limits.CONTENT_BYTES)
     notices: list[str] = []
-    project, named = (
-        operations.fresh(sources.project(caller), notices),
-        _named(caller, files_changed),
-    )
-    changes = diffs.changes(project, "HEAD", named)
-    if named and changes == []:
-        changes = diffs.changes(project, "HEAD~", named) or []
+    project = operations.fresh(sources.project(caller), notices)
+    named = _named_paths(caller, files_changed)
+    changes = _changes(project, named)
     if changes is None:
         notices.append("There is no commit to compare with, so the catalogs are not.")
-    paths = named if changes is None else [each.path for each in changes]
-    real = [each for each in changes or () if not each.is_cosmetic]
+    changed = named if changes is None else [change.path for change in changes]
+    real = [change for change in changes or () if not change.is_cosmetic]
+    # A skipped file, such as a binary, cannot be compared, so the caller's word is taken for it.
+    skipped = [path for path in named if project.digests.get(path) == ""]
+    paths = list(dict.fromkeys([*changed, *skipped]))
 
-    unread = [each for each in named if project.digests.get(each) == ""]
-    paths = list(dict.fromkeys([*paths, *unread]))
-    lines = [] if changes and not (real or unread) else worth_keeping.lines(store, caller, text)
-    moved = list(_moved(project, real)) if real else []
-    stale = (
-        [e for e in store.covering(caller, paths[: by_path.MOST_PATHS]) if e.stale] if paths else []
-    )
+    is_cosmetic = bool(changes) and not real and not skipped
+    lines = [] if is_cosmetic else worth_keeping.lines(store, caller, text)
     proposals: list[Json] = [{"kind": kind, "content": line} for kind, line in lines]
-    for proposal in proposals if apply_updates else ():
-        proposal["id"] = _propose(store, caller, proposal, [e for e in paths if e in project.lines])
-    names = [name for each in moved for key in ("removed", "added") for name in each.get(key, ())]
+    moved = list(_moved_catalogs(project, real)) if real else []
+    stale = _stale_memories(store, caller, paths)
+    if apply_updates:
+        existing = [path for path in paths if path in project.lines]
+        for proposal in proposals:
+            proposal["id"] = _propose(store, caller, proposal, existing)
     reply = {
-        "trivial": not (real or unread or lines or (changes is None and named)),
-        "files": paths[:12],
-        "catalogs": [{k: v[:4] if isinstance(v, list) else v for k, v in e.items()} for e in moved],
-        "stale": [relevant.brief(each) for each in stale if each.uses_left is None],
+        "trivial": not (real or skipped or lines or (changes is None and named)),
+        "files": paths[:MOST_FILES],
+        "catalogs": [_briefly(topic, names) for topic, names in moved],
+        "stale": stale,
         "proposals": proposals,
-        "docs_due": list(_docs_due(project, real, names))[:5],
-        "tests_due": list(_tests_due(project, real))[:5],
+        "docs_due": list(islice(_docs_due(project, real, moved), MOST_DUE)),
+        "tests_due": list(islice(_tests_due(project, real), MOST_DUE)),
         "applied": apply_updates and bool(proposals),
     }
     return replies.trimmed(reply | replies.noticed(notices))
 
 
-def _named(caller: Caller, typed: Sequence[str]) -> list[str]:
-    places = {each: within(caller, each) for each in typed if each.strip()}
-    if outside := [each for each, inside in places.items() if not inside]:
+def _named_paths(caller: Caller, typed: Sequence[str]) -> list[str]:
+    """Make the typed paths relative to the project. Naming its root is like naming nothing."""
+    places = {path: within(caller, path) for path in typed if path.strip()}
+    if outside := [path for path, inside in places.items() if not inside]:
         raise InvalidError(f"{replies.listed(outside)} is outside the project; leave it out.")
-    return [each[0] for each in places.values() if each[0] != "."]
+    return [inside[0] for inside in places.values() if inside[0] != "."]
+
+
+def _changes(project: Snapshot, named: list[str]) -> list[Change] | None:
+    """List what is not committed or, if the named files are, the last commit's changes."""
+    changes = diffs.changes(project, "HEAD", named)
+    if named and changes == []:
+        return diffs.changes(project, "HEAD~", named) or []
+    return changes
+
+
+def _stale_memories(store: Store, caller: Caller, paths: list[str]) -> list[Json]:
+    """Memories with a limited number of uses are left out, since showing one would cost a use."""
+    about = store.covering(caller, paths[: by_path.MOST_PATHS]) if paths else []
+    return [relevant.brief(record) for record in about if record.stale and record.uses_left is None]
 
 
 def _propose(store: Store, caller: Caller, proposal: Json, paths: list[str]) -> int:
-    mentioned = [each for each in paths if posixpath.basename(each) in proposal["content"]]
+    """Save a proposal as a candidate for review, and return its id.
+
+    It is tied to the files that it mentions or, in a small change, to all of them.
+    """
+    files = [path for path in paths if posixpath.basename(path) in proposal["content"]][:8]
+    if not files and len(paths) <= 3:
+        files = paths
     root = root_of(caller)
     draft = Draft(
         proposal["content"],
@@ -87,49 +119,76 @@ def _propose(store: Store, caller: Caller, proposal: Json, paths: list[str]) -> 
         Mode.WORKSPACE,
         kind=proposal["kind"],
         source="a change's summary",
-        files=[str(root / each) for each in mentioned[:8] or (paths if len(paths) <= 3 else [])],
+        files=[str(root / path) for path in files],
         propose=True,
     )
     return store.save(caller, draft).record.id
 
 
-def _moved(project: Snapshot, changes: list[Change]) -> Iterator[Json]:
-    before = Snapshot(project.source, {each.path: each.before for each in changes})
-    paths = {each.path for each in changes}
+Moved = tuple[str, dict[str, list[str]]]
+"""A catalog's topic, and the names of its rows under `added` and `removed`."""
+
+
+def _moved_catalogs(project: Snapshot, changes: list[Change]) -> Iterator[Moved]:
+    """Compare each catalog with what it would be without the changes."""
+    before = Snapshot(project.source, {change.path: change.before for change in changes})
+    paths = {change.path for change in changes}
     for topic in COMPARED:
-        old, new = (
-            {
-                repr([e for e in row.items() if e[0] not in _UNCOMPARED]): row["name"]
-                for row in CATALOGS[topic].rows(each)
-                if row.get("kind") != "language" and (topic not in _BY_FILE or row["file"] in paths)
-            }
-            for each in (before, project)
-        )
-        added, removed = (
-            [a[key] for key in a if key not in b] for a, b in ((new, old), (old, new))
-        )
-        if added or removed:
-            both = {"added": added, "removed": removed}
-            yield {"topic": topic} | {key: names for key, names in both.items() if names}
+        old, new = _comparable_rows(before, topic, paths), _comparable_rows(project, topic, paths)
+        names = {
+            "added": [name for key, name in new.items() if key not in old],
+            "removed": [name for key, name in old.items() if key not in new],
+        }
+        if any(names.values()):
+            yield topic, names
 
 
-def _docs_due(project: Snapshot, changes: list[Change], names: list[str]) -> Iterator[Json]:
-    """Those that were not changed, and name something that was."""
-    changed = {each.path for each in changes}
-    words = {*(e.rpartition(".")[2] if re.fullmatch(r"[\w.]+", e) else e for e in names), *changed}
-    telling = sorted(e for e in words if len(e) > 4 and re.search(r"[_/. ]|[a-z][A-Z]", e))[:300]
-    for path in project.lines if telling else ():
+def _comparable_rows(project: Snapshot, topic: str, changed: set[str]) -> dict[str, str]:
+    """Map a key that stands for each row's content to the row's name."""
+    found = {}
+    for row in CATALOGS[topic].rows(project):
+        is_elsewhere = topic in _ONLY_IN_CHANGED_FILES and row["file"] not in changed
+        if row.get("kind") != "language" and not is_elsewhere:
+            content = [(key, value) for key, value in row.items() if key not in _IGNORED_KEYS]
+            found[repr(content)] = row["name"]
+    return found
+
+
+def _briefly(topic: str, names: dict[str, list[str]]) -> Json:
+    return {"topic": topic, **{how: found[:MOST_NAMES] for how, found in names.items() if found}}
+
+
+def _docs_due(project: Snapshot, changes: list[Change], moved: list[Moved]) -> Iterator[Json]:
+    """Yield the documents that did not change, but mention a file or a name that did."""
+    changed = {change.path for change in changes}
+    words = set(changed)
+    for _, names in moved:
+        for name in [*names["removed"], *names["added"]]:
+            is_symbol = re.fullmatch(r"[\w.]+", name)
+            words.add(name.rpartition(".")[2] if is_symbol else name)
+    sought = sorted(filter(_is_distinctive, words))[:MOST_SOUGHT]
+    if not sought:
+        return
+    for path in project.lines:
         if path not in changed and (is_markdown(path) or path.endswith(".rst")):
             text = project.read(path)
-            if found := next((each for each in telling if each in text), None):
+            if found := next((word for word in sought if word in text), None):
                 yield {"path": path, "why": f"mentions {found}"}
 
 
+def _is_distinctive(word: str) -> bool:
+    """Say whether a word looks like code or a path. A plain word turns up in any document."""
+    return len(word) > 4 and bool(re.search(r"[_/. ]|[a-z][A-Z]", word))
+
+
 def _tests_due(project: Snapshot, changes: list[Change]) -> Iterator[Json]:
-    changed = {each.path for each in changes}
+    """Yield a line for each changed file of code whose tests did not change, or that has none."""
+    changed = {change.path for change in changes}
     for change in changes:
-        if name_of(change.path) and not is_test(change.path) and change.after is not None:
-            if not (tests := tests_of(project, [change.path])):
-                yield {"path": change.path, "why": "no test imports it or is named after it"}
-            elif changed.isdisjoint(tests):
-                yield {"path": tests[0], "why": f"tests {change.path}, and did not change"}
+        if not name_of(change.path) or is_test(change.path) or change.after is None:
+            continue
+        tests = tests_of(project, [change.path])
+        if not tests:
+            yield {"path": change.path, "why": "no test imports it or is named after it"}
+        elif changed.isdisjoint(tests):
+            yield {"path": tests[0], "why": f"tests {change.path}, and did not change"}

@@ -6,6 +6,10 @@ from dataclasses import dataclass
 from knowledge.files import file_text, git
 from knowledge.index.snapshot import Snapshot
 
+MOST_COSMETIC_LINES = 4
+"""The lines that a small change to a document adds and removes: two that are reworded."""
+
+# A shebang and Go's directives look like comments, but have an effect.
 _HASH_COMMENT = re.compile(r"\s*#(?!!)")
 _SLASH_COMMENT = re.compile(r"\s*(?://(?!go:)|/\*|\* |\*/|<!--)")
 _INDENTED = (".py", ".pyi", ".yml", ".yaml", "Makefile")
@@ -14,20 +18,24 @@ _WITH_HASHES = (*_INDENTED, ".rb", ".sh", ".toml", "Dockerfile")
 
 @dataclass(frozen=True)
 class Change:
+    """A file's text before and after. It is None where the file does not exist."""
+
     path: str
     before: str | None
     after: str | None
 
     @property
     def is_cosmetic(self) -> bool:
-        """Only spacing or comments, or a line or two of a document."""
+        """Whether only spacing or comments changed, or a line or two of a document."""
         if self.before is None or self.after is None:
             return False
         if file_text.is_markdown(self.path):
-            return _differ_by_at_most(4, self.before.splitlines(), self.after.splitlines())
+            old, new = self.before.splitlines(), self.after.splitlines()
+            return _differ_by_at_most(MOST_COSMETIC_LINES, old, new)
         return self._substance(self.before) == self._substance(self.after)
 
     def _substance(self, text: str) -> str:
+        """Drop comments and white space, but keep the indents where they have a meaning."""
         comment = _HASH_COMMENT if self.path.endswith(_WITH_HASHES) else _SLASH_COMMENT
         lines = [each for each in text.split("\n") if each.strip() and not comment.match(each)]
         if self.path.endswith(_INDENTED):
@@ -52,25 +60,42 @@ def _differ_by_at_most(edits: int, old: list[str], new: list[str]) -> bool:
 
 
 def changed_paths(project: Snapshot, revision: str) -> dict[str, str] | None:
-    """Each with its hash at the revision, if it had one. None without git, or that revision."""
-    if (tree := git.tree(project.source.root, revision)) is None:
+    """Map each file that differs from the revision to its hash there, or to "" if it is new.
+
+    Skipped files are left out. The answer is None without git, or without that revision.
+    """
+    root = project.source.root
+    then = git.tree(root, revision)
+    if then is None:
         return None
     now = project.digests
-    read = (each for each in sorted({*tree, *now}) if now.get(each) != "")
-    gone = {each for each in tree.keys() - now.keys() if not (project.source.root / each).exists()}
-    return {e: tree.get(e, "") for e in read if e in gone or (e in now and now[e] != tree.get(e))}
+    found = {}
+    for path in sorted({*then, *now}):
+        if path in now:
+            has_changed = now[path] not in {"", then.get(path)}
+        else:
+            has_changed = not (root / path).exists()
+        if has_changed:
+            found[path] = then.get(path, "")
+    return found
 
 
 def changes(project: Snapshot, revision: str, among: list[str]) -> list[Change] | None:
-    if (paths := changed_paths(project, revision)) is None:
+    """List the changes since a revision, in the files and folders of `among` or else in all."""
+    hashes = changed_paths(project, revision)
+    if hashes is None:
         return None
-    wanted = [e for e in paths if not among or any(f"{e}/".startswith(f"{a}/") for a in among)]
-    old = [each for each in wanted if paths[each]]
-    blobs = dict(zip(old, git.blobs(project.source.root, [paths[e] for e in old]), strict=True))
+    prefixes = tuple(f"{path}/" for path in among)
+    wanted = [path for path in hashes if not among or f"{path}/".startswith(prefixes)]
+    old = [path for path in wanted if hashes[path]]
+    blobs = git.blobs(project.source.root, [hashes[path] for path in old])
+    contents = dict(zip(old, map(file_text.from_bytes, old, blobs), strict=True))
     found = []
     for path in wanted:
-        before = file_text.from_bytes(path, blobs[path]) if path in blobs else None
+        before = contents.get(path)
         after = project.read(path) if path in project.lines else None
-        if not (before and (before.skipped or before.text == after)):
-            found.append(Change(path, before.text if before else None, after))
+        if before is None:
+            found.append(Change(path, None, after))
+        elif not before.skipped and before.text != after:
+            found.append(Change(path, before.text, after))
     return found

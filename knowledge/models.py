@@ -1,4 +1,4 @@
-"""These have rows only in a source's own database, never in a store. All can be made again."""
+"""The tables of a source's index. They have no rows in a store, and can be made again."""
 
 from django.db import models
 
@@ -19,6 +19,8 @@ class Origin(models.Model):
 
 
 class File(models.Model):
+    """A file of the source, with its outline."""
+
     path = models.TextField(unique=True)
     stamp = models.TextField(help_text="Its size and times, to spare reading it.")
     digest = models.TextField(blank=True, help_text="Its hash as git would give it.")
@@ -50,7 +52,7 @@ class Entry(models.Model):
 
 
 class Pack(models.Model):
-    """What one context has been given."""
+    """What a context pack, and the searches that went on from it, have given to an agent."""
 
     key = models.TextField(unique=True)
     edition = models.BigIntegerField()

@@ -1,4 +1,4 @@
-"""Asking a catalog."""
+"""Answering a question to a catalog, within a budget."""
 
 from knowledge import operations, replies
 from knowledge.catalogs import CATALOGS
@@ -11,22 +11,26 @@ from memories.errors import InvalidError
 from memories.operations import relevant
 
 MOST_MEMORIES = 3
+"""They share the reply's room with the rows."""
+MOST_PATHS = 100
+"""Memories are looked for only about the files of the first rows, which keeps that quick."""
 
 
 def query(
     store: Store, caller: Caller, topic: str, name: str = "", room: int | None = replies.ROOM
 ) -> Json:
-    """The rows that fit, or with no `room` all of them, and the memories about their files."""
-    if (topic := topic.strip().lower()) not in CATALOGS:
+    """Return a catalog's rows that fit, or with no `room` all, and memories about their files."""
+    topic = topic.strip().lower()
+    if topic not in CATALOGS:
         raise InvalidError(f"The topic must be one of {', '.join(CATALOGS)}.")
-    name, notices = limits.checked("name", name, limits.REFERENCE_BYTES).strip(), list[str]()
-    rows = CATALOGS[topic].rows(operations.fresh(sources.project(caller), notices), name)
+    name = limits.checked("name", name, limits.REFERENCE_BYTES).strip()
+    notices: list[str] = []
+    project = operations.fresh(sources.project(caller), notices)
+    rows = CATALOGS[topic].rows(project, name)
     shown = rows if room is None else replies.fitting(rows, room)
-    paths = list(dict.fromkeys(each["file"] for each in shown))[:100]
-    about = [e for e in store.covering(caller, paths) if e.uses_left is None] if paths else []
     reply: Json = {"topic": topic, "rows": rows}
-    if about:
-        reply["memories"] = [relevant.brief(each) for each in about[:MOST_MEMORIES]]
+    if memories := _memories_about(store, caller, shown):
+        reply["memories"] = memories
     if len(shown) < len(rows):
         notices.append("Give a name to narrow it.")
     reply |= replies.noticed(notices)
@@ -34,8 +38,16 @@ def query(
 
 
 def everything(caller: Caller) -> Json:
+    """Return every row of every catalog."""
     notices: list[str] = []
     project = operations.fresh(sources.project(caller), notices)
-    return {topic: each.rows(project) for topic, each in CATALOGS.items()} | replies.noticed(
-        notices
-    )
+    reply: Json = {topic: catalog.rows(project) for topic, catalog in CATALOGS.items()}
+    return reply | replies.noticed(notices)
+
+
+def _memories_about(store: Store, caller: Caller, rows: list[Json]) -> list[Json]:
+    """Memories with a limited number of uses are left out, since showing one would cost a use."""
+    paths = list(dict.fromkeys(row["file"] for row in rows))[:MOST_PATHS]
+    records = store.covering(caller, paths) if paths else []
+    unlimited = [record for record in records if record.uses_left is None]
+    return [relevant.brief(record) for record in unlimited[:MOST_MEMORIES]]

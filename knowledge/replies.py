@@ -9,15 +9,19 @@ from memories.output.serializers import compact
 Json = dict[str, Any]
 
 TOKENS = 700
+"""The default budget. An agent asks often, and every reply stays in its context."""
 ROOM = TOKENS * CHARACTERS_PER_TOKEN
+"""The same in characters."""
+LONGEST_NAME = 120
 
 
 def size(value: object) -> int:
+    """Count the characters of a value as it is sent."""
     return len(compact(value))
 
 
 def fitting(items: Sequence[Any], room: int) -> list[Any]:
-    """The first ones."""
+    """Return as many of the first items as fit into the room, with a comma after each."""
     for count, each in enumerate(items):
         room -= size(each) + 1
         if room < 0:
@@ -37,9 +41,11 @@ def trimmed(reply: Json, room: int = ROOM) -> Json:
 
 
 def noticed(notices: Sequence[str]) -> Json:
+    """Return the part of a reply that holds the notices, each once. It is empty without any."""
     return {"notice": " ".join(dict.fromkeys(notices))} if notices else {}
 
 
 def listed(names: Sequence[str], most: int = 3) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return f"{', '.join(each[-120:] for each in names[:most])}{more}"
+    """Name the first few and count the rest, as in "a, b, c and 4 more"."""
+    shown = ", ".join(name[-LONGEST_NAME:] for name in names[:most])
+    return f"{shown} and {len(names) - most} more" if len(names) > most else shown

@@ -1,27 +1,40 @@
-"""The catalogs. Each yields rows with a file and a line, and only what it found there."""
+"""The catalogs: lists of facts about a project, each with the file and line that it comes from."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from knowledge.catalogs import code, conventions, layout, routes, shopify, tooling, words
+from knowledge.catalogs import (
+    code,
+    conventions,
+    docker,
+    layout,
+    routes,
+    shopify,
+    stack,
+    words,
+    workflows,
+)
 from knowledge.catalogs.rows import Row
 from knowledge.index.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
 class Catalog:
+    """A topic, with the functions that yield its rows."""
+
     about: str
     whole: Callable[[Snapshot], Iterable[Row]]
     narrowed: Callable[[Snapshot, str], Iterable[Row]] | None = None
-    """Without it, a name keeps the rows that hold that text."""
+    """Yields the rows for a name. Without it, a name keeps the rows that hold that text."""
 
     def rows(self, project: Snapshot, name: str = "") -> list[Row]:
+        """List the rows for a name, or all rows, which are worked out once for a snapshot."""
         if name and self.narrowed:
             return list(self.narrowed(project, name))
         if self not in project.kept:
             project.kept[self] = list(self.whole(project))
         found: list[Row] = project.kept[self]
-        return [e for e in found if name.lower() in " ".join(map(str, e.values())).lower()]
+        return [row for row in found if name.lower() in " ".join(map(str, row.values())).lower()]
 
 
 CATALOGS = {
@@ -38,9 +51,9 @@ CATALOGS = {
     ),
     "impact": Catalog("Signs of risk, as the gate sees them", code.impact, code.impact),
     "routes": Catalog("HTTP routes", routes.routes),
-    "stack": Catalog("Languages, entry points and dependencies", tooling.stack),
-    "workflows": Catalog("How to build and test, and what CI runs", tooling.workflows),
-    "docker": Catalog("Images and services", tooling.docker),
+    "stack": Catalog("Languages, entry points and dependencies", stack.stack),
+    "workflows": Catalog("How to build and test, and what CI runs", workflows.workflows),
+    "docker": Catalog("Images and services", docker.docker),
     "shopify": Catalog(
         "App config, scopes, webhooks, extensions and theme sections", shopify.shopify
     ),

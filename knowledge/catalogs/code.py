@@ -1,4 +1,4 @@
-"""Symbols, calls and imports."""
+"""The catalogs of symbols, calls and imports."""
 
 import posixpath
 import re
@@ -13,21 +13,30 @@ from knowledge.parsing.languages import name_of
 from knowledge.parsing.outline import enclosing
 from memories.errors import NotFoundError
 
+_GENERAL_STEMS = {"", "index", "init", "main", "mod"}
+"""So many files have these names that a test of the same name says nothing."""
+
 
 def symbols(project: Snapshot, name: str = "") -> Rows:
-    """Those of that name come first, then those that hold it, or else those of a file or folder."""
-    wanted, inside = _dotted(name).lower(), {*_under(project, name)}
-    found = [
-        (not f".{each.name.lower()}".endswith(f".{wanted}"), is_test(path), path, each.line, each)
-        for path, listed in project.symbols.items()
-        for each in listed
-        if each.kind != "heading" and (wanted in each.name.lower() or path in inside)
-    ]
-    return (row(each.name, path, line, kind=each.kind) for *_, path, line, each in sorted(found))
+    """Yield the symbols that have the name in theirs, or are in the file or folder of that name.
+
+    Those whose name ends in it come first, and those in tests after the others.
+    """
+    wanted = _dotted(name).lower()
+    inside = set(_under(project, name))
+    found = []
+    for path, defined in project.symbols.items():
+        in_test = is_test(path)
+        for symbol in defined:
+            own = symbol.name.lower()
+            if symbol.kind != "heading" and (wanted in own or path in inside):
+                found.append((not _ends_in(own, wanted), in_test, path, symbol.line, symbol))
+    for _, _, path, line, symbol in sorted(found):
+        yield row(symbol.name, path, line, kind=symbol.kind)
 
 
 def callers(project: Snapshot, name: str) -> Rows:
-    """By the name alone, since no types are worked out."""
+    """Yield the places where a name is called. Types are not known, so only the name counts."""
     called = _dotted(name).rpartition(".")[2]
     for path in sorted(project.calls, key=is_test):
         lines = [call.line for call in project.calls[path] if call.name == called]
@@ -37,79 +46,103 @@ def callers(project: Snapshot, name: str) -> Rows:
 
 
 def most_called(project: Snapshot) -> Rows:
-    """Functions and classes, counting their own file and those that import it."""
-    counts = {path: Counter(each.name for each in listed) for path, listed in project.calls.items()}
+    """Yield top-level symbols by how often their file, and the files that import it, call them."""
+    counts = {}
+    for path, calls in project.calls.items():
+        counts[path] = Counter(call.name for call in calls)
     found = []
-    for path, listed in project.symbols.items():
+    for path, defined in project.symbols.items():
         users = [path, *graph.importers(project).get(path, ())]
-        for each in (each for each in listed if "." not in each.name):
-            if count := sum(counts[user][each.name] for user in users):
-                found.append(row(each.name, path, each.line, call_sites=count))
-    return iter(sorted(found, key=lambda each: -each["call_sites"]))
+        for symbol in defined:
+            if "." not in symbol.name and (
+                count := sum(counts[user][symbol.name] for user in users)
+            ):
+                found.append(row(symbol.name, path, symbol.line, call_sites=count))
+    yield from sorted(found, key=lambda each: -each["call_sites"])
 
 
 def imports(project: Snapshot, name: str = "") -> Rows:
-    """With a name, the edges from and to those files."""
-    inside = {*files_named(project, name)} if name else project.lines.keys()
-    for path, targets in sorted(graph.edges(project).items(), key=lambda e: e[0] not in inside):
-        for target, line in sorted(targets.items()):
+    """Yield every import or, with a name, those from the named files and then those of them."""
+    inside = set(files_named(project, name) if name else project.lines)
+    edges = graph.edges(project)
+    for path in sorted(edges, key=lambda path: path not in inside):
+        for target, line in sorted(edges[path].items()):
             if name_of(path) and (path in inside or target in inside):
                 yield row(target, path, line, kind="import")
 
 
 def most_imported(project: Snapshot) -> Rows:
-    for path, users in sorted(graph.importers(project).items(), key=lambda each: -len(each[1])):
-        yield row(posixpath.basename(path), path, importers=len(users))
+    """Yield the files by how many others import them."""
+    importers = graph.importers(project)
+    for path in sorted(importers, key=lambda path: -len(importers[path])):
+        yield row(posixpath.basename(path), path, importers=len(importers[path]))
 
 
 def blast(project: Snapshot, name: str) -> Rows:
+    """Yield the files that depend on the named ones, and their tests, nearest first."""
     paths = files_named(project, name)
     reached = graph.dependants(project, paths)
-    reached |= {each: (1, 1) for each in tests_of(project, paths) if each not in reached}
-    for path, (depth, line) in sorted(reached.items(), key=lambda e: (e[1][0], is_test(e[0]))):
+    for test in tests_of(project, paths):
+        reached.setdefault(test, graph.Dependant(distance=1, line=1))
+    for path in sorted(reached, key=lambda path: (reached[path].distance, is_test(path))):
+        distance, line = reached[path]
         kind = "test" if is_test(path) else "dependant"
-        yield row(posixpath.basename(path), path, line, kind=kind, distance=depth)
+        yield row(posixpath.basename(path), path, line, kind=kind, distance=distance)
 
 
 def impact(project: Snapshot, name: str = "") -> Rows:
-    code = [each for each in project.lines if name_of(each) and not is_test(each)]
-    for path in files_named(project, name) if name else code:
+    """Yield the signs of risk in the named files, or in all the code."""
+    for path in files_named(project, name) if name else code_files(project):
         for sign in risks.signs(path, project.read(path)):
             yield row(sign.kind, path, sign.line, evidence=sign.evidence)
 
 
+def code_files(project: Snapshot) -> list[str]:
+    """List the files in a parsed language, without the tests."""
+    return [path for path in project.lines if name_of(path) and not is_test(path)]
+
+
 def tests_of(project: Snapshot, paths: list[str]) -> list[str]:
-    """Those that are named after one of the files, then those that import one."""
-    stems = {_stem(each) for each in paths} - {"", "index", "init", "main", "mod"}
-    named = [
-        each for each in project.lines if is_test(each) and name_of(each) and _stem(each) in stems
+    """List the tests that are named after one of the files, then those that import one."""
+    stems = {_stem(path) for path in paths} - _GENERAL_STEMS
+    tests = [
+        path for path in project.lines if is_test(path) and name_of(path) and _stem(path) in stems
     ]
-    importing = [e for path in paths for e in graph.importers(project).get(path, {}) if is_test(e)]
-    return [each for each in dict.fromkeys([*named, *importing]) if each not in paths]
+    for path in paths:
+        tests += filter(is_test, graph.importers(project).get(path, {}))
+    asked = set(paths)
+    return [test for test in dict.fromkeys(tests) if test not in asked]
 
 
 def files_named(project: Snapshot, name: str) -> list[str]:
-    """A file, a folder, the end of a path, or the files that define a symbol."""
-    found = _under(project, name) or [e for e in project.lines if e.endswith(f"/{name}")]
-    found = found or [
-        path
-        for path, listed in project.symbols.items()
-        if any(f".{each.name}".endswith(f".{_dotted(name)}") for each in listed)
-    ]
+    """List the files that a name means: a file, a folder, the end of a path, or else a symbol."""
+    found = _under(project, name) or [path for path in project.lines if path.endswith(f"/{name}")]
+    if not found:
+        dotted = _dotted(name)
+        for path, defined in project.symbols.items():
+            if any(_ends_in(symbol.name, dotted) for symbol in defined):
+                found.append(path)
     if not found:
         raise NotFoundError("No file, folder or symbol has that name; see the topic symbols.")
     return found
 
 
 def _under(project: Snapshot, name: str) -> list[str]:
+    """List the file of that path, or the files in the folder of that path."""
     prefix = posixpath.normpath(name.removeprefix(f"{project.source.root}/"))
-    return [each for each in project.lines if f"{each}/".startswith(f"{prefix}/")]
+    return [path for path in project.lines if f"{path}/".startswith(f"{prefix}/")]
 
 
 def _dotted(name: str) -> str:
+    """Write `Invoice::total`, `Invoice#total` and `Invoice.total()` as the index does."""
     return re.sub("::|#", ".", name.strip().removesuffix("()"))
 
 
+def _ends_in(dotted: str, ending: str) -> bool:
+    return f".{dotted}".endswith(f".{ending}")
+
+
 def _stem(path: str) -> str:
+    """Return what a file's name shares with its test's: `totals` for `test_totals.py`."""
     name = posixpath.basename(path).partition(".")[0]
     return re.sub("^test_|_test$|_spec$|Tests?$", "", name).strip("_").lower()

@@ -11,8 +11,13 @@ from knowledge.files.file_text import is_test
 from knowledge.index.snapshot import Snapshot
 from knowledge.parsing.languages import name_of
 
-SAMPLE = 40
-"""So many files of each language are counted, evenly spread."""
+SAMPLE_FILES = 40
+SAMPLE_CHARACTERS = 8000
+"""Formatting is counted in the start of so many files of a language, evenly spread."""
+MOST_LANGUAGES = 3
+FEWEST_USES = 3
+USUAL_SHARE = 0.7
+"""Something is a convention if it occurs this often, and in this share of the places it could."""
 
 _CONFIGS = {
     ".editorconfig": "EditorConfig", ".prettierrc*": "Prettier", "prettier.config.*": "Prettier",
@@ -39,6 +44,7 @@ _TRAITS = {
         "camelCase": r"\b(?:def|fn|func|function) [a-z]+[A-Z]\w*",
     },
 }
+# Each pattern captures the name that is counted.
 _HABITS = {
     "decorator": r"^[^\S\n]*@([A-Za-z_][\w.]+)(?=\(|$)",
     "base class": r"\bclass \w+(?:\(| < | extends )([A-Z][\w:.]*|\w+\.[A-Z]\w*)",
@@ -47,61 +53,91 @@ _HABITS = {
 }
 
 
+_PYTHON_TOOLS = ("ruff", "black", "isort", "mypy", "pyright")
+_TEST_NAME = re.compile(r"^(test_)?.*?([._]test|[._]spec|Test)?(\.\w+)$")
+_LAST_WORD = re.compile(r"[a-z]([A-Z][a-z]{2,})$")
+
+
 def style(project: Snapshot) -> Rows:
-    for pattern, tool in _CONFIGS.items():
-        for path in list(project.named(pattern))[:1]:
-            settings = {each[1]: each[2] for each, _ in matches(_SETTING, project.read(path))}
-            yield row(tool, path, kind="config", says=_listed(settings))
-    for path in list(project.named("pyproject.toml"))[:1]:
-        tools = table(parsed(path, text := project.read(path)), "tool")
-        for tool in (
-            each for each in ("ruff", "black", "isort", "mypy", "pyright") if each in tools
-        ):
-            given = {key: plain(table(tools[tool]).get(key)) for key in ("line-length", "strict")}
-            yield row(tool, path, line_of(text, f"tool.{tool}"), kind="config", says=_listed(given))
+    """Yield the formatters' configs, then the formatting that most of the code has."""
+    yield from _config_files(project)
+    yield from _pyproject_tools(project)
     for language, texts in _samples(project):
-        for trait, values in _TRAITS.items():
-            places = {
-                value: [
-                    (path, each) for path, text in texts for each in re.finditer(sign, text, re.M)
-                ]
-                for value, sign in values.items()
-            }
-            usual, total = max(places, key=lambda e: len(places[e])), sum(map(len, places.values()))
-            if len(places[usual]) >= max(3, 0.7 * total):
-                path, first = places[usual][0]
-                line = first.string.count("\n", 0, first.end()) + 1
-                counted = f"{len(places[usual])} of {total}"
-                yield row(
-                    f"{language} {trait}", path, line, kind="counted", says=usual, count=counted
-                )
+        for trait, signs in _TRAITS.items():
+            yield from _usual_value(f"{language} {trait}", signs, texts)
 
 
 def patterns(project: Snapshot) -> Rows:
+    """Yield the habits that recur, such as a decorator or a base class, most frequent first."""
     places = defaultdict(list)
-    for path in (each for each in project.lines if name_of(each)):
-        name = posixpath.basename(path)
-        if is_test(path):
-            form = re.sub(r"^(test_)?.*?([._]test|[._]spec|Test)?(\.\w+)$", r"\1*\2\3", name)
-            places["test files", form].append((path, 1))
-            continue
-        text = project.read(path)
-        for kind, pattern in _HABITS.items():
-            for each, line in matches(pattern, text):
-                places[kind, each[1]].append((path, line))
-        for each_symbol in project.symbols[path]:
-            ending = re.search(r"[a-z]([A-Z][a-z]{2,})$", each_symbol.name)
-            if ending and each_symbol.kind in {"class", "type", "interface"}:
-                places["name ending", ending[1]].append((path, each_symbol.line))
-    for (kind, name), found in sorted(places.items(), key=lambda each: -len(each[1])):
-        if len(found) >= 3:
+    for path in filter(name_of, project.lines):
+        for kind, name, line in _habits(project, path):
+            places[kind, name].append((path, line))
+    for kind, name in sorted(places, key=lambda habit: -len(places[habit])):
+        found = places[kind, name]
+        if len(found) >= FEWEST_USES:
             yield row(name, *found[0], kind=kind, count=len(found))
 
 
-def _samples(project: Snapshot) -> Iterator[tuple[str, list[tuple[str, str]]]]:
-    for language, count in Counter(filter(None, map(name_of, project.lines))).most_common(3):
-        paths = [each for each in project.lines if name_of(each) == language]
-        yield language, [(e, project.read(e)[:8000]) for e in paths[:: count // SAMPLE + 1]]
+def _habits(project: Snapshot, path: str) -> Iterator[tuple[str, str, int]]:
+    """Yield the kind, name and line of each habit in a file. Of a test, only its name counts."""
+    if is_test(path):
+        yield "test files", _TEST_NAME.sub(r"\1*\2\3", posixpath.basename(path)), 1
+        return
+    text = project.read(path)
+    for kind, pattern in _HABITS.items():
+        for match, line in matches(pattern, text):
+            yield kind, match[1], line
+    for symbol in project.symbols[path]:
+        if symbol.kind in {"class", "type", "interface"} and (
+            word := _LAST_WORD.search(symbol.name)
+        ):
+            yield "name ending", word[1], symbol.line
+
+
+def _config_files(project: Snapshot) -> Rows:
+    for pattern, tool in _CONFIGS.items():
+        for path in project.named(pattern)[:1]:
+            settings = dict(re.findall(_SETTING, project.read(path)))
+            yield row(tool, path, kind="config", says=_listed(settings))
+
+
+def _pyproject_tools(project: Snapshot) -> Rows:
+    for path in project.named("pyproject.toml")[:1]:
+        text = project.read(path)
+        tools = table(parsed(path, text), "tool")
+        for tool in _PYTHON_TOOLS:
+            if tool in tools:
+                settings = {
+                    key: plain(table(tools, tool).get(key)) for key in ("line-length", "strict")
+                }
+                line = line_of(text, f"tool.{tool}")
+                yield row(tool, path, line, kind="config", says=_listed(settings))
+
+
+def _samples(project: Snapshot) -> Iterator[tuple[str, dict[str, str]]]:
+    """Yield the main languages, each with the starts of some of its files by their paths."""
+    counts = Counter(filter(None, map(name_of, project.lines)))
+    for language, count in counts.most_common(MOST_LANGUAGES):
+        paths = [path for path in project.lines if name_of(path) == language]
+        chosen = paths[:: count // SAMPLE_FILES + 1]
+        yield language, {path: project.read(path)[:SAMPLE_CHARACTERS] for path in chosen}
+
+
+def _usual_value(name: str, signs: dict[str, str], texts: dict[str, str]) -> Rows:
+    """Yield a row for the value that a trait mostly has, if there is one."""
+    places: dict[str, list[tuple[str, int]]] = {value: [] for value in signs}
+    for value, sign in signs.items():
+        for path, text in texts.items():
+            places[value] += [
+                (path, match.end()) for match in re.finditer(sign, text, re.MULTILINE)
+            ]
+    usual = max(places, key=lambda value: len(places[value]))
+    count, total = len(places[usual]), sum(map(len, places.values()))
+    if count >= max(FEWEST_USES, USUAL_SHARE * total):
+        path, offset = places[usual][0]
+        line = texts[path].count("\n", 0, offset) + 1
+        yield row(name, path, line, kind="counted", says=usual, count=f"{count} of {total}")
 
 
 def _listed(settings: dict[str, str]) -> str:

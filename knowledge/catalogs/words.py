@@ -2,15 +2,24 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 
 from knowledge.catalogs.rows import Rows, row
 from knowledge.files.file_text import is_test
 from knowledge.index.snapshot import Snapshot
 from knowledge.parsing import notes, sections
+from knowledge.parsing.outline import Symbol
 from memories.search.analysis import STOP_WORDS
 
 MOST_WORDS = 60
+"""Further down the list, words are mostly chance."""
+FEWEST_WORDS = 4
+"""A shorter paragraph of a README is a caption or what is left of a row of badges."""
+
+_WORD_IN_NAME = re.compile("[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])")
+_CODE_OR_COMMENT = re.compile(r"(?s)```.*?```|<!--.*?(?:-->|\Z)")
 _LINK = r"\[([^\[\]]*+)\]\((?:[^()]|\([^()]*+\))*+\)"
+_IMAGE_TAG_OR_HEADING = re.compile(rf"!{_LINK}|<[^<>]*>|(?m:^#.*|^.*\n[=-]{{3,}}$)")
 # Words of programming, which say nothing of what a program is for.
 _COMMON = STOP_WORDS | frozenset(
     """
@@ -26,38 +35,53 @@ _COMMON = STOP_WORDS | frozenset(
 
 
 def domain(project: Snapshot) -> Rows:
-    """By how many files use a word in their names. Each row leads to its plainest definition."""
+    """Yield the words that most files use in their names, each with its plainest definition."""
     files, places = defaultdict(set), defaultdict(list)
+    for path, symbol in _named_things(project):
+        words = _WORD_IN_NAME.findall(symbol.name.rpartition(".")[2])
+        is_function = symbol.kind in {"function", "method"}
+        for word in map(str.lower, words):
+            files[word].add(path)
+            # The least of these is the plainest: a type before a function, then the shortest name.
+            places[word].append((is_function, len(words), path, symbol.line, symbol.name))
+    for word in list(files):
+        singular = word.removesuffix("s")
+        if singular != word and singular in files:
+            files[singular] |= files.pop(word)
+
+    def most_used(word: str) -> tuple[int, int, str]:
+        return -len(files[word]), -len(places[word]), word
+
+    for word in sorted(files.keys() - _COMMON, key=most_used)[:MOST_WORDS]:
+        _, _, path, line, name = min(places[word])
+        yield row(word, path, line, files=len(files[word]), as_in=name)
+
+
+def _named_things(project: Snapshot) -> Iterator[tuple[str, Symbol]]:
+    """Yield the types and functions outside tests, each with its file."""
     for path, symbols in project.symbols.items():
-        for each in () if is_test(path) else symbols:
-            name = each.name.rpartition(".")[2]
-            parts = [
-                part.lower() for part in re.findall("[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])", name)
-            ]
-            for word in parts if each.kind not in {"heading", "variable"} else ():
-                files[word].add(path)
-                plain = each.kind in {"function", "method"}
-                places[word].append((plain, len(parts), path, each.line, each.name))
-    for word in [each for each in files if each.endswith("s") and each[:-1] in files]:
-        files[word[:-1]] |= files.pop(word)
-    own = sorted(
-        files.keys() - _COMMON, key=lambda word: (-len(files[word]), -len(places[word]), word)
-    )
-    for word in own[:MOST_WORDS]:
-        *_, path, line, symbol = min(places[word])
-        yield row(word, path, line, files=len(files[word]), as_in=symbol)
+        if not is_test(path):
+            for symbol in symbols:
+                if symbol.kind not in {"heading", "variable"}:
+                    yield path, symbol
 
 
 def product(project: Snapshot) -> Rows:
-    """The first paragraph of each of its sections."""
-    readmes = (each for each in project.lines if re.fullmatch(r"(?i)readme(\.\w+)?", each))
-    if not (path := next(readmes, None)):
+    """Yield the first paragraph of each section of the README at the root."""
+    readmes = [path for path in project.lines if re.fullmatch(r"(?i)readme(\.\w+)?", path)]
+    if not readmes:
         return
+    path = readmes[0]
     text = project.read(path)
-    for each in sections.cut("README.md", text, notes.read(text)[0].symbols):
-        prose = re.sub(r"(?s)```.*?```|<!--.*?(?:-->|\Z)", "", each.text)
-        prose = re.sub(rf"!{_LINK}|<[^<>]*>|(?m:^#.*|^.*\n[=-]{{3,}}$)", "", prose)
-        prose = re.sub(_LINK, r"\1", prose)
-        paragraphs = (part for part in prose.split("\n\n") if len(part.split()) > 3)
-        if says := next(paragraphs, None):
-            yield row(each.name.partition("~")[0] or path, path, each.line, says=says)
+    outline, _ = notes.read(text)
+    for section in sections.cut("README.md", text, outline.symbols):  # As Markdown, whatever it is.
+        if paragraph := _first_paragraph(section.text):
+            yield row(section.name.partition("~")[0] or path, path, section.line, says=paragraph)
+
+
+def _first_paragraph(markdown: str) -> str:
+    prose = _IMAGE_TAG_OR_HEADING.sub("", _CODE_OR_COMMENT.sub("", markdown))
+    for paragraph in re.sub(_LINK, r"\1", prose).split("\n\n"):
+        if len(paragraph.split()) >= FEWEST_WORDS:
+            return paragraph
+    return ""

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 MOST_COMMITS = 2000
+"""Older history says little about where a change belongs today."""
 
 
 @dataclass(frozen=True)
@@ -19,54 +20,70 @@ class Commit:
 
 
 def listed(root: Path) -> list[str] | None:
-    """The files that git does not ignore. None if this is no repository, or git is missing."""
+    """List the files that git does not ignore. Return None without a repository or without git."""
     found = _run(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
     return None if found is None else list(dict.fromkeys(_split(found)))
 
 
 def identity(root: Path) -> str:
-    """The commits that its history starts with. Empty for a shallow clone, which cannot say."""
+    """Name the commits that the history starts with. A shallow clone cannot, and gives nothing."""
     if _run(root, "rev-parse", "--is-shallow-repository") != b"false\n":
         return ""
     return " ".join((_run(root, "rev-list", "--max-parents=0", "HEAD") or b"").decode().split())
 
 
 def recent(root: Path) -> list[str]:
+    """List the hashes of the latest commits, without merges."""
     found = _run(root, "rev-list", "--no-merges", f"--max-count={MOST_COMMITS}", "HEAD")
     return (found or b"").decode().split()
 
 
 def commits(root: Path, hashes: Sequence[str]) -> Iterator[Commit]:
+    """Yield the commits that have these hashes."""
+    if not hashes:
+        return
     options = ("--no-walk", "--stdin", "-z", "--name-only", "--no-renames", "--no-show-signature")
-    found = hashes and _run(root, "log", *options, "--format=%x01%H %ct %s", given=hashes)
-    for record in (found or b"").split(b"\x01")[1:]:
-        heading, *paths = (each.strip("\n") for each in _split(record))
-        if len(parts := heading.split(" ", 2)) == 3 and parts[1].isdigit():
-            subject = os.fsencode(parts[2]).decode(errors="replace")
-            yield Commit(parts[0], float(parts[1]), subject, [e for e in paths if e.isprintable()])
+    output = _run(root, "log", *options, "--format=%x01%H %ct %s", given=hashes) or b""
+    for record in output.split(b"\x01")[1:]:
+        heading, *paths = [part.strip("\n") for part in _split(record)] or [""]
+        fields = heading.split(" ", 2)
+        if len(fields) == 3 and fields[1].isdigit():  # Not so after a subject that holds \x01.
+            name, seconds, subject = fields
+            subject = os.fsencode(subject).decode(errors="replace")
+            yield Commit(name, float(seconds), subject, list(filter(str.isprintable, paths)))
 
 
 def tree(root: Path, revision: str) -> dict[str, str] | None:
-    """The hash of each file at that revision."""
-    if (found := _run(root, "ls-tree", "-r", "-z", revision)) is None:
+    """Map each regular file of a revision to its hash. Return None if there is no such revision."""
+    output = _run(root, "ls-tree", "-r", "-z", revision)
+    if output is None:
         return None
-    entries = (each.partition("\t") for each in _split(found))
-    return {path: about.split()[2] for about, _, path in entries if about.startswith("100")}
+    hashes = {}
+    for line in _split(output):
+        about, _, path = line.partition("\t")
+        mode, _, digest = about.split()
+        if mode.startswith("100"):  # Links and submodules have other modes.
+            hashes[path] = digest
+    return hashes
 
 
 def blobs(root: Path, hashes: Sequence[str]) -> list[bytes]:
-    found, read = io.BytesIO(_run(root, "cat-file", "--batch", given=hashes) or b""), []
+    """Read the contents that have these hashes. One that is missing is empty."""
+    output = io.BytesIO(_run(root, "cat-file", "--batch", given=hashes) or b"")
+    contents = []
     for _ in hashes:
-        size = b"".join(found.readline().split()[2:])
-        read.append(found.read(int(size) + 1)[:-1] if size else b"")
-    return read
+        # Each is `HASH blob SIZE`, its bytes and a line break, or else only `HASH missing`.
+        header = output.readline().split()
+        contents.append(output.read(int(header[2]) + 1)[:-1] if len(header) == 3 else b"")
+    return contents
 
 
 def _split(output: bytes) -> list[str]:
-    return [os.fsdecode(each) for each in output.split(b"\0") if each]
+    return [os.fsdecode(part) for part in output.split(b"\0") if part]
 
 
 def _run(root: Path, *arguments: str, given: Sequence[str] = ()) -> bytes | None:
+    """Run git with the given lines as its input. Return its output, or None if it fails."""
     if not os.path.exists(root / ".git"):
         return None
     # Without the caller's GIT_* variables, which a git hook sets to another repository's.

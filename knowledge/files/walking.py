@@ -24,53 +24,64 @@ NEVER = {
     ".obsidian",
     ".trash",
 }
+"""Folders that are never read, whether or not anything ignores them."""
 UNSETTLED = "unsettled"
 """The stamp of what changed so lately that a second change could leave the same times."""
 MOST_UNLISTED = 300
+"""How many folders without a listed file are watched. They may be a large ignored tree."""
 TICK_NS = 20_000_000
+"""A file system's clock may move in steps as long as this."""
 
 _Rules = list[tuple[str, pathspec.GitIgnoreSpec]]
 """The .gitignore files that apply, each with its folder."""
 
 
 def paths(root: Path) -> list[str]:
+    """List a folder's files that are not ignored, in order, relative to it."""
     listed = git.listed(root)
     found = _not_ignored(root) if listed is None else listed
-    return sorted(e for e in found if e.isprintable() and NEVER.isdisjoint(e.split("/")))
+    return sorted(
+        path for path in found if path.isprintable() and NEVER.isdisjoint(path.split("/"))
+    )
 
 
 def stamps(root: Path, names: Iterable[str]) -> dict[str, str]:
-    """Of those that exist."""
-    found, settled, prefix = {}, time.time_ns() - TICK_NS, f"{root}/"
+    """Give each path that exists a stamp, which changes whenever the file or folder does."""
+    found = {}
+    settled = time.time_ns() - TICK_NS
+    prefix = f"{root}/"  # This runs before every answer, and joining strings is faster than paths.
     for name in names:
         try:
             status = os.lstat(prefix + name)
         except OSError:
             continue
-        fresh = 0 < status.st_ctime_ns - settled < 100 * TICK_NS
-        found[name] = (
-            UNSETTLED if fresh else f"{status.st_size}:{status.st_ctime_ns}:{status.st_mtime_ns}"
-        )
+        # A time far in the future is a wrong clock's, and would otherwise never settle.
+        if 0 < status.st_ctime_ns - settled < 100 * TICK_NS:
+            found[name] = UNSETTLED
+        else:
+            found[name] = f"{status.st_size}:{status.st_ctime_ns}:{status.st_mtime_ns}"
     return found
 
 
 def folders(root: Path, files: Iterable[str]) -> set[str]:
-    """Those in which a new file may turn up. One that does changes its folder's stamp."""
+    """Find the folders in which a new file may turn up, which would change the folder's stamp."""
     found = {""}
-    for name in files:
-        while (name := posixpath.dirname(name)) not in found:
-            found.add(name)
-    # Nearest first, and only so many, since those with no listed file may be a large ignored tree.
-    waiting, most = deque(sorted(found)), len(found) + MOST_UNLISTED
+    for file in files:
+        folder = posixpath.dirname(file)
+        while folder not in found:
+            found.add(folder)
+            folder = posixpath.dirname(folder)
+    # Then those that have no listed file yet, the nearest first.
+    waiting = deque(sorted(found))
+    most = len(found) + MOST_UNLISTED
     while waiting and len(found) < most:
         folder = waiting.popleft()
-        with contextlib.suppress(OSError), os.scandir(root / folder) as entries:
-            inner = (
-                e.name for e in entries if e.is_dir(follow_symlinks=False) and e.name not in NEVER
-            )
-            new = {posixpath.join(folder, name) for name in inner} - found
-            found |= new
-            waiting += new
+        for entry in _entries(root / folder):
+            if entry.is_dir(follow_symlinks=False) and entry.name not in NEVER:
+                inner = posixpath.join(folder, entry.name)
+                if inner not in found:
+                    found.add(inner)
+                    waiting.append(inner)
     return found
 
 

@@ -11,9 +11,11 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Language:
+    """A tree-sitter grammar, and the query that outlines a file in it."""
+
     name: str
     grammar: str
-    """Its module and the function in that."""
+    """Where it is loaded from: `go.language` is `tree_sitter_go.language()`."""
     query: str
 
 
@@ -117,4 +119,6 @@ def language_of(path: str) -> Language | None:
 
 
 def name_of(path: str) -> str:
-    return language.name if (language := language_of(path)) else ""
+    """Name a file's language, or return "" if it is not one that is parsed."""
+    language = language_of(path)
+    return language.name if language else ""

@@ -24,6 +24,7 @@ SIGNS = {
         r"|find_each|find_in_batches|eager_load|sync\.Pool|CREATE INDEX|add_index)\b"
     ),
 }
+"""For each kind of risk, names and calls that are seldom used for anything else."""
 _COMPILED = {kind: re.compile(pattern) for kind, pattern in SIGNS.items()}
 _COMMENT = re.compile(r"\s*(?:#|//|/?\*)")
 
@@ -35,15 +36,21 @@ class Sign(NamedTuple):
 
 
 def signs(path: str, text: str) -> Iterator[Sign]:
-    """The first of each kind, outside comments. Tests, documents and data have none."""
+    """Yield the first sign of each kind, outside comments. Tests, documents and data have none."""
     if is_test(path) or is_markdown(path) or path.lower().endswith((*DATA, ".txt", ".rst")):
         return
-    for kind, pattern in _COMPILED.items():
-        position = 0
-        while found := pattern.search(text, position):
-            start = text.rfind("\n", 0, found.start()) + 1
-            line = text[start : found.end() + 60].partition("\n")[0]
-            if not _COMMENT.match(line):
-                yield Sign(kind, text.count("\n", 0, start) + 1, line.strip()[-100:])
-                break
-            position = text.find("\n", found.end()) + 1 or len(text)
+    for kind in SIGNS:
+        if sign := _first_sign(kind, text):
+            yield sign
+
+
+def _first_sign(kind: str, text: str) -> Sign | None:
+    position = 0
+    while found := _COMPILED[kind].search(text, position):
+        start = text.rfind("\n", 0, found.start()) + 1
+        # Of a long line, the evidence is the part around the sign.
+        line = text[start : found.end() + 60].partition("\n")[0]
+        if not _COMMENT.match(line):
+            return Sign(kind, text.count("\n", 0, start) + 1, line.strip()[-100:])
+        position = text.find("\n", found.end()) + 1 or len(text)  # Go on after this comment.
+    return None

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from knowledge.catalogs.rows import Row, row
 from knowledge.files.file_text import is_test
-from knowledge.graph import resolver_of
 from knowledge.index.snapshot import Snapshot
 from knowledge.parsing.outline import Import
+from knowledge.resolving import resolver_of
 
 DEEPEST_MOUNT = 6
 MOST_PREFIXES = 50

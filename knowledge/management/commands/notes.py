@@ -1,3 +1,5 @@
+"""`notes`: the folders of Markdown that `project search` covers."""
+
 from argparse import Namespace
 from pathlib import Path
 

@@ -1,3 +1,5 @@
+"""`project`: analysing the current project, and asking about it."""
+
 from argparse import Namespace
 
 from knowledge import modes, replies
@@ -20,7 +22,10 @@ ACTIONS = {
 
 
 class Command(StoreCommand):
-    """Each action imports what it needs, so that the gate starts without the search engine."""
+    """Runs each action as the method of its name.
+
+    A method imports what it needs, so that the gate starts without the search engine.
+    """
 
     help = "Analyse this project, and ask about its code."
     examples = """
@@ -85,11 +90,18 @@ class Command(StoreCommand):
         with progress_bar("Analysing") as progress:
             return operations.analyze(self.caller, progress=progress)
 
-    def search(self, given: Namespace) -> Json:
+    def search(self, options: Namespace) -> Json:
         from knowledge.searching import search
 
-        names = ("query", "source", "context_id", "ref", "useful", "explain")
-        return search(self.caller, **{name: getattr(given, name) for name in names})
+        return search(
+            self.caller,
+            options.query,
+            source=options.source,
+            context_id=options.context_id,
+            ref=options.ref,
+            useful=options.useful,
+            explain=options.explain,
+        )
 
     def query(self, options: Namespace) -> Json:
         from knowledge import querying
@@ -107,11 +119,18 @@ class Command(StoreCommand):
 
         return build(self.store, self.caller, options.task, options.mode, options.max_tokens)
 
-    def gate(self, given: Namespace) -> Json:
+    def gate(self, options: Namespace) -> Json:
         from knowledge.gate import check
 
-        rest = (given.mode, given.confirm, given.blast_radius)
-        return check(self.store, self.caller, given.task, given.paths, *rest)
+        return check(
+            self.store,
+            self.caller,
+            options.task,
+            options.paths,
+            mode=options.mode,
+            confirm=options.confirm,
+            blast_radius=options.blast_radius,
+        )
 
     def assess(self, options: Namespace) -> Json:
         from knowledge.assessing import assess
@@ -123,6 +142,7 @@ class Command(StoreCommand):
         from knowledge.files import walking
 
         rule = by_path.protect(self.store, self.caller, options.glob, options.reason)
-        if not any(by_path.protects(rule.body, e) for e in walking.paths(root_of(self.caller))):
+        paths = walking.paths(root_of(self.caller))
+        if not any(by_path.protects(rule.body, path) for path in paths):
             self.notify(["No file of this project matches that yet."])
         return memory_json(rule)
