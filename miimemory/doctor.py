@@ -1,4 +1,8 @@
-"""What `doctor` looks at. A fault comes with its fix."""
+"""The checks of `doctor`.
+
+A check returns a sentence about what it found, or raises an error that names the fault. A fault is
+reported with its fix. Only the index of a project or of notes is mended on the spot.
+"""
 
 import time
 from collections.abc import Callable, Iterator
@@ -27,6 +31,8 @@ RESTORE = (
 
 @dataclass(frozen=True)
 class Result:
+    """What one check found."""
+
     check: str
     ok: bool
     detail: str
@@ -34,77 +40,92 @@ class Result:
 
 
 def results(caller: Caller) -> Iterator[Result]:
-    yield from _store(caller)
-    yield from _tried(
-        "model", _model, "Run `mii-memory reindex` once it can be fetched, or set --embeddings."
-    )
+    """Check the store, the model, the indexes of files, and the clients."""
+    yield from _store_results(caller)
+    fix = "Run `mii-memory reindex` once it can be fetched, or set --embeddings."
+    yield from _tried("model", _model, fix)
     yield from _knowledge_results(caller)
-    folder, found = caller.workspace.root or caller.folder, list[Result]()
-    for name, client in CLIENTS.items():
-        for project in (folder, None):
-            again = f"mii-memory setup --{name}{' --global' * (not project)}"
-            fix = f"Correct the file if need be, and run `{again}`."
-            found += _tried(name, partial(probe.check, caller, client, project, folder), fix)
-    none = "No client is connected here; `mii-memory setup --claude` or the like does that."
-    yield from found or [Result("clients", True, none)]
+    yield from _client_results(caller)
 
 
 def _tried(name: str, check: Callable[[], str | None], fix: str) -> list[Result]:
+    """Run a check. One that has nothing to say gives no result."""
     try:
         with database.explained():
-            return [Result(name, True, detail)] if (detail := check()) else []
+            detail = check()
     except (StoreError, ModelError) as error:
         return [Result(name, False, str(error), fix)]
+    return [Result(name, True, detail)] if detail else []
 
 
-def _store(caller: Caller) -> Iterator[Result]:
-    opened: list[Store] = []
+def _client_results(caller: Caller) -> list[Result]:
+    """Try each client's configuration, for this project and for the user."""
+    folder = caller.workspace.root or caller.folder
+    found: list[Result] = []
+    for name, client in CLIENTS.items():
+        for project, option in ((folder, ""), (None, " --global")):
+            fix = f"Correct the file if need be, and run `mii-memory setup --{name}{option}`."
+            found += _tried(name, partial(probe.check, caller, client, project, folder), fix)
+    none = "No client is connected here; `mii-memory setup --claude` or the like does that."
+    return found or [Result("clients", True, none)]
 
-    def find() -> str:
+
+def _store_results(caller: Caller) -> Iterator[Result]:
+    """Open the store, if there is one, and check what can be checked from this machine."""
+    store: Store | None = None
+
+    def open_store() -> str:
+        nonlocal store
         location = locate(caller)
-        if isinstance(target := location.target, Path) and not target.exists():
+        target = location.target
+        if isinstance(target, Path) and not target.exists():
             return f"There is none yet. The first write makes {target}, {location.reason}."
-        opened.append(open_at(caller, target))
+        store = open_at(caller, target)
         name = target if isinstance(target, Server) else database.backend().name()
         return f"{name}, {location.reason}."
 
-    yield from _tried("store", find, "Do as that says, or run `setup --CLIENT --db PATH`.")
-    for store in opened:
-        if isinstance(locate(caller).target, Server):
-            fix = "Check the address and the token, and run `setup --CLIENT --server URL`."
-            yield from _tried("server", partial(_server, store, caller), fix)
-        else:
-            yield from _tried("integrity", _integrity, RESTORE)
-            yield from _tried("log", partial(_log, store, caller), RESTORE)
-            yield from _tried(
-                "indexes", partial(_indexes, store, caller), "Run `mii-memory reindex`."
-            )
+    yield from _tried("store", open_store, "Do as that says, or run `setup --CLIENT --db PATH`.")
+    if store is None:
+        return
+    if isinstance(locate(caller).target, Server):
+        fix = "Check the address and the token, and run `setup --CLIENT --server URL`."
+        yield from _tried("server", partial(_server, store, caller), fix)
+    else:
+        yield from _tried("integrity", _integrity, RESTORE)
+        yield from _tried("log", partial(_log, store, caller), RESTORE)
+        yield from _tried("indexes", partial(_indexes, store, caller), "Run `mii-memory reindex`.")
 
 
 def _server(store: Store, caller: Caller) -> str:
-    started, status = time.monotonic(), store.status(caller)
-    return (
-        f"Version {status.version} took the token, in {1000 * (time.monotonic() - started):.0f} ms."
-    )
+    """Check that the team's server answers, and accepts the token."""
+    started = time.monotonic()
+    status = store.status(caller)
+    milliseconds = 1000 * (time.monotonic() - started)
+    return f"Version {status.version} took the token, in {milliseconds:.0f} ms."
 
 
 def _integrity() -> str:
+    """Have SQLite check the store's file. The ORM has no way to ask for that."""
     if database.is_postgres():
         return "That is left to PostgreSQL."
-    if (found := database.execute("PRAGMA integrity_check(1)")) != [("ok",)]:
-        raise StoreError(f"The file is damaged: {found[0][0]}")
+    [(verdict,)] = database.execute("PRAGMA integrity_check(1)")
+    if verdict != "ok":
+        raise StoreError(f"The file is damaged: {verdict}")
     if database.execute("PRAGMA foreign_key_check"):
         raise StoreError("A row refers to one that is gone.")
     return "The file is whole."
 
 
 def _log(store: Store, caller: Caller) -> str:
-    if (verification := store.verify(caller, None)).fault:
+    """Verify the chain of events."""
+    verification = store.verify(caller, None)
+    if verification.fault:
         raise StoreError(verification.fault)
     return f"All {verification.events:,} events verify."
 
 
 def _indexes(store: Store, caller: Caller) -> str:
+    """Check that every memory can be found by keyword and, with a model, by meaning."""
     if fault := indexing.fault():
         raise StoreError(fault)
     status = store.status(caller)
@@ -116,9 +137,11 @@ def _indexes(store: Store, caller: Caller) -> str:
 
 
 def _model() -> str:
-    if (provider := embedder.provider()).switched_off:
+    """Load the model, and run it once."""
+    provider = embedder.provider()
+    if provider.switched_off:
         return "It is switched off, so searches go by keyword."
-    provider.identity()
+    provider.identity()  # This fails if the model is missing, where `get` would download it.
     provider.get().embed(["A trial"])
     return f"{provider.get().name} loads and answers."
 
@@ -169,7 +192,9 @@ def _notes(source: Source) -> str:
 
 
 def _project(source: Source) -> str:
-    if not (origin := source.origin()):
+    """Check that the analysis is finished and of this repository, and read what has changed."""
+    origin = source.origin()
+    if origin is None:
         return "This project is not analysed; `mii-memory project analyze` does that."
     if indexer.is_other_repository(source, origin):
         raise StoreError("This is another repository than the one that was analysed here.")
@@ -177,7 +202,8 @@ def _project(source: Source) -> str:
         raise StoreError("The analysis was not finished.")
     operations.fresh(source, [])
     summary = indexer.summary(source)
-    changed = (now := source.origin()) and now.edition != origin.edition
+    now = source.origin()
+    changed = now is not None and now.edition != origin.edition
     state = "had changed, and are read now" if changed else "are up to date"
     waiting = summary["awaiting_vectors"]
     return f"Its {summary['files']:,} files {state}; {waiting:,} entries await vectors."

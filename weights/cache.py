@@ -7,16 +7,18 @@ import time
 from pathlib import Path
 
 SECOND = 1_000_000_000
+"""In nanoseconds, as files' times are."""
 
 
 def cache_folder() -> Path:
+    """Return the folder for what can be fetched or worked out again."""
     from platformdirs import user_cache_path
 
     return user_cache_path("mii-memory", appauthor=False)
 
 
 def file_digest(path: Path) -> str:
-    """The SHA-256 of a regular file, which is read only if it changed since the last call."""
+    """Return a regular file's SHA-256. The file is read only if it changed since the last call."""
     started = time.time_ns()
     status = path.stat()
     stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
@@ -30,6 +32,7 @@ def file_digest(path: Path) -> str:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
 
     # A second write within one tick of the file system's clock would leave the same stamp.
+    # A time in whole seconds suggests a file system such as FAT, whose tick is two seconds.
     tick = SECOND // 50 if status.st_ctime_ns % SECOND else 2 * SECOND
     if started - status.st_ctime_ns > tick:
         with contextlib.suppress(OSError):

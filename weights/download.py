@@ -15,6 +15,7 @@ FILES = {
     "tokenizer.json": "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
     "onnx/model_quantized.onnx": "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
 }
+"""The model's files, each with its SHA-256."""
 
 # A failure that kept the user waiting is not tried again for a while. A quick one costs nothing.
 SLOW_FAILURE_SECONDS = 2
@@ -26,6 +27,7 @@ def default_folder() -> Path:
 
 
 def missing_files() -> list[str]:
+    """List the default model's files that are not there, or do not have their pinned hash."""
     folder = default_folder()
     return [
         name
@@ -35,7 +37,10 @@ def missing_files() -> list[str]:
 
 
 def fetch_default(*, insist: bool = False) -> Path:
-    """The default model's folder, downloaded if need be. `insist` ignores a recent failure."""
+    """Download the default model if need be, and return its folder.
+
+    After a slow failure, this fails at once for a while, unless told to `insist`.
+    """
     folder = default_folder()
     if not missing_files():
         return folder
@@ -47,10 +52,9 @@ def fetch_default(*, insist: bool = False) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     failure = folder / "last-failure"
     with FileLock(folder / "download.lock"):
-        for name in missing_files():
-            with contextlib.suppress(FileNotFoundError):
-                if not insist and time.time() - failure.stat().st_mtime < PAUSE_SECONDS:
-                    raise ModelError(failure.read_text("utf-8"))
+        for name in missing_files():  # Another process may have fetched them meanwhile.
+            if not insist:
+                _repeat_recent_failure(failure)
             started = time.monotonic()
             try:
                 _download(name, folder / name)
@@ -62,7 +66,14 @@ def fetch_default(*, insist: bool = False) -> Path:
     return folder
 
 
+def _repeat_recent_failure(failure: Path) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        if time.time() - failure.stat().st_mtime < PAUSE_SECONDS:
+            raise ModelError(failure.read_text("utf-8"))
+
+
 def _download(name: str, target: Path) -> None:
+    """Fetch one file. It gets its name only when it is whole and has the pinned hash."""
     import httpx2
     from tqdm import tqdm
 

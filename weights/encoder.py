@@ -34,6 +34,8 @@ CROWDED = 0.3
 
 @dataclass(frozen=True)
 class Embedding:
+    """What a model makes of one text."""
+
     vector: Floats
     """The whole text, at unit length, or zeros if the model refused it."""
     tokens: Floats
@@ -43,41 +45,45 @@ class Embedding:
 
 
 class Encoder(ABC):
+    """A loaded model. A subclass supplies `_run`, which must work before it calls `__init__`."""
+
     def __init__(self, name: str, identity: str) -> None:
         self.name = name
         self.identity = identity
         """Equal for two encoders only if their vectors can be compared."""
 
-        # Some models put all texts in a narrow cone, at cosines of 0.7 and more. Taking away what
-        # unrelated texts share brings those to the scale that the ranking's thresholds assume.
         first, second = self._run(PROBES[:2])
         self.dimensions = len(first.vector)
+        # Some models put all texts in a narrow cone, at cosines of 0.7 and more. Taking away what
+        # unrelated texts share brings those to the scale that the ranking's thresholds assume.
         self._centre: Embedding | None = None
         if first.vector @ second.vector > CROWDED:
-            probes = [first, second, *self._run(PROBES[2:])]
-            tokens = np.concatenate([each.tokens for each in probes])
-            self._centre = Embedding(
-                np.mean([each.vector for each in probes], axis=0),
-                tokens.sum(axis=0) / max(len(tokens), 1),
-            )
+            self._centre = _average([first, second, *self._run(PROBES[2:])])
 
     def embed(self, texts: Sequence[str]) -> list[Embedding]:
-        """Raises ModelError if the model fails."""
-        found = self._run(texts)
-        if not (centre := self._centre):
-            return found
-        return [
-            Embedding(unit(each.vector - centre.vector), each.tokens - centre.tokens, each.words)
-            if each.vector.any()
-            else each
-            for each in found
-        ]
+        """Return an embedding for each text, or raise ModelError if the model fails."""
+        return [self._centred(embedding) for embedding in self._run(texts)]
+
+    def _centred(self, embedding: Embedding) -> Embedding:
+        if self._centre is None or not embedding.vector.any():  # A refused text keeps its zeros.
+            return embedding
+        vector = unit(embedding.vector - self._centre.vector)
+        return Embedding(vector, embedding.tokens - self._centre.tokens, embedding.words)
 
     @abstractmethod
-    def _run(self, texts: Sequence[str]) -> list[Embedding]: ...
+    def _run(self, texts: Sequence[str]) -> list[Embedding]:
+        """Return the model's own embeddings, before they are centred."""
+
+
+def _average(embeddings: Sequence[Embedding]) -> Embedding:
+    """Return the mean of the texts' vectors, and the mean of all their tokens."""
+    vector = np.mean([embedding.vector for embedding in embeddings], axis=0)
+    tokens = np.concatenate([embedding.tokens for embedding in embeddings])
+    return Embedding(vector, tokens.sum(axis=0) / max(len(tokens), 1))
 
 
 def unit(vectors: Floats) -> Floats:
+    """Scale a vector, or each row of a matrix, to length 1. Zeros stay zeros."""
     lengths = np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True))
     scaled: Floats = vectors / np.maximum(lengths, np.float32(1e-12))
     return scaled

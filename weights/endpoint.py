@@ -13,21 +13,30 @@ from weights.encoder import PROBES, Embedding, Encoder, unit
 from weights.layout import Endpoint
 
 BATCH = 32
+"""Texts in one request. Some servers refuse more."""
 ATTEMPTS = 4
 FIRST_DELAY_SECONDS = 0.25
+"""The wait before a retry, which doubles each time."""
 TIMEOUT_SECONDS = 10.0
 """For one text, and for all the retries of a request. Each further text adds a second."""
 PAUSE_SECONDS = 30
 """After a failure, calls fail at once for this long, so that each does not wait anew."""
 
+_REFUSALS = {400, 413, 422}
+"""The statuses that blame the texts."""
+_PASSING_FAULTS = {408, 429}
+"""The statuses that are worth a retry, beside the server's own errors."""
+
 logger = logging.getLogger(__name__)
 
 
 class RefusedError(ModelError):
-    pass
+    """The server works, but does not take these texts."""
 
 
 class EndpointEncoder(Encoder):
+    """Gets its vectors over HTTP. It has none for single tokens."""
+
     def __init__(self, endpoint: Endpoint) -> None:
         if not endpoint.model:
             raise ModelError("an embeddings endpoint needs MII_MEMORY_EMBEDDINGS_MODEL to be set")
@@ -38,39 +47,40 @@ class EndpointEncoder(Encoder):
             headers={"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}
         )
         self._failure, self._paused_until = "", 0.0
-        self.dimensions = 0
+        self.dimensions = 0  # Until the first answer.
         super().__init__(endpoint.model, endpoint.identity())
 
     def _run(self, texts: Sequence[str]) -> list[Embedding]:
         if time.monotonic() < self._paused_until:
             raise ModelError(self._failure)
+        embeddings: list[Embedding] = []
         try:
-            batches = (texts[at : at + BATCH] for at in range(0, len(texts), BATCH))
-            return [each for batch in batches for each in self._embed_what_it_takes(batch)]
+            for start in range(0, len(texts), BATCH):
+                embeddings += self._embed_what_it_takes(texts[start : start + BATCH])
         except ModelError as error:
             self._failure, self._paused_until = str(error), time.monotonic() + PAUSE_SECONDS
             raise
+        return embeddings
 
     def _embed_what_it_takes(self, texts: Sequence[str]) -> list[Embedding]:
-        """A text that the server refuses, for its length or its words, gets a vector of zeros."""
+        """Embed a batch. A text that the server refuses, as too long or the like, gets zeros."""
         try:
             return self._read(self._post(texts), len(texts))
         except RefusedError:
             if not self.dimensions:
                 raise
         if len(texts) > 1:
-            return [each for text in texts for each in self._embed_what_it_takes([text])]
+            # The answer does not say which text was refused, so each is sent alone.
+            return [self._embed_what_it_takes([text])[0] for text in texts]
         self._post(PROBES[:1])  # Raises if the server now refuses everything.
         logger.warning(
             "notice: The embeddings endpoint refused a text, so only its keywords count."
         )
-        return [
-            Embedding(
-                np.zeros(self.dimensions, np.float32), np.zeros((0, self.dimensions), np.float32)
-            )
-        ]
+        no_tokens = np.zeros((0, self.dimensions), np.float32)
+        return [Embedding(np.zeros(self.dimensions, np.float32), no_tokens)]
 
     def _post(self, texts: Sequence[str]) -> bytes:
+        """Send the texts, with retries while the fault may pass, and return the answer's body."""
         # Errors name neither the URL nor the answer's body: either may hold the key.
         body = {"model": self._endpoint.model, "input": [text.strip() or "." for text in texts]}
         deadline = time.monotonic() + TIMEOUT_SECONDS + len(texts) - 1
@@ -86,9 +96,9 @@ class EndpointEncoder(Encoder):
                 if response.is_success:
                     return content
                 fault = f"answered HTTP {response.status_code}"
-                if response.status_code in {400, 413, 422}:
+                if response.status_code in _REFUSALS:
                     raise RefusedError(f"the embeddings endpoint {fault}")
-                if response.status_code not in {408, 429} and not response.is_server_error:
+                if response.status_code not in _PASSING_FAULTS and not response.is_server_error:
                     break
                 asked = response.headers.get("retry-after", "")
                 delay = max(delay, int(asked) if asked.isdecimal() else 0)
@@ -98,7 +108,10 @@ class EndpointEncoder(Encoder):
         raise ModelError(f"the embeddings endpoint {fault}")
 
     def _try(self, body: object, deadline: float) -> tuple[httpx2.Response, bytes]:
-        """The client's own time-out is for each read, so a slow trickle would never reach it."""
+        """Make one request that ends by the deadline.
+
+        The client's own time-out is for each read, so a slow trickle would never reach it.
+        """
         left = max(deadline - time.monotonic(), 0.01)
         chunks = []
         with self._client.stream(
@@ -111,6 +124,7 @@ class EndpointEncoder(Encoder):
         return response, b"".join(chunks)
 
     def _read(self, content: bytes, count: int) -> list[Embedding]:
+        """Parse an answer, which must hold `count` finite vectors of the model's width."""
         try:
             items = sorted(json.loads(content)["data"], key=lambda item: item.get("index", 0))
             vectors = np.array([item["embedding"] for item in items], np.float32)
@@ -119,4 +133,5 @@ class EndpointEncoder(Encoder):
         width = self.dimensions or vectors.shape[-1]
         if vectors.shape != (count, width) or not width or not np.isfinite(vectors).all():
             raise ModelError("the embeddings endpoint did not answer with a vector for each text")
-        return [Embedding(vector, vectors[:0]) for vector in unit(vectors)]
+        no_tokens = vectors[:0]
+        return [Embedding(vector, no_tokens) for vector in unit(vectors)]

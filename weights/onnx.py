@@ -24,24 +24,33 @@ POOLING: dict[str, Callable[[Floats], Floats]] = {
     "weightedmean": lambda states: np.arange(1, len(states) + 1, dtype=np.float32) @ states,
     "lasttoken": lambda states: states[-1],
 }
+"""The ways to make one vector of a text's token vectors."""
 MANY = 16
+"""From so many texts on, it pays to open a second session and share them among threads."""
+MOST_THREADS = 8
 WORD_STARTS = ("\u2581", "\u0120")
 """How SentencePiece and byte-level BPE mark a word's first token. WordPiece marks the others."""
 
 
 class OnnxEncoder(Encoder):
+    """Runs a model from its files, and gives a vector for each token too."""
+
     def __init__(self, files: ModelFiles, threads: int = 2) -> None:
         self._files = files
         self._truncation = Truncation(max_length=files.max_tokens)
+        # The tokenizer and the session load side by side, which shortens every cold start.
         with ThreadPoolExecutor(1) as pool, _explained(files, "loaded"):
             tokenizer = pool.submit(_load_tokenizer, files.vocabulary)
             self._session = _open_session(files, threads=min(_cores(), threads))
             self._tokenizer = tokenizer.result()
 
-        self._special = {n for n, each in self._tokenizer.added_tokens.items() if each.special}
+        added_tokens = self._tokenizer.added_tokens
+        self._special = {number for number, token in added_tokens.items() if token.special}
         self._inputs = [each.name for each in self._session.get_inputs()]
         outputs = [each.name for each in self._session.get_outputs()]
-        self._outputs = [outputs[0], *{"sentence_embedding"} & {*outputs[1:]}]
+        self._outputs = outputs[:1]
+        if "sentence_embedding" in outputs[1:]:  # The graph does the pooling itself.
+            self._outputs.append("sentence_embedding")
         if files.pooling not in POOLING and "sentence_embedding" not in outputs:
             raise ModelError(f"{files.graph} needs a {files.pooling} step that is not in its graph")
         super().__init__(files.name, files.identity())
@@ -51,12 +60,15 @@ class OnnxEncoder(Encoder):
         # a time is exactly repeatable, so the cores are used across texts.
         if len(texts) < MANY:
             return [self._embed(self._session, text) for text in texts]
-        with ThreadPoolExecutor(min(_cores(), 8)) as pool:
+        with ThreadPoolExecutor(min(_cores(), MOST_THREADS)) as pool:
             return list(pool.map(partial(self._embed, self._bulk_session), texts))
 
     @cached_property
     def _bulk_session(self) -> Any:
-        """Two threads answer one text a quarter sooner, but get through many a third slower."""
+        """A session with one thread, for many texts at once.
+
+        Two threads answer one text a quarter sooner, but get through many a third slower.
+        """
         with _explained(self._files, "loaded"):
             return _open_session(self._files, threads=1)
 
@@ -73,9 +85,11 @@ class OnnxEncoder(Encoder):
         with _explained(self._files, "run"):
             found = session.run(self._outputs, {name: inputs[name] for name in self._inputs})
 
-        states, pooled = (np.asarray(found[at][0], np.float32) for at in (0, -1))
+        # With a single output these two are the same: token vectors, or a pooled vector.
+        states = np.asarray(found[0][0], np.float32)
+        pooled = np.asarray(found[-1][0], np.float32)
         vector = unit(pooled if pooled.ndim == 1 else POOLING[self._files.pooling](states))
-        if states.ndim == 1 or states.shape[1] != len(vector):
+        if states.ndim == 1 or states.shape[1] != len(vector):  # No tokens to compare with it.
             return Embedding(vector, np.zeros((0, len(vector)), np.float32))
         kept = [at for at, number in enumerate(numbers) if number not in self._special]
         pieces = self._tokenizer.decode_tokens([numbers[at] for at in kept])
@@ -83,6 +97,7 @@ class OnnxEncoder(Encoder):
 
 
 def _whole_words(pieces: Sequence[str]) -> list[str]:
+    """Return the whole word for each piece: `["round", "##ing"]` gives "rounding" twice."""
     marks_starts = any(piece.startswith(WORD_STARTS) for piece in pieces)
     words: list[list[str]] = []
     for piece in pieces:
@@ -90,10 +105,14 @@ def _whole_words(pieces: Sequence[str]) -> list[str]:
         if not (words and continues):
             words.append([])
         words[-1].append(piece.removeprefix("##").lstrip("".join(WORD_STARTS)))
-    return ["".join(word) for word in words for _ in word]
+    whole: list[str] = []
+    for word in words:
+        whole += ["".join(word)] * len(word)
+    return whole
 
 
 def _load_tokenizer(path: Path) -> CompiledTokenizer:
+    """Load a tokenizer.json, or build BERT's tokenizer around a vocab.txt."""
     if path.suffix == ".json":
         return Tokenizer.from_str(path.read_text("utf-8-sig")).compile()
     lines = path.read_text("utf-8-sig").removesuffix("\n").split("\n")
@@ -109,6 +128,7 @@ def _load_tokenizer(path: Path) -> CompiledTokenizer:
 
 
 def runtime() -> Any:
+    """Import onnxruntime with its telemetry off, which must be set before the import."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
@@ -119,8 +139,9 @@ def _open_session(files: ModelFiles, threads: int) -> Any:
     onnxruntime = runtime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
+    # Otherwise its threads keep the processor busy after each run, waiting for the next.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    options.log_severity_level = 4
+    options.log_severity_level = 4  # Only fatal errors are printed. The others are raised.
     return onnxruntime.InferenceSession(files.graph, options, providers=["CPUExecutionProvider"])
 
 
@@ -130,6 +151,7 @@ def _cores() -> int:
 
 @contextlib.contextmanager
 def _explained(files: ModelFiles, action: str) -> Iterator[None]:
+    """Turn any failure into a ModelError of one line."""
     try:
         yield
     except Exception as error:  # onnxruntime's errors have no narrower base class

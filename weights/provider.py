@@ -13,9 +13,12 @@ if TYPE_CHECKING:
     from weights.encoder import Encoder
 
 RETRY_SECONDS = 60
+"""A load that failed is not tried again sooner, so that each call does not pay for it anew."""
 
 
 class Provider:
+    """Loads the configured model once, on a thread of its own, and hands it out."""
+
     def __init__(self, source: str, model: str = "", key: str = "") -> None:
         """`source` is a path, `none`, empty for the default, or a URL that serves `model`."""
         self.source = source
@@ -25,14 +28,14 @@ class Provider:
         self.patience: float | None = None
         """Seconds from the start of a load after which `get` stops waiting for it."""
         self.threads = 2
-        """For one text. A server, which has many at once, gets through more with one."""
+        """How many work on one text. A server, with many texts at once, does best with one."""
         self._encoder: Encoder | None = None
         self._problem = ""
         self._loader: threading.Thread | None = None
         self._started = 0.0
         self._lock = threading.Lock()
         self.imported = threading.Event()
-        """Set once what is left of a load runs outside Python, beside any other thread."""
+        """Set when the imports are done. The rest of a load does not hold up other threads."""
 
     @property
     def ready(self) -> bool:
@@ -41,7 +44,8 @@ class Provider:
     def start(self, *, insist: bool = False) -> None:
         """Begin loading, unless that is done, under way, or failed a moment ago."""
         with self._lock:
-            if self.switched_off or self._encoder or (self._loader and self._loader.is_alive()):
+            is_loading = self._loader is not None and self._loader.is_alive()
+            if self.switched_off or self.ready or is_loading:
                 return
             if self._loader and not insist and time.monotonic() - self._started < RETRY_SECONDS:
                 return
@@ -50,19 +54,20 @@ class Provider:
             self._loader.start()
 
     def get(self, *, insist: bool = False) -> "Encoder":
+        """Return the model, waiting for it as long as `patience` allows, or raise ModelError."""
         if self.switched_off:
             raise ModelError("embeddings are set to none")
         self.start(insist=insist)
         if self._loader and self.patience is None:
             self._loader.join()
-        elif self._loader and self.patience and not self._problem:
+        elif self._loader and self.patience and not self._problem:  # A retry is not waited for.
             self._loader.join(max(0, self._started + self.patience - time.monotonic()))
         if self._encoder is None:
             raise ModelError(self._problem or "the model is still loading")
         return self._encoder
 
     def identity(self) -> str:
-        """What `Encoder.identity` will be, without loading or downloading anything."""
+        """Say what `Encoder.identity` will be, without loading or downloading anything."""
         if self.switched_off:
             raise ModelError("embeddings are set to none")
         if self._endpoint:

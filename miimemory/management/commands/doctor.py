@@ -1,3 +1,5 @@
+"""`doctor`: prints the result of each check, and fails if any found a fault."""
+
 from argparse import Namespace
 
 from memories.cli.base import StoreCommand
