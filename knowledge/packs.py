@@ -93,7 +93,7 @@ def _files(project: Snapshot, task: str, hits: Sequence[Hit], notices: list[str]
     in_task = [path for path in ranked if "." in path and path in task]
     in_memories = sorted(named, key=lambda path: path not in ranked)[:MOST_NAMED]
     paths = list(dict.fromkeys([*in_task, *in_memories, *ranked]))[:MOST_FILES]
-    best_entries = [ranked[path].entry for path in paths if path in ranked]
+    best_entries = [file.entry for file in ranked.values() if file.entry and file.path in paths]
     with project.source.opened():
         lines = dict(Entry.objects.filter(id__in=best_entries).values_list("path", "line"))
 

@@ -1,5 +1,3 @@
-import pytest
-
 from knowledge.assessing import assess
 from memories.models import Ledger
 
@@ -38,8 +36,9 @@ def test_an_assessment_reads_the_diff_and_writes_only_when_told(shop):
         assert (proposal["id"], body.state, body.kind) == (2, "candidate", "decision")
 
 
-@pytest.mark.parametrize("filler", ["-", "\n", " ", ". ", "`", "use "])
-def test_a_long_repetitive_summary_still_gives_its_decision(shop, filler):
+def test_a_long_repetitive_summary_still_gives_its_decision(shop):
     decision = "We decided to round down because the tax office does."
-    reply = shop(assess, f"{decision}\n{filler * (60_000 // len(filler))}x", apply_updates=True)
-    assert [each["content"] for each in reply["proposals"]] == [decision]
+    for filler in ("-", "\n", " ", ". ", "`", "use "):
+        summary = f"{decision}\n{filler * (60_000 // len(filler))}x"
+        proposals = shop(assess, summary, apply_updates=True)["proposals"]
+        assert [each["content"] for each in proposals] == [decision], filler

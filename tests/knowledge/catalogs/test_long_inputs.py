@@ -1,8 +1,5 @@
 """Each catalog finds a plain row beside text that is long, repetitive or deeply nested."""
 
-import pytest
-
-from knowledge import operations
 from knowledge.catalogs import CATALOGS
 from knowledge.index import sources
 from knowledge.index.snapshot import Snapshot
@@ -49,12 +46,11 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_a_long_input_beside_a_plain_row(project, settings, case):
+def test_a_long_input_beside_a_plain_row(project, settings):
     settings.EMBEDDINGS = "none"
-    topic, path, text = CASES[case]
     project.write(BESIDE_OK).analyze()
-    source = operations.fresh(sources.project(project.here.caller), []).source
-    # The text is handed in directly, since indexing it for search would take most of the time.
-    rows = CATALOGS[topic].rows(Snapshot(source, {path: text}))
-    assert any(row["name"].endswith("ok") for row in rows)
+    source = sources.project(project.here.caller)
+    for case, (topic, path, text) in CASES.items():
+        # The text is handed in directly, since indexing it for search would take most of the time.
+        rows = CATALOGS[topic].rows(Snapshot(source, {path: text}))
+        assert any(row["name"].endswith("ok") for row in rows), case
