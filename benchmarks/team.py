@@ -7,6 +7,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
+from typing import Any
 from unittest.mock import patch
 
 from django.db import connection
@@ -23,7 +24,7 @@ from memories.records import Query
 from memories.search import engine, lookups, shortlist
 
 SIZE = 100_000
-FILTERS: dict[str, dict[str, object]] = {
+FILTERS: dict[str, dict[str, Any]] = {
     "Everything": {"mode": "all"},
     "One of two workspaces": {"mode": "workspace"},
     "A tag on 1%": {"mode": "all", "positive_tags": ["rare"]},

@@ -4,13 +4,15 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
+from django.db.models import Max
+
 from memories import database, limits
 from memories.callers.caller import Caller
 from memories.errors import ConflictError, InvalidError
 from memories.fields import TEXT_FIELDS
 from memories.index import facets, indexing, rerank, similarity
 from memories.index.similarity import Wording
-from memories.models import Event, Memory
+from memories.models import Event, Memory, Version
 from memories.operations import actions, lifecycle, show
 from memories.records import UNPUBLISHED, Body, Draft, Hit, Mode, Proposal, Record, Saved, State
 from memories.reports import Pending
@@ -76,7 +78,7 @@ def accept(caller: Caller, memory_id: int, draft: Draft) -> Saved:
             raise ConflictError(f"Candidate {memory_id} or its memory just changed; try again.")
         replaced = show.by_uuid(caller, proposal.supersedes) if proposal.supersedes else None
         if replaced and replaced.id != draft.supersedes:
-            _require_as_proposed(caller, replaced, body, text=True)
+            _require_as_proposed(caller, replaced, _version_at(replaced, seen), text=True)
         # What ends up in use: the target, a memory that the candidate repeats, or the candidate.
         if target:
             result = Memory.objects.one(target.id)
@@ -133,11 +135,22 @@ def _target(caller: Caller, body: Body) -> Record | None:
     raise InvalidError("The memory that this would change is not in the store; reject it.")
 
 
-def _require_as_proposed(caller: Caller, record: Record, proposed: Body, *, text: bool) -> None:
-    """Refuse if the memory has been anchored or, with `text`, reworded since the proposal."""
+def _version_at(record: Record, candidate: Record) -> int:
+    """The version that a memory had when a candidate was proposed, going by the log's order."""
+    proposed = Event.objects.filter(memory=candidate.uuid).earliest("number")
+    if proposed.action == "import":
+        # It was proposed in another store, of whose order only the times are left.
+        versions = Version.objects.filter(memory=record.id)
+        later = versions.filter(written_at__gt=candidate.body.created_at).count()
+        return record.version - later - (record.updated_at > candidate.body.created_at)
+    before = Event.objects.filter(memory=record.uuid, number__lt=proposed.number)
+    return before.aggregate(last=Max("version"))["last"] or 1
+
+
+def _require_as_proposed(caller: Caller, record: Record, version: int, *, text: bool) -> None:
+    """Refuse if the memory has been anchored or, with `text`, reworded since that version."""
     revisions = show.revisions(caller, record.id)
-    before = (each for each in reversed(revisions) if each.at <= proposed.created_at)
-    then = next(before, revisions[0]).body
+    then = next((each for each in revisions if each.number == version), revisions[0]).body
     newly_anchored = record.body.anchored and not then.anchored
     if newly_anchored or (text and record.body.text != then.text):
         raise ConflictError(
@@ -149,7 +162,7 @@ def _outcome(caller: Caller, target: Record, proposed: Body, now: datetime) -> B
     """The target as the proposal would leave it, with what others have changed since."""
     proposal = proposed.proposal or Proposal()
     if proposal.version:
-        _require_as_proposed(caller, target, proposed, text=proposal.action != "edit")
+        _require_as_proposed(caller, target, proposal.version, text=proposal.action != "edit")
     if proposal.action in PROPOSED_FIELDS:
         return replace(target.body, **_values(proposed, PROPOSED_FIELDS[proposal.action]))
     if proposal.action in actions.ACTIONS:

@@ -1,7 +1,10 @@
+from datetime import UTC, datetime
+
 import pytest
 
 from memories.errors import ConflictError, ForbiddenError, InvalidError
 from memories.models import Memory
+from memories.text import times
 from tests.support import DATABASES, STORES, assert_sound
 
 pytestmark = STORES
@@ -132,3 +135,25 @@ def test_the_list_of_candidates_pages(here, cli):
     assert (page.stdout.count("\n"), page.stdout[:8]) == (1, '{"id":2,')
     assert "--offset 2" in page.stderr
     assert not cli.run("review", "list", "--limit", "1", "--offset", "2").stderr
+
+
+@DATABASES
+@pytest.mark.parametrize("proposal", ["forget", "supersede"])
+@pytest.mark.parametrize("reworded", ["before", "after"])
+def test_the_order_of_changes_counts_and_not_the_clock(here, monkeypatch, proposal, reworded):
+    def propose():
+        with here.as_agent(reviewed=True):
+            here.forget(1) if proposal == "forget" else here.set("Two", supersedes=1)
+
+    steps = [lambda: here.edit(1, content="Reworded"), propose]
+    first, second = steps if reworded == "before" else reversed(steps)
+    here.set("One")
+    first()
+    monkeypatch.setattr(times, "now", lambda: datetime(2001, 1, 1, tzinfo=UTC))
+    second()
+    if reworded == "before":
+        here.accept(2)
+    else:
+        with pytest.raises(ConflictError):
+            here.accept(2)
+    assert (here.show(1).body.state == "live") == (reworded == "after")
