@@ -45,7 +45,8 @@ def test_every_command_and_option_is_documented(name):
 
 @pytest.mark.parametrize("name", TOOLS)
 def test_every_tool_and_argument_is_documented(name):
-    [row] = [line for line in page("mcp.md").splitlines() if line.startswith(f"| `{name}`")]
+    table = page("mcp.md").partition("## Tools")[2].partition("\n#")[0]
+    [row] = [line for line in table.splitlines() if line.startswith(f"| `{name}`")]
     assert [each for each in TOOLS[name].arguments if f"`{each}`" not in row] == []
 
 
