@@ -147,22 +147,24 @@ def aside(file: Path) -> Iterator[None]:
     """Let this thread's models use a file of derived data for a while, which is made if need be."""
     from django.db.backends.sqlite3.base import DatabaseWrapper
 
-    own, opened = connections["default"], vars(_thread).setdefault("aside", {})
-    other, inode = opened.get(file, (None, None))
+    own = connections["default"]
+    # Each file's connection is kept for the next time, with the inode that it was opened at.
+    kept = vars(_thread).setdefault("aside", {})
+    other, inode = kept.get(file, (None, None))
     try:
         if other and file.exists() and file.stat().st_ino == inode:
             connections["default"] = other
         else:
-            if other:
+            if kept.pop(file, None):
                 other.close()
             other = DatabaseWrapper({**own.settings_dict, **sqlite.configuration(file)})
             connections["default"] = other
             sqlite_setup.prepare(file, back_up=False)
-            opened[file] = other, file.stat().st_ino
+            kept[file] = other, file.stat().st_ino
         yield
     except (DatabaseError, sqlite3.Error) as error:
-        raise StoreError(
-            f"The index {file} cannot be used ({error}); delete it, and analyse again."
-        ) from error
+        raise StoreError(f"The index {file} cannot be used ({error}); try again.") from error
     finally:
+        if other and file not in kept:
+            other.close()
         connections["default"] = own
