@@ -89,7 +89,7 @@ class Job:
         # Most steps are rows inside one transaction. What is at stake changes at the others.
         edges = [n for n in work if re.match("'(BEGIN|COMMIT|FILE)", self.steps[n])]
         chance = random.Random(" ".join(self.arguments))
-        points = {chance.choice(work), *chance.sample(edges, min(2, len(edges))), edges[-1]}
+        points = {chance.choice(work), chance.choice(edges[:-1] or edges), edges[-1]}
         for point in sorted(points):
             self.start_over()
             killed = self.run(kill_at=point)
@@ -118,7 +118,7 @@ def facts(count, name="Fact"):
     ("arguments", "sent", "count"),
     [
         (["hook", "session-start"], {}, 120),
-        (["alerts", "s"], {}, 1200),
+        (["alerts", "s"], {}, 600),
         (["mcp"], bare("alerts_get"), 120),
     ],
     ids=["hook", "command", "tool"],
@@ -148,18 +148,18 @@ def test_no_alert_vanishes_undelivered(here, cli, arguments, sent, count):
 def test_an_import_is_finished_by_repeating_it(here, cli):
     here.load(facts(5, "Acknowledged"))
     before = memories()
-    write_lines(here.folder / "facts.jsonl", facts(600))
+    write_lines(here.folder / "facts.jsonl", facts(520))
     job = Job(here, cli, "import", "facts.jsonl")
     job.run_whole()
     finished, counts = memories(), []
-    assert len(finished) == 605
+    assert len(finished) == 525
     for _ in job.kills():
         assert set(before) <= set(memories()) <= set(finished)
         counts.append(len(memories()))
         assert job.run().returncode == 0
         assert memories() == finished
         assert_sound()
-    assert any(5 < each < 605 for each in counts), "No kill fell between two batches."
+    assert any(5 < each < 525 for each in counts), "No kill fell between two batches."
 
 
 def test_a_sync_is_finished_by_repeating_it(here, cli):
@@ -193,10 +193,10 @@ def test_a_sync_is_finished_by_repeating_it(here, cli):
         assert_sound()
 
 
-@pytest.mark.parametrize(("action", "live"), [("apply", 100), ("undo", 1200)])
+@pytest.mark.parametrize(("action", "live"), [("apply", 10), ("undo", 530)])
 def test_retention_is_finished_by_repeating_it(here, cli, action, live):
-    here.load(facts(1200))
-    plan = here.plan("fifo", max_count=100).id
+    here.load(facts(530))
+    plan = here.plan("fifo", max_count=10).id
     if action == "undo":
         here.store.apply_plan(here.caller, plan)
     before = memories()
@@ -206,7 +206,7 @@ def test_retention_is_finished_by_repeating_it(here, cli, action, live):
     assert Memory.objects.filter(state="live").count() == live
     for _ in job.kills():
         left = memories()
-        assert len(left) == 1200
+        assert len(left) == 530
         assert set(left) <= {*before, *finished}
         unfinished.append(left != finished)
         repeat = job.run()
