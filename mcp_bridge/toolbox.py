@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from django.conf import settings
 from django.db import close_old_connections, connections
@@ -15,6 +16,7 @@ from alerts.delivery import Delivery
 from mcp_bridge import arguments, budgets, project_tools, tools
 from mcp_bridge.hooks import state
 from mcp_bridge.tools import Json, Tool
+from memories import database
 from memories.callers.alert_records import Receipt
 from memories.callers.caller import Caller, agent_at
 from memories.callers.store import Store, open_store
@@ -27,6 +29,13 @@ logger = logging.getLogger(__name__)
 
 TOOLS = tools.TOOLS | project_tools.TOOLS
 
+IDLE_SECONDS = 0.05
+"""After this long without a call the store's file is closed, so that it can safely be replaced.
+
+Calls that follow each other at once keep it open. Nobody restores a backup faster than that.
+"""
+
+T = TypeVar("T")
 Work = Callable[[Store, Caller], Json]
 
 
@@ -67,6 +76,8 @@ class Toolbox:
         self._analysing = False
         """Whether the client uses project knowledge, so that upkeep should finish an analysis."""
         self._closing = False
+        self._idle = False
+        self._idle_timer: asyncio.TimerHandle | None = None
         self._tools = TOOLS | {"alerts_get": replace(TOOLS["alerts_get"], run=self._offer_alerts)}
         self._offered: tuple[Delivery, list[Receipt]] | None = None
 
@@ -89,17 +100,36 @@ class Toolbox:
 
     async def run(self, work: Work) -> Json:
         """Run work on the tools' thread, after all that was asked for before."""
-        return await asyncio.wrap_future(self._worker.submit(self._run, work))
+        return await self._on_worker(lambda: self._run(work))
 
     async def finish_call(self, *, delivered: bool) -> None:
         """Call this after each reply. It clears the alerts in one that the client was sent."""
         if self._offered:
-            await asyncio.wrap_future(self._worker.submit(self._settle_alerts, delivered))
+            await self._on_worker(lambda: self._settle_alerts(delivered))
 
     def close(self) -> None:
         """Wait for the work in hand, and close the database."""
         self._closing = True
+        if self._idle_timer:
+            self._idle_timer.cancel()
+        self._worker.submit(self._rest)
         self._worker.submit(connections.close_all).result()
+
+    async def _on_worker(self, job: Callable[[], T]) -> T:
+        """Run a job on the tools' thread, and let go of the store if no other follows soon."""
+        if self._idle_timer:
+            self._idle_timer.cancel()
+        self._idle = False
+        try:
+            return await asyncio.wrap_future(self._worker.submit(job))
+        finally:
+            loop = asyncio.get_running_loop()
+            self._idle_timer = loop.call_later(IDLE_SECONDS, self._worker.submit, self._rest)
+
+    def _rest(self) -> None:
+        self._idle = True
+        if not self._upkeep_due or self._closing:
+            database.rest()
 
     def _offer_alerts(self, store: Store, caller: Caller, given: Json) -> Json:
         """The tool `alerts_get`. Its alerts stay in the store until `finish_call`."""
@@ -135,7 +165,10 @@ class Toolbox:
         The store is opened only at a call, because the client's root may decide which one it is.
         """
         self._caller = caller = self._caller or agent_at(self._folder, self._root, self._session)
-        self._store = self._store or open_store(caller)
+        if self._store:
+            database.resume()
+        else:
+            self._store = open_store(caller)
         if not settings.SESSION:
             session = state.followed(
                 caller.workspace.reference, self._session, made_up=not settings.CLIENT_SESSION
@@ -152,3 +185,5 @@ class Toolbox:
         if store.catch_up() or (self._analysing and project_tools.keep_up(caller)):
             self._upkeep_due = True
             self._worker.submit(self._keep_up)
+        elif self._idle:
+            database.rest()

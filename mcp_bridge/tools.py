@@ -11,6 +11,7 @@ from memories import limits
 from memories.callers.caller import Caller
 from memories.callers.store import Store
 from memories.errors import InvalidError
+from memories.fields import TEXT_FIELDS
 from memories.operations import tool_arguments
 from memories.operations.tool_arguments import CHARACTERS_PER_TOKEN, DEFAULT_TOKENS
 from memories.output import budget
@@ -187,10 +188,7 @@ _FIELDS = {
     "metadata": Argument("string"),
     "supersedes": Argument("integer", "Id of the memory that this replaces"),
     "kind": Argument("string", "Default fact", [*Kind]),
-    "title": Argument("string"),
-    "source": Argument(
-        "string", "Where it comes from: the user's words, a commit, a URL, inference"
-    ),
+    **{field.name: Argument("string", field.agent_help) for field in TEXT_FIELDS},
     "files": Argument("strings", "Paths that it is about; hits say stale once they change"),
     "visibility": Argument("string", "Default team for mode workspace", [*Visibility]),
     "propose": Argument("boolean", "Hold it for a person's review"),

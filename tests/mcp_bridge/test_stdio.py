@@ -237,3 +237,27 @@ def test_no_error_repeats_a_long_input(here, cli):
         env={"MII_MEMORY_EMBEDDINGS": "none"},
     )
     assert [len(compact(each)) < 1500 and "rror" in compact(each) for each in replies] == [True] * 9
+
+
+@pytest.mark.parametrize("idle", [False, True])
+@pytest.mark.parametrize("how", ["deleted", "moved over", "copied over"])
+def test_a_server_writes_to_the_store_that_is_there_now(cli, how, idle):
+    cli("set", "In the backup", "-t", "a")
+    cli("backup", "backup.db")
+    server = cli.server()
+    server.call("memory_set", content="After the backup", tags=["a"])
+    while idle and cli.path.with_name(f"{cli.path.name}-wal").exists():
+        time.sleep(0.01)
+    if how == "deleted":
+        cli.path.unlink()
+    elif how == "moved over":
+        (cli.folder / "backup.db").replace(cli.path)
+    else:
+        cli.path.write_bytes((cli.folder / "backup.db").read_bytes())
+
+    assert "id" in server.call("memory_set", content="After the restore", tags=["a"])
+    expected = ["After the restore"] + ["In the backup"] * (how != "deleted")
+    assert [each["content"] for each in cli("get", "")] == expected
+    found = server.call("memory_get", query="backup restore")["memories"]
+    assert sorted(each["content"] for each in found) == expected
+    assert cli("log", "verify")[0]["ok"]
