@@ -20,12 +20,12 @@ LIBRARIES = """
     django.contrib.auth.hashers django.core.management django.db.backends.sqlite3.base
     django.db.migrations.executor django.db.models django.urls django.utils.log
     django.db.models.sql.compiler dataclasses concurrent.futures.thread numpy.typing onnxruntime
-    platformdirs Stemmer tokenizers
+    platformdirs Stemmer tokenizers httpx2 psycopg django.db.backends.postgresql.base
 """
 MCP = "anyio._backends._asyncio mcp.server"
 WEB = """
     django.contrib.admin django.contrib.messages django.core.handlers.asgi django.views.generic
-    django.test filelock gripcontrol httpx2 pathspec pydantic.main servestatic
+    django.test filelock gripcontrol pathspec pydantic.main servestatic
     uvicorn.protocols.http.h11_impl yaml zstandard
 """
 LIBRARIES_OF_COMMAND = {"mcp": MCP, "explorer": f"{MCP} {WEB}", "serve": WEB}
