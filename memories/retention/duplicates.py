@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 
 from memories import limits
+from memories.fields import TEXT_FIELDS
 from memories.index.similarity import Wording
 from memories.records import Record, Writer
 from memories.search import vectors
@@ -22,7 +23,8 @@ def exact(records: Sequence[Record]) -> dict[int, Record]:
     for record in records:
         body = record.body
         expiry = body.expiration
-        same = (body.title, body.content, body.metadata, body.kind, body.source, body.commits)
+        texts = tuple(getattr(body, field.name) for field in TEXT_FIELDS)
+        same = (body.content, texts, body.metadata, body.kind, body.commits)
         paths = tuple((each.workspace, each.path) for each in body.files)
         groups[_place(record), same, paths, expiry, body.disputed].append(record)
     merged = {}
