@@ -21,6 +21,7 @@ from exchange.vault import syncing
 from memories import database, limits
 from memories.callers.caller import Caller
 from memories.database import sqlite
+from memories.database.sqlite_files import open_to_read
 from memories.errors import ForbiddenError, InvalidError
 from memories.index import embedder, indexing
 from memories.models import Ledger
@@ -183,7 +184,7 @@ class _Import:
         copy, folder = self.scratch / "copy.db", path.resolve().parent
         try:
             with (
-                _connect(f"{path.resolve().as_uri()}?mode=ro") as original,
+                open_to_read(path) as original,
                 _connect(copy.as_uri()) as raw,
             ):
                 original.backup(raw)

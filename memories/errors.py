@@ -46,7 +46,4 @@ class UnwritableError(StoreError):
 
 
 class LockedError(StoreError):
-    """Another process is writing, and this work was not to wait for it."""
-
-    def __init__(self) -> None:
-        super().__init__("The store is locked by another process; try again.")
+    """Another process has the write lock, for longer than this work was to wait."""

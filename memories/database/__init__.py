@@ -27,7 +27,7 @@ from memories.database.opening import (
     resume,
 )
 from memories.database.sqlite import SIDE_FILES
-from memories.database.transactions import as_one, reading, writing
+from memories.database.transactions import as_one, reading, takes_writes_now, writing
 
 __all__ = [
     "SIDE_FILES",
@@ -53,6 +53,7 @@ __all__ = [
     "rest",
     "resume",
     "stored",
+    "takes_writes_now",
     "update",
     "writing",
 ]

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from uuid import UUID
 
+from memories.database.sqlite_files import open_to_read
+from memories.errors import StoreError
 from memories.text import times
 
 
@@ -20,7 +22,7 @@ def copy(store: Path, target: Path) -> None:
     descriptor, partial = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
     try:
         with (
-            _opened_read_only(store) as source,
+            open_to_read(store) as source,
             contextlib.closing(sqlite3.connect(partial)) as made,
         ):
             source.backup(made)
@@ -44,7 +46,7 @@ def beside(store: Path) -> Iterator[Path]:
 
 def store_uuid(file: Path) -> UUID | None:
     """The UUID of the store in this file, or None if it cannot be read as one."""
-    with contextlib.suppress(sqlite3.Error), _opened_read_only(file) as opened:
+    with contextlib.suppress(sqlite3.Error, StoreError), open_to_read(file) as opened:
         return UUID(opened.execute("SELECT uuid FROM memories_ledger").fetchone()[0])
     return None
 
@@ -54,12 +56,7 @@ def may_hold(file: Path, memory: UUID) -> bool:
 
     A file that cannot be asked may: a copy of the Rust tool's database has no UUIDs to go by.
     """
-    with contextlib.suppress(sqlite3.Error), _opened_read_only(file) as opened:
+    with contextlib.suppress(sqlite3.Error, StoreError), open_to_read(file) as opened:
         query = "SELECT count(*) FROM memories_memory WHERE uuid = ?"
         return bool(opened.execute(query, [memory.hex]).fetchone()[0])
     return file.is_file()
-
-
-def _opened_read_only(file: Path) -> contextlib.closing[sqlite3.Connection]:
-    uri = f"{file.resolve().as_uri()}?mode=ro"
-    return contextlib.closing(sqlite3.connect(uri, uri=True, timeout=60))

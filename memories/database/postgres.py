@@ -127,7 +127,7 @@ def writing(*, durable: bool, wait: bool) -> Iterator[None]:
         if outermost:
             [(taken, *_)] = execute(f"SELECT {lock}({WRITE_LOCK}){settings}")
             if taken is False:
-                raise LockedError
+                raise LockedError(f"The store {name()} is locked by another process.")
         yield
 
 

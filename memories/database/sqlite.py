@@ -10,7 +10,7 @@ from typing import Any
 from django.db import OperationalError, connections, transaction
 
 from memories.database.interface import LOCK_SECONDS, Rows, Scrubbed
-from memories.database.sqlite_files import Opened
+from memories.database.sqlite_files import UNWRITABLE, Opened
 from memories.errors import LockedError, StoreError, UnwritableError
 
 LAST_IDS = "sqlite_sequence"
@@ -23,17 +23,10 @@ _NEXT_STEPS = {
     sqlite3.SQLITE_BUSY: "is locked by another process; try again when that has finished",
     sqlite3.SQLITE_FULL: "cannot grow because the disk is full; free some space and try again",
     sqlite3.SQLITE_IOERR: "cannot be read or written; check that the disk is not full or failing",
-    sqlite3.SQLITE_READONLY: "is read-only; check its permissions or name another with --db",
-    sqlite3.SQLITE_CANTOPEN: "cannot be opened; check its permissions or name another with --db",
+    sqlite3.SQLITE_READONLY: "is read-only; check its permissions and its mount",
+    sqlite3.SQLITE_CANTOPEN: "cannot be opened for writing; check its permissions and its mount",
     sqlite3.SQLITE_NOTADB: "is not a SQLite database; name another file with --db",
     sqlite3.SQLITE_CORRUPT: "is damaged; try `mii-memory reindex`, or restore a backup",
-}
-# A full disk shows as any of these, depending on which file could not grow.
-_UNWRITABLE = {
-    sqlite3.SQLITE_FULL,
-    sqlite3.SQLITE_IOERR,
-    sqlite3.SQLITE_READONLY,
-    sqlite3.SQLITE_CANTOPEN,
 }
 
 
@@ -105,7 +98,7 @@ def _without_waiting() -> Iterator[None]:
         yield
     except OperationalError as error:
         if error_code(error) == sqlite3.SQLITE_BUSY:
-            raise LockedError from None
+            raise explanation(error) from None
         raise
     finally:
         execute(f"PRAGMA busy_timeout = {LOCK_SECONDS * 1000}")
@@ -170,7 +163,9 @@ def raw() -> sqlite3.Connection:
 
 def explanation(error: BaseException) -> StoreError:
     step = _NEXT_STEPS.get(error_code(error), f"failed ({error}); try `mii-memory reindex`")
-    kind = UnwritableError if error_code(error) in _UNWRITABLE else StoreError
+    if error_code(error) == sqlite3.SQLITE_BUSY:
+        return LockedError(f"The store {name()} {step}.")
+    kind = UnwritableError if error_code(error) in UNWRITABLE else StoreError
     return kind(f"The store {name()} {step}.")
 
 

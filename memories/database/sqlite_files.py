@@ -12,11 +12,19 @@ from pathlib import Path
 
 from django.db import connection
 
+from memories.database.interface import LOCK_SECONDS
 from memories.errors import StoreError
 
 # In a database's header: its place, and what it holds unless the database keeps a log.
 JOURNAL_BYTES = slice(18, 20)
 WITHOUT_LOG = b"\x01\x01"
+# A full disk shows as any of these, depending on which file could not grow.
+UNWRITABLE = {
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_READONLY,
+    sqlite3.SQLITE_CANTOPEN,
+}
 
 
 class Opened:
@@ -96,6 +104,19 @@ def read_only_uri(file: Path) -> str:
             " copy both files to a folder that can be written."
         ) from None
     return _uri(file, "mode=ro&readonly_shm=1")
+
+
+def open_to_read(file: Path) -> contextlib.closing[sqlite3.Connection]:
+    """A connection that only reads a database, also one on a full disk or a read-only mount."""
+    opened = sqlite3.connect(_uri(file, "mode=ro"), uri=True, timeout=LOCK_SECONDS)
+    try:
+        opened.execute("PRAGMA schema_version")
+    except sqlite3.Error as error:
+        opened.close()
+        if error.sqlite_errorcode & 0xFF not in UNWRITABLE:
+            raise
+        opened = sqlite3.connect(read_only_uri(file), uri=True)
+    return contextlib.closing(opened)
 
 
 def memory_uri() -> str:

@@ -1,12 +1,15 @@
 """Reading one consistent view of the store, and writing under its one lock."""
 
 import contextlib
+import sqlite3
 import threading
 from collections.abc import Iterator
 
+from django.db import Error as DatabaseError
 from django.db import connection
 
-from memories.database.current import backend
+from memories.database.current import backend, execute, is_unwritable
+from memories.errors import LockedError, StoreError
 
 _thread = threading.local()
 
@@ -46,6 +49,19 @@ def as_one() -> Iterator[Held]:
             yield held
         finally:
             _thread.held = None
+
+
+def takes_writes_now() -> bool:
+    """Whether the store can be written, and nobody else is writing to it."""
+    try:
+        with writing(durable=False, wait=False):
+            # A read-only store refuses only a statement that writes.
+            execute("UPDATE memories_ledger SET sequence = 0 WHERE id < 0")
+    except (StoreError, DatabaseError, sqlite3.Error) as error:
+        if isinstance(error, LockedError) or is_unwritable(error):
+            return False
+        raise
+    return True
 
 
 def reading() -> contextlib.AbstractContextManager[None]:

@@ -86,11 +86,10 @@ def fill_for(encoder: Encoder, seconds: float) -> Filled:
     """Make missing vectors for about so long, but only while the store is free to be written."""
     if not writer.vectors_are_missing():
         return Filled(0, stopped=False)
+    if not database.takes_writes_now():
+        return Filled(Passage.objects.awaiting_vectors().count(), stopped=True)
     deadline, stopped = time.monotonic() + seconds, False
     try:
-        # Try the lock first, so that the model does not run for vectors that cannot be saved.
-        with writing(durable=False, wait=False):
-            pass
         for ids in _awaiting_vectors(SMALL_BATCH):
             _refresh(ids, encoder, wait=False)
             if time.monotonic() > deadline:
@@ -128,6 +127,9 @@ def fault() -> str | None:
             return "Some memories are not in the search index."
         if indexed.exclude(document__in=ids).exists():
             return "The search index holds memories that are gone."
+    # SQLite checks a keyword index with a statement that counts as a write.
+    if not database.takes_writes_now():
+        return None
     return None if lookups.current().is_whole() else "The keyword index is damaged."
 
 

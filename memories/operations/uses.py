@@ -22,6 +22,7 @@ from memories.text import times
 
 MOST_CLAIMED = 1000
 NOT_COUNTED = "No use was counted, since the store cannot be written; is it read-only or full?"
+NOT_LEFT_FOR_LATER = "No use was counted, since the store is busy and the state folder is unusable."
 LIMITED_LEFT_OUT = "Memories with a limited number of uses are left out until it can."
 
 _WRITE_ERRORS = (UnwritableError, DatabaseError, sqlite3.Error, OSError)
@@ -63,6 +64,10 @@ def claim(caller: Caller, ids: Sequence[int]) -> list[int]:
     """As `spend_limited`, by id. Returns those that were still to be had."""
     live = Memory.objects.visible_to(caller).live(times.now()).filter(id__in=ids[:MOST_CLAIMED])
     hits = [Hit(each) for each in load.records(live.values_list("id", flat=True)).values()]
+    # A hook asks with a read-only caller first, and spends only once it has given the memory.
+    # So it must not be offered one whose use it could not then record.
+    if caller.read_only and not database.takes_writes_now():
+        hits = [hit for hit in hits if not _is_limited(hit)]
     return [hit.record.id for hit in spend_limited(caller, Found(hits)).hits]
 
 
@@ -117,5 +122,7 @@ def _uncounted(found: Found, error: BaseException) -> Found:
     if not (isinstance(error, OSError) or database.is_unwritable(error)):
         raise error
     hits = [hit for hit in found.hits if not _is_limited(hit)]
-    notices = [NOT_COUNTED] if len(hits) == len(found.hits) else [NOT_COUNTED, LIMITED_LEFT_OUT]
+    notices = [NOT_LEFT_FOR_LATER if isinstance(error, OSError) else NOT_COUNTED]
+    if len(hits) < len(found.hits):
+        notices.append(LIMITED_LEFT_OUT)
     return replace(found, hits=hits, notices=[*found.notices, *notices])

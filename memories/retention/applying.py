@@ -131,7 +131,12 @@ class _Work:
 
     def _still_applies(self, step: Step, rows: dict[int, Memory]) -> bool:
         memory, survivor = rows.get(step.memory), rows.get(step.survivor or 0)
-        if memory is None or memory.version != step.version:
+        if memory is None:
+            return False
+        if step.action == Step.ABSORB:
+            # Its duplicates are closed by now, so it takes their tags also if it has changed.
+            return True
+        if memory.version != step.version:
             return False
         if step.action == Step.MERGE:
             # Merges come first in a plan, so none of its own steps has touched the survivor yet.
@@ -145,8 +150,9 @@ class _Work:
             return Change("evict", lifecycle.closed(body, State.EVICTED), memory)
         if step.action == Step.ABSORB:
             tags = list(body.tags)
-            for duplicate in self._duplicates.get(memory.id, ()):
-                tags += rows[duplicate].tag_names if duplicate in rows else []
+            for duplicate in map(rows.get, self._duplicates.get(memory.id, ())):
+                if duplicate and self._is_merged(duplicate, memory):
+                    tags += duplicate.tag_names
             return Change("merge", replace(body, tags=tuple(dict.fromkeys(tags))), memory)
         survivor = rows[step.survivor or 0]
         if step.action == Step.MERGE:
@@ -159,6 +165,11 @@ class _Work:
             proposal=Proposal("merge", survivor.uuid, survivor.version, memory.uuid),
         )
         return Change("propose", candidate)
+
+    def _is_merged(self, duplicate: Memory, survivor: Memory) -> bool:
+        """Whether an earlier batch merged the two, or this one does, as neither has changed."""
+        unchanged = all(each.version == self._versions[each.id] for each in (duplicate, survivor))
+        return unchanged or duplicate.superseded_by == survivor.uuid
 
 
 def _reversals(steps: Sequence[Step]) -> list[Change]:

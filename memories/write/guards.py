@@ -84,7 +84,11 @@ def _proposed_by_agent(memory: Memory) -> bool:
 
 def _check_verdict(caller: Caller, change: Change, before: Body | None) -> None:
     """Only a person lifts a person's dispute, or confirms or disputes in a person's name."""
-    verdict = change.body.verdict
+    verdict, successor = change.body.verdict, change.body.superseded_by
+    if before and before.disputed_by_person and successor not in (None, before.superseded_by):
+        same_words = Memory.objects.filter(uuid=successor, content=before.content)
+        if same_words.exists():
+            caller.require_person(f"restate memory {change.memory.id}, which a person has disputed")
     if verdict == (before.verdict if before else None) or _is_proposed_change(change):
         return
     if before and before.disputed_by_person:

@@ -60,6 +60,14 @@ def test_a_store_that_cannot_be_written_is_still_read(here, cli, trouble, state)
     refusal = cli.run("set", "New", "-t", "a", **options)
     assert refusal.returncode == 1
     assert ("disk" if trouble == "full" else "permissions") in refusal.stderr
+    hook = cli.run("hook", "session-start", stdin=b"{}", **options).stdout
+    assert "[memory 1," in hook
+    assert "one-time" not in hook
+    if trouble == "read-only":
+        cli("backup", "copy.db", **options)
+        cli("--db", "imported.db", "import", str(store), preexec_fn=obey_permissions)
+        for copy in ("copy.db", "imported.db"):
+            assert cli("--db", copy, "get", "when do we release?")
     assert store.read_bytes() == before
 
 

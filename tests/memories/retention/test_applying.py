@@ -59,3 +59,15 @@ def test_an_interrupted_undo_goes_on(planned, monkeypatch):
     applying.undo(planned.caller, 1)
     assert len(planned.ids()) == 7
     assert_sound()
+
+
+def test_a_survivor_takes_the_tags_of_just_those_that_were_merged(here, settings, monkeypatch):
+    settings.EMBEDDINGS = "none"
+    monkeypatch.setattr(applying, "BATCH", 1)
+    for tag in "abc":
+        here.set("The same", tag)
+    here.plan("consolidate_then_forget", max_count=9)
+    stop_after_one_batch(monkeypatch, applying.apply_plan, here)
+    here.edit(3, title="Edited meanwhile")
+    applying.apply_plan(here.caller, 1)
+    assert (here.ids(), here.show(3).body.tags) == ([3, 1], ("c", "b"))

@@ -119,3 +119,11 @@ def test_a_memory_made_private_takes_its_proposals_along(stocked):
     write(stocked, 1, visibility="private")
     assert not stocked.show(copy.id).body.shared
     assert_sound()
+
+
+def test_an_agent_replaces_a_disputed_memory_only_with_other_words(stocked):
+    with stocked.as_agent():
+        with pytest.raises(ForbiddenError, match="disputed"):
+            stocked.set("Disputed", "another", supersedes=3)
+        stocked.set("Corrected", supersedes=3)
+    assert stocked.show(3).body.state == State.SUPERSEDED
