@@ -43,8 +43,11 @@ class Serving:
     def workers(self) -> list[int]:
         pid = self.process.pid
         children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        # Beside the workers, multiprocessing may run a helper of its own.
         return [
-            int(e) for e in children if b"spawn_main" in Path(f"/proc/{e}/cmdline").read_bytes()
+            int(child)
+            for child in children
+            if b"resource_tracker" not in Path(f"/proc/{child}/cmdline").read_bytes()
         ]
 
     def close(self) -> None:

@@ -17,7 +17,7 @@ from memories import database
 from memories.callers.caller import person_at
 from teams import members, tokens
 from teams.rpc_client import RemoteStore
-from tests.processes.warm import stop_spinning
+from tests.processes.preloading import stop_spinning
 from tests.support import LAUNCHER, Cli, Here, empty_postgres
 from weights.download import fetch_default
 
@@ -81,7 +81,7 @@ def pytest_terminal_summary(terminalreporter):
 
 @pytest.fixture(scope="session", autouse=True)
 def launcher():
-    """Team servers start as other commands do, and the warm process ends with the run."""
+    """Team servers start as other commands do, and the warm processes end with the run."""
     with contextlib.closing(LAUNCHER), pytest.MonkeyPatch.context() as patch:
         patch.setattr(Serving, "popen", LAUNCHER.popen)
         yield

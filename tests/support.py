@@ -27,7 +27,7 @@ from memories.operations import log
 from memories.records import Draft, Query, Scope, Writer
 from memories.reports import Budget
 from miimemory.stores.local import LocalStore
-from tests.processes import Launcher
+from tests.processes.launcher import Launcher
 
 COMMAND = str(Path(sys.executable).with_name("mii-memory"))
 LAUNCHER = Launcher()

@@ -20,9 +20,9 @@ QUESTION = "when do we release?"
 
 
 @pytest.fixture(autouse=True)
-def first_memory(here, cli):
+def first_memory(here, monkeypatch):
     """Each door starts in a new interpreter here, exactly as it does for a user."""
-    cli.fresh = True
+    monkeypatch.setenv("FRESH_PROCESSES", "1")
     here.set(OLD, "deploy", kind="rule")
 
 

@@ -1,8 +1,4 @@
-"""The warm process: it imports the libraries of each command once, and forks to run the command.
-
-It imports nothing of the product, so each fork reads its own settings and starts as a user's
-command does. The lists below only save time: what they lack, the fork imports as usual.
-"""
+"""The warm process: it forks for each request, and each fork becomes a run of the command."""
 
 import contextlib
 import gc
@@ -13,22 +9,12 @@ import signal
 import socket
 import sys
 import time
-from importlib import import_module
 from pathlib import Path
 
-LIBRARIES = """
-    django.contrib.auth.hashers django.core.management django.db.backends.sqlite3.base
-    django.db.migrations.executor django.db.models django.urls django.utils.log
-    django.db.models.sql.compiler dataclasses concurrent.futures.thread numpy.typing onnxruntime
-    platformdirs Stemmer tokenizers httpx2 psycopg django.db.backends.postgresql.base
-"""
-MCP = "anyio._backends._asyncio mcp.server"
-WEB = """
-    django.contrib.admin django.contrib.messages django.core.handlers.asgi django.views.generic
-    django.test filelock gripcontrol pathspec pydantic.main servestatic
-    uvicorn.protocols.http.h11_impl yaml zstandard
-"""
-LIBRARIES_OF_COMMAND = {"mcp": MCP, "explorer": f"{MCP} {WEB}", "serve": WEB}
+import django
+
+from tests.processes import preloading
+
 LARGEST_REQUEST = 1 << 20
 
 reports = {}
@@ -44,7 +30,7 @@ def serve(channel):
             os._exit(0)
         request = json.loads(message)
         *streams, report = descriptors
-        preload(request["arguments"])
+        preloading.import_modules(request["command"])
 
         # An exit must not be handled before the fork is in `reports`.
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
@@ -56,27 +42,6 @@ def serve(channel):
         for each in streams:
             os.close(each)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
-
-
-def preload(arguments):
-    wanted = [LIBRARIES, *(LIBRARIES_OF_COMMAND.get(each, "") for each in arguments)]
-    for name in " ".join(wanted).split():
-        with contextlib.suppress(ImportError):
-            import_module(name)
-    # Otherwise the collector of each fork would touch, and so copy, all of these objects.
-    gc.freeze()
-
-
-def stop_spinning():
-    """Let onnxruntime's idle threads sleep. With every core busy, spinning doubles its cost."""
-    import onnxruntime
-
-    class SessionOptions(onnxruntime.SessionOptions):
-        def __init__(self):
-            super().__init__()
-            self.add_session_config_entry("session.intra_op.allow_spinning", "0")
-
-    onnxruntime.SessionOptions = SessionOptions
 
 
 def report_exits(*_):
@@ -111,8 +76,21 @@ def become(request, streams):
     script = request["arguments"][0]
     name_process(os.path.basename(script))
     sys.argv, sys.orig_argv = request["arguments"], [sys.executable, *request["arguments"]]
-    sys.path.insert(0, os.path.dirname(os.path.realpath(script)))
+    sys.path[0] = os.path.dirname(os.path.realpath(script))
+    renew_settings_at_setup()
     gc.enable()
+
+
+def renew_settings_at_setup():
+    """The command moves its global options into the environment, and then sets Django up."""
+    set_up = django.setup
+
+    def set_up_with_own_settings():
+        django.setup = set_up
+        preloading.read_settings_again()
+        set_up()
+
+    django.setup = set_up_with_own_settings
 
 
 def name_process(name):
@@ -124,7 +102,7 @@ if __name__ == "__main__":
     # Hooks know their client as the nearest process above them that is no shell. With this name,
     # that is the test's process for a fork, as it is for a fresh interpreter.
     name_process("sh")
-    stop_spinning()
+    preloading.set_up()
     with socket.socket(fileno=int(sys.argv[1])) as channel:
         become(*serve(channel))
     runpy.run_path(sys.argv[0], run_name="__main__")
