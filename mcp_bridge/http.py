@@ -15,9 +15,12 @@ VISIT = "mii_memory.mcp"
 
 
 def manager(
-    on_thread: Callable[[Callable[[], Json]], Awaitable[Json]],
+    on_thread: Callable[[Callable[[], Json], bool], Awaitable[Json]],
 ) -> StreamableHTTPSessionManager:
-    """The SDK's handler of requests. `on_thread` runs work where it may use the database."""
+    """The SDK's handler of requests.
+
+    `on_thread` runs work where it may use the database, and is told whether that only reads.
+    """
 
     async def call_tool(
         context: Context, call: types.CallToolRequestParams
@@ -27,7 +30,8 @@ def manager(
         def run() -> Json:
             return toolbox.perform(toolbox.work_of(TOOLS, call.name, call.arguments), lambda: visit)
 
-        return await result_of(on_thread(run))
+        reads = call.name in TOOLS and TOOLS[call.name].read_only
+        return await result_of(on_thread(run, reads))
 
     return StreamableHTTPSessionManager(
         offering(TOOLS, INSTRUCTIONS, on_call_tool=call_tool),

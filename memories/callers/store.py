@@ -35,16 +35,21 @@ class Operation:
     """The dotted path of what does the work. It is imported when used, as many need numpy."""
     slow: bool
     """Whether it may take minutes, which a team's client must then wait."""
+    reads: bool
+    """Whether it needs no write lock as a rule, so that a server keeps it clear of writers."""
 
 
 OPERATIONS: dict[str, Operation] = {}
 
 
-def operation(function: str, *, slow: bool = False) -> Callable[[Method], Method]:
+def operation(
+    function: str, *, slow: bool = False, reads: bool = False
+) -> Callable[[Method], Method]:
     """Declare a method of `Store` as an operation, and have a call of it go to `perform`."""
 
     def declare(method: Method) -> Method:
-        declared = OPERATIONS[method.__name__] = Operation(method.__name__, method, function, slow)
+        declared = Operation(method.__name__, method, function, slow, reads)
+        OPERATIONS[declared.name] = declared
         signature = inspect.signature(method)
 
         @wraps(method)
@@ -91,23 +96,23 @@ class Store:
     def purge(self, caller: Caller, memory_id: int) -> Sequence[str]:
         """Erase a memory for good, and say which copies of it are left."""
 
-    @operation("memories.operations.show.show")
+    @operation("memories.operations.show.show", reads=True)
     def show(self, caller: Caller, memory_id: int) -> Record:
         """One memory, in whatever state. It counts as no use."""
 
-    @operation("memories.operations.show.revisions")
+    @operation("memories.operations.show.revisions", reads=True)
     def revisions(self, caller: Caller, memory_id: int) -> Sequence[Revision]:
         """Every version of a memory, oldest first."""
 
-    @operation("memories.operations.search.search")
+    @operation("memories.operations.search.search", reads=True)
     def search(self, caller: Caller, query: Query) -> Found:
         """The memories that match, best first. Each counts as used."""
 
-    @operation("memories.operations.context.resident")
+    @operation("memories.operations.context.resident", reads=True)
     def context(self, caller: Caller, max_characters: int) -> Found:
         """What an agent should know before it is asked anything."""
 
-    @operation("memories.operations.by_path.covering")
+    @operation("memories.operations.by_path.covering", reads=True)
     def covering(self, caller: Caller, paths: Sequence[str]) -> Sequence[Record]:
         """The memories that are about these files, or that protect them."""
 
@@ -115,7 +120,7 @@ class Store:
     def claim(self, caller: Caller, ids: Sequence[int]) -> Sequence[int]:
         """Spend a use of each `usage` memory, and return the ids that were still to be had."""
 
-    @operation("memories.operations.tags.counted")
+    @operation("memories.operations.tags.counted", reads=True)
     def tags(self, caller: Caller, scope: Scope, text: str | None) -> TagCounts:
         """The tags of live memories, with their counts."""
 
@@ -131,7 +136,7 @@ class Store:
         loses them, so today's readers go through `alerts.delivery`.
         """
 
-    @operation("alerts.operations.peek")
+    @operation("alerts.operations.peek", reads=True)
     def peek_alerts(self, caller: Caller, session: str) -> AlertPage:
         """The oldest of a session's alerts. None is cleared."""
 
@@ -179,7 +184,7 @@ class Store:
     def undo_plan(self, caller: Caller, plan_id: int) -> PlanReport:
         """Restore what a plan evicted or merged."""
 
-    @operation("miimemory.status.status")
+    @operation("miimemory.status.status", reads=True)
     def status(self, caller: Caller) -> Status:
         """What the store holds, and whether it is in good health."""
 

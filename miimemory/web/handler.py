@@ -19,10 +19,16 @@ from django.core.handlers.asgi import ASGIHandler, ASGIRequest
 from django.db import close_old_connections
 from django.http import HttpRequest, HttpResponseBase
 
+from memories.callers.store import OPERATIONS
+
 T = TypeVar("T")
 
 THREADS = 8
 """How many views run at once. Each thread keeps a database connection of its own."""
+READING_THREADS = 4
+"""So many more only read. Otherwise writers that wait for the lock could hold up every search."""
+READING_POSTS = {"/api/memories/search", "/mcp"}
+"""These POSTs write nothing. The view of `/mcp` only lets a request in, and its tool runs later."""
 EXCHANGE = "mii_memory.exchange"
 """The key of an `Exchange` in the ASGI scope."""
 
@@ -41,8 +47,9 @@ class Handler(ASGIHandler):
     def __init__(self) -> None:
         self.load_middleware(is_async=False)
         self._threads = ThreadPoolExecutor(THREADS)
+        self._reading_threads = ThreadPoolExecutor(READING_THREADS)
 
-    async def on_thread(self, work: Callable[[], T]) -> T:
+    async def on_thread(self, work: Callable[[], T], reads: bool = False) -> T:
         """Run `work` on one of the threads, where it may use the database."""
 
         def run() -> T:
@@ -51,14 +58,25 @@ class Handler(ASGIHandler):
             finally:
                 close_old_connections()
 
-        return await asyncio.wrap_future(self._threads.submit(run))
+        threads = self._reading_threads if reads else self._threads
+        return await asyncio.wrap_future(threads.submit(run))
 
     async def get_response_async(self, request: HttpRequest) -> HttpResponseBase:
         # Taken out, or the request and its body would wait in a cycle for the garbage collector.
         exchange: Exchange = request.scope.pop(EXCHANGE)  # type: ignore[attr-defined]
         exchange.request = request
-        exchange.response = await self.on_thread(partial(self.get_response, request))
+        exchange.response = await self.on_thread(
+            partial(self.get_response, request), _only_reads(request)
+        )
         return exchange.response
+
+
+def _only_reads(request: HttpRequest) -> bool:
+    if operation := OPERATIONS.get(request.path.removeprefix("/rpc/")):
+        return operation.reads
+    # An export reads too, but for so long that it would be in the way of searches.
+    is_get = request.method in {"GET", "HEAD"} and request.path != "/api/export"
+    return is_get or request.path in READING_POSTS
 
 
 def without_body(scope: Any) -> HttpRequest:

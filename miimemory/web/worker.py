@@ -80,13 +80,13 @@ def _open() -> str:
     from memories.database import explained
     from memories.errors import StoreError
     from miimemory.stores.opening import open_database
-    from miimemory.web.handler import THREADS
+    from miimemory.web.handler import READING_THREADS, THREADS
     from teams.members import secret_key
 
     while True:
         try:
             with explained():
-                open_database(person_at(Path.cwd()), pooled=THREADS + 1)
+                open_database(person_at(Path.cwd()), pooled=THREADS + READING_THREADS + 1)
                 return secret_key()
         except StoreError as error:
             logging.getLogger(__name__).warning("error: %s", error)

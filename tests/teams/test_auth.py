@@ -1,9 +1,12 @@
 """Letting a request in costs little, and needs no write."""
 
+from concurrent.futures import ThreadPoolExecutor, wait
+
 import pytest
 
 from memories import database
 from memories.errors import InvalidError, UnknownCallerError
+from miimemory.web.handler import THREADS
 from teams import auth, members, tokens
 from teams.models import Token
 from tests.support import DATABASES
@@ -42,3 +45,25 @@ def test_a_name_of_a_million_accents_is_refused_before_they_are_sorted(team):
         auth.sign_in(name, "a password", "127.0.0.1")
     with pytest.raises(InvalidError, match="name is over the limit"):
         members.add(team.operator, name, "reader")
+
+
+def test_writers_that_wait_for_the_lock_hold_up_no_search(team):
+    team.become("ben").set("Use pnpm", mode="workspace")
+    client = team.serve(MII_MEMORY_EMBEDDINGS="none").http(team.token("ben"))
+    tool = {"name": "memory_get", "arguments": {"query": "pnpm"}}
+    searches = {
+        "/rpc/search": {"arguments": {"query": {"text": "pnpm"}}},
+        "/api/memories/search": {"query": "pnpm"},
+        "/mcp": {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": tool},
+    }
+    with ThreadPoolExecutor(THREADS + 1) as pool:
+        with database.writing():
+            writes = [
+                pool.submit(client.post, "/api/memories", json={"content": f"{n}", "tags": ["a"]})
+                for n in range(THREADS + 1)
+            ]
+            assert not wait(writes, timeout=1).done
+            for path, body in searches.items():
+                accept = {"Accept": "application/json, text/event-stream"}
+                assert "Use pnpm" in client.post(path, json=body, headers=accept).text
+        assert {each.result().status_code for each in writes} == {201}
