@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from statistics import median
 
@@ -17,8 +18,8 @@ from benchmarks.servers import COMMAND, Ours, environment, scratch_copy
 from benchmarks.stores import TAG, WORKSPACES, write_lines
 
 SIZE = 2000
-WARM_CALLS = 600
-COLD_CALLS = 30
+WARM_CALLS = 400
+COLD_CALLS = 16
 WRITER_SECONDS = 30
 
 Call = Callable[[str], object]
@@ -35,6 +36,11 @@ def medians(calls: Mapping[str, Call], texts: Iterable[str]) -> dict[str, float]
             calls[name](text)
             times[name].append(1000 * (time.perf_counter() - started))
     return {name: median(each) for name, each in times.items()}
+
+
+def for_seconds(texts: Iterable[str], seconds: float) -> Iterable[str]:
+    end = time.monotonic() + seconds
+    return takewhile(lambda _: time.monotonic() < end, texts)
 
 
 def run(command: str, store: Path, *arguments: str) -> None:
@@ -69,11 +75,11 @@ def beside_writer(store: Path, queries: Sequence[str]) -> None:
     medians(searches, queries[-20:])
     with contextlib.closing(sqlite3.connect(stores["locked"])) as writer:
         writer.execute("BEGIN IMMEDIATE")
-        end = time.monotonic() + WRITER_SECONDS
-        print_row("Warm search beside a writer", medians(searches, queries[:WARM_CALLS]))
+        warm = medians(searches, for_seconds(queries, WRITER_SECONDS / 2))
+        print_row("Warm search beside a writer", warm)
         gets = {name: partial(run, COMMAND, path, "get", "--") for name, path in stores.items()}
-        until_end = (text for text in queries if time.monotonic() < end)
-        print_row("Cold `get` beside a writer", medians(gets, until_end))
+        cold = medians(gets, for_seconds(queries, WRITER_SECONDS / 2))
+        print_row("Cold `get` beside a writer", cold)
     for server in servers.values():
         server.close()
 

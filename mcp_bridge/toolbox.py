@@ -29,11 +29,10 @@ logger = logging.getLogger(__name__)
 
 TOOLS = tools.TOOLS | project_tools.TOOLS
 
-IDLE_SECONDS = 0.05
-"""After this long without a call the store's file is closed, so that it can safely be replaced.
-
-Calls that follow each other at once keep it open. Nobody restores a backup faster than that.
-"""
+LOOK_SECONDS = 0.1
+"""How often an idle server looks whether its store was replaced. No command starts so quickly."""
+IDLE_SECONDS = 600
+"""After this long without a call it closes the store instead, and stops waking up."""
 
 T = TypeVar("T")
 Work = Callable[[Store, Caller], Json]
@@ -76,8 +75,7 @@ class Toolbox:
         self._analysing = False
         """Whether the client uses project knowledge, so that upkeep should finish an analysis."""
         self._closing = False
-        self._idle = False
-        self._idle_timer: asyncio.TimerHandle | None = None
+        self._watching: asyncio.Task[None] | None = None
         self._tools = TOOLS | {"alerts_get": replace(TOOLS["alerts_get"], run=self._offer_alerts)}
         self._offered: tuple[Delivery, list[Receipt]] | None = None
 
@@ -110,26 +108,26 @@ class Toolbox:
     def close(self) -> None:
         """Wait for the work in hand, and close the database."""
         self._closing = True
-        if self._idle_timer:
-            self._idle_timer.cancel()
-        self._worker.submit(self._rest)
+        self._worker.submit(database.rest)
         self._worker.submit(connections.close_all).result()
 
     async def _on_worker(self, job: Callable[[], T]) -> T:
-        """Run a job on the tools' thread, and let go of the store if no other follows soon."""
-        if self._idle_timer:
-            self._idle_timer.cancel()
-        self._idle = False
+        """Run a job on the tools' thread, and watch the store until the next one."""
+        if self._watching:
+            self._watching.cancel()
         try:
             return await asyncio.wrap_future(self._worker.submit(job))
         finally:
-            loop = asyncio.get_running_loop()
-            self._idle_timer = loop.call_later(IDLE_SECONDS, self._worker.submit, self._rest)
+            self._watching = asyncio.create_task(self._watch_store())
 
-    def _rest(self) -> None:
-        self._idle = True
-        if not self._upkeep_due or self._closing:
-            database.rest()
+    async def _watch_store(self) -> None:
+        """Let go of the store's file once it is replaced, or after a long time without a call."""
+        for _ in range(round(IDLE_SECONDS / LOOK_SECONDS)):
+            await asyncio.sleep(LOOK_SECONDS)
+            is_open = await asyncio.wrap_future(self._worker.submit(database.stand_by))
+            if not (is_open or self._upkeep_due):
+                return
+        self._worker.submit(database.rest)
 
     def _offer_alerts(self, store: Store, caller: Caller, given: Json) -> Json:
         """The tool `alerts_get`. Its alerts stay in the store until `finish_call`."""
@@ -185,5 +183,3 @@ class Toolbox:
         if store.catch_up() or (self._analysing and project_tools.keep_up(caller)):
             self._upkeep_due = True
             self._worker.submit(self._keep_up)
-        elif self._idle:
-            database.rest()

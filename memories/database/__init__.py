@@ -25,6 +25,7 @@ from memories.database.opening import (
     open_url,
     rest,
     resume,
+    stand_by,
 )
 from memories.database.sqlite import SIDE_FILES
 from memories.database.transactions import as_one, reading, takes_writes_now, writing
@@ -52,6 +53,7 @@ __all__ = [
     "reserve_ids",
     "rest",
     "resume",
+    "stand_by",
     "stored",
     "takes_writes_now",
     "update",

@@ -78,12 +78,26 @@ def _use(configuration: dict[str, Any]) -> None:
     del connections["default"]
 
 
-def rest() -> None:
-    """Close the store's file until `resume`, in a process that has one connection to it.
+def stand_by() -> bool:
+    """Keep an open store safe to copy or replace, and say whether it is still open.
 
-    The last process to close a store folds its -wal file in. So while every server rests, the
-    store is one file, which can safely be copied, deleted or overwritten with a backup.
+    An idle process that has one connection calls this several times a second. It empties the log,
+    so that the store is whole in its one file, and lets go of a file that someone has changed.
     """
+    opened = _opened_file()
+    if not opened or connection.connection is None:
+        return False
+    if opened.has_changed() or connection.settings_dict["REFUSAL"]:
+        rest()
+        return False
+    if opened.has_log():
+        sqlite.empty_log()
+        opened.note_own_write()
+    return True
+
+
+def rest() -> None:
+    """Close the store's file until `resume`, in a process that has one connection to it."""
     opened = _opened_file()
     if opened and connection.connection is not None:
         _thread.last_event = _last_event()

@@ -80,15 +80,21 @@ def writing(*, durable: bool, wait: bool) -> Iterator[None]:
         with transaction.atomic(savepoint=False):
             yield
         return
+    opened: Opened | None = wrapper.settings_dict.get("OPENED")
     with contextlib.ExitStack() as stack:
         if not (durable or raw().in_transaction):
             execute("PRAGMA synchronous = NORMAL")
             stack.callback(execute, "PRAGMA synchronous = FULL")
         with contextlib.nullcontext() if wait else _without_waiting():
             stack.enter_context(transaction.atomic())
-        _require_same_file(wrapper.settings_dict.get("OPENED"))
         yield
-        _require_same_file(wrapper.settings_dict.get("OPENED"))
+        if opened and opened.was_replaced():
+            raise UnwritableError(
+                f"The store {name()} was deleted or replaced while it was open, so nothing was"
+                " written; start this program again."
+            )
+    if opened:
+        opened.note_own_write()
 
 
 @contextlib.contextmanager
@@ -102,14 +108,6 @@ def _without_waiting() -> Iterator[None]:
         raise
     finally:
         execute(f"PRAGMA busy_timeout = {LOCK_SECONDS * 1000}")
-
-
-def _require_same_file(opened: Opened | None) -> None:
-    if opened and opened.was_replaced():
-        raise UnwritableError(
-            f"The store {name()} was deleted or replaced while it was open, so nothing was"
-            " written; start this program again."
-        )
 
 
 @contextlib.contextmanager
@@ -127,6 +125,12 @@ def scrub() -> Scrubbed:
     [(blocked, _, _)] = execute("PRAGMA wal_checkpoint(TRUNCATE)")
     notice = "So does the store's -wal file, until every other process has closed the store."
     return Scrubbed(finished=not blocked, notices=[notice] if blocked else [])
+
+
+def empty_log() -> None:
+    """Move the log's commits into the database, as far as that goes without waiting."""
+    with contextlib.suppress(sqlite3.Error), _without_waiting():
+        execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def checkpoint() -> None:

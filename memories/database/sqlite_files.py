@@ -48,8 +48,19 @@ class Opened:
         still_open = connection.connection is self._opened_by and self._log_status is not None
         return still_open and not _same_file(self._log_status, _status(self._log))
 
+    def has_log(self) -> bool:
+        """Whether some commits are in the log, and perhaps not yet in the database."""
+        status = _status(self._log)
+        return status is not None and status.st_size > 0
+
+    def note_own_write(self) -> None:
+        """Keep `has_changed` from taking this process's checkpoint for another's doing."""
+        status = _status(self.file)
+        if _same_file(self._status, status):
+            self._status = status
+
     def has_changed(self) -> bool:
-        """As `was_replaced`, or whether it was written to, by a checkpoint or by `cp`."""
+        """As `was_replaced`, or whether it was written to, by another's checkpoint or by `cp`."""
         then, now = self._status, _status(self.file)
         return not (then and now) or then.st_mtime_ns != now.st_mtime_ns or self.was_replaced()
 
@@ -80,7 +91,7 @@ def drop_foreign_log(file: Path) -> None:
     """
     real = os.path.realpath(file)
     with contextlib.suppress(OSError):
-        if os.path.getsize(f"{real}-wal") and os.path.isfile(real):
+        if os.path.exists(f"{real}-wal") and os.path.isfile(real):
             with open(real, "rb") as opened:
                 header = opened.read(JOURNAL_BYTES.stop)
             if header[JOURNAL_BYTES] == WITHOUT_LOG:

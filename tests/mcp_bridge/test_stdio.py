@@ -246,7 +246,7 @@ def test_a_server_writes_to_the_store_that_is_there_now(cli, how, idle):
     cli("backup", "backup.db")
     server = cli.server()
     server.call("memory_set", content="After the backup", tags=["a"])
-    while idle and cli.path.with_name(f"{cli.path.name}-wal").exists():
+    while idle and cli.path.with_name(f"{cli.path.name}-wal").stat().st_size:
         time.sleep(0.01)
     if how == "deleted":
         cli.path.unlink()

@@ -113,15 +113,14 @@ def clear_and_copy_over(store, backup):
     shutil.copyfile(backup, store)
 
 
-@pytest.mark.parametrize("resting", [False, True])
+@pytest.mark.parametrize("idle", [lambda: None, database.stand_by, database.rest])
 @pytest.mark.parametrize("swap", [delete, delete_all, move_over, copy_over, clear_and_copy_over])
-def test_a_process_that_resumes_goes_on_with_the_file_that_is_there(here, cli, swap, resting):
+def test_a_process_that_resumes_goes_on_with_the_file_that_is_there(here, cli, swap, idle):
     here.set("Apples are in the backup")
     backups.copy(here.path, backup := here.folder / "backup.db")
     here.set("Apples came later")
     assert len(here.ids("apples")) == 2
-    if resting:
-        database.rest()
+    idle()
     swap(here.path, backup)
     database.resume()
     here.set("Pears")
@@ -151,3 +150,14 @@ def test_a_process_that_does_not_resume_refuses_to_write(here, swap):
     swap(here.path, backup)
     with pytest.raises(StoreError, match="deleted or replaced"):
         here.set("Two")
+
+
+def test_a_process_keeps_its_connection_through_its_own_checkpoints(here, settings):
+    settings.EMBEDDINGS = "none"
+    database.execute("PRAGMA wal_autocheckpoint = 1")
+    opened = connection.connection
+    for text in ("One", "Two"):
+        here.set(text)
+        database.resume()
+        assert database.stand_by()
+    assert connection.connection is opened
