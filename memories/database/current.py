@@ -24,7 +24,9 @@ from memories.errors import StoreError, UnwritableError
 
 
 def is_postgres() -> bool:
-    return connections["default"].vendor == "postgresql"
+    # Finding a thread's connection is slow. It is on PostgreSQL only if the process's store is.
+    configured = connections.settings["default"]["ENGINE"].endswith("postgresql")
+    return bool(configured) and connections["default"].vendor == "postgresql"
 
 
 def backend() -> Backend:

@@ -40,10 +40,11 @@ class Use:
 
 def add(uses: Sequence[Use]) -> None:
     """Count the uses. Call it under the write lock."""
+    stored = {at: database.stored(at) for at in {use.at for use in uses}}
     database.execute_many(
         "UPDATE memories_memory SET usage_count = usage_count + 1,"
         " positive_score = positive_score + ?, last_used_at = ? WHERE id = ?",
-        [(use.gain, database.stored(use.at), use.memory_id) for use in uses],
+        [(use.gain, stored[use.at], use.memory_id) for use in uses],
     )
     Ledger.advance()
 

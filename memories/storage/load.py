@@ -88,17 +88,16 @@ def _select(backend: Backend) -> str:
 
 
 def _record(row: tuple[Any, ...]) -> Record:
-    fields = dict(zip(_FIELDS, row, strict=False))
-    tags, mode_ref, founder, editor, *expiry = row[len(_FIELDS) :]
-    for name, read in _readers():
-        if fields[name] is not None:
-            fields[name] = read(fields[name])
-        elif name in JSON_FIELDS:
-            del fields[name]
-
-    own = {name: fields.pop(name) for name in _RECORD_FIELDS}
+    values = list(row)
+    for place, read, if_null in _readers():
+        values[place] = if_null if values[place] is None else read(values[place])
+    own = dict(zip(_RECORD_FIELDS, values[len(_BODY_FIELDS) :], strict=False))
+    tags, mode_ref, founder, editor, *expiry = values[len(_FIELDS) :]
     body = Body(
-        **fields, tags=tuple(json.loads(tags)), mode_ref=mode_ref, expiration=expiry_from(expiry)
+        **dict(zip(_BODY_FIELDS, values, strict=False)),
+        tags=tuple(json.loads(tags)),
+        mode_ref=mode_ref,
+        expiration=expiry_from(expiry),
     )
     stated_at = own.pop("restated_at") or body.created_at
     # The first admin's rows have an empty owner, and their events an empty actor.
@@ -109,16 +108,18 @@ def _record(row: tuple[Any, ...]) -> Record:
 
 
 @cache
-def _readers() -> list[tuple[str, Callable[[Any], Any]]]:
-    """Each field whose column is not yet the value that a record holds, with what makes it so."""
+def _readers() -> list[tuple[int, Callable[[Any], Any], Any]]:
+    """For each column that needs converting: its place, what reads it, and what null stands for."""
     by_kind: dict[str, Callable[[Any], Any]] = {
         "DateTimeField": _instant,
         "UUIDField": UUID,
-        "JSONField": json.loads,
+        "JSONField": lambda text: {} if text == "{}" else json.loads(text),
     }
     readers = {name: by_kind[_kind(name)] for name in _FIELDS if _kind(name) in by_kind}
     readers |= {name: partial(_dataclass_field, name) for name in JSON_FIELDS}
-    return list(readers.items())
+    return [
+        (_FIELDS.index(name), read, getattr(Body, name, None)) for name, read in readers.items()
+    ]
 
 
 def _kind(name: str) -> str:
