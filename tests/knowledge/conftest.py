@@ -1,9 +1,12 @@
+import secrets
+import shutil
 import textwrap
 
 import pytest
 
 from knowledge import operations, querying
-from tests.support import git, repository
+from knowledge.index import sources
+from tests.support import git, repository, sql
 
 SHOP = {
     "README.md": "# Shop\n\nShop sells tea to cafes by the crate.\n\nSee `round_cents`.\n",
@@ -67,7 +70,12 @@ def project(here, settings):
 
 
 @pytest.fixture
-def shop(project):
+def shop(project, empty_store):
     project.write(SHOP).commit("Start the shop")
+    # An index has the tables of a store. Migrating a new one takes longer than most of these tests.
+    index = sources.project(project.here.caller).file
+    index.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copy(empty_store, index)
+    sql(index, "UPDATE memories_indexstate SET generation = ?", secrets.randbits(62))
     project.analyze()
     return project

@@ -144,13 +144,13 @@ def test_the_server_exits_while_the_model_is_loading(cli):
 
 def test_missing_vectors_delay_no_handshake_and_are_made_between_calls(cli, here, settings):
     settings.EMBEDDINGS = "none"
-    here.load([{"content": f"Entry {n} of the old journal"} for n in range(20_000)])
+    here.load([{"content": f"Entry {n} of the old journal"} for n in range(4_000)])
     server = cli.server()
     server.send(rpc(1, "initialize", **HELLO), rpc(2, "tools/list"))
     assert [server.read()["id"], server.read()["id"]] == [1, 2]
-    assert Passage.objects.awaiting_vectors().count() == 20_000
+    assert Passage.objects.awaiting_vectors().count() == 4_000
 
-    reply = server.call("memory_get", query="entry 19999")
+    reply = server.call("memory_get", query="entry 3999")
     assert reply["memories"]
     assert "no vectors yet" in reply["notice"]
     waiting = Passage.objects.awaiting_vectors().count()

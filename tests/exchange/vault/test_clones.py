@@ -8,6 +8,7 @@ import time
 
 import pytest
 
+from exchange.items import BATCH
 from tests.support import git, sql, tree
 
 
@@ -71,7 +72,7 @@ def test_two_clones_converge_through_git(cli, start):
 
 
 @pytest.mark.parametrize("command", ["import", "sync"])
-def test_a_killed_run_ends_as_a_clean_one_does(here, cli, command):
+def test_a_killed_run_ends_as_a_clean_one_does(here, cli, settings, command):
     def outcome(name):
         rows = sql(cli.folder / f"{name}.db", "SELECT id, content, version FROM memories_memory")
         [(unembedded,)] = sql(
@@ -80,10 +81,12 @@ def test_a_killed_run_ends_as_a_clean_one_does(here, cli, command):
         files = tree(cli.folder / name)
         return rows, unembedded, {k: v for k, v in files.items() if not k.endswith(".jsonl")}
 
+    settings.EMBEDDINGS = "none"  # Only here, since a vault holds no vectors.
     here.purge(here.set("Leaves a gap"))
-    here.load([{"content": f"Note {number}"} for number in range(700)])
+    # After the first batch, notes of both kinds are still to come.
+    here.load([{"content": f"Note {number}"} for number in range(BATCH + 20)])
     folder = here.vault("clean")
-    for number in range(500):
+    for number in range(60):
         (folder / f"added-{number}.md").write_text(f"Added {number}")
     shutil.copytree(folder, cli.folder / "killed")
     cli("--db", "clean.db", command, "clean")

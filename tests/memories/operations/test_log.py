@@ -71,13 +71,16 @@ def test_after_any_mix_of_operations_the_log_verifies_and_reindex_changes_nothin
     ids, texts = st.integers(1, 6), st.sampled_from(TEXTS)
     callers = st.sampled_from([None, {}, {"reviewed": True}])
 
-    def results(**query):
+    def results(texts=("", *TEXTS), **query):
         reader = type(here.caller)(**vars(here.caller) | {"read_only": True})
-        found = (here.store.search(reader, Query(text, **query)).hits for text in ("", *TEXTS))
+        found = (here.store.search(reader, Query(text, **query)).hits for text in texts)
         return [
             [(hit.record.id, hit.record.body.text, round(hit.score, 5)) for hit in each]
             for each in found
         ]
+
+    def listed(**query):
+        return results([""], **query)[0]
 
     class Machine(RuleBasedStateMachine):
         def __init__(self):
@@ -89,7 +92,7 @@ def test_after_any_mix_of_operations_the_log_verifies_and_reindex_changes_nothin
 
         def attempt(self, agent, operation, *arguments, **fields):
             anchors = list(Memory.objects.filter(anchored=True).values_list("id", "version"))
-            before = results()[0]
+            before = listed()
             try:
                 if agent is None:
                     operation(*arguments, **fields)
@@ -97,11 +100,11 @@ def test_after_any_mix_of_operations_the_log_verifies_and_reindex_changes_nothin
                 with here.as_agent(**agent):
                     operation(*arguments, **fields)
             except StoreError:
-                assert results()[0] == before
+                assert listed() == before
             assert anchors == list(
                 Memory.objects.filter(anchored=True).values_list("id", "version")
             )
-            assert not agent or results()[0] == before
+            assert not agent or listed() == before
 
         @rule(agent=callers, text=texts, tag=st.sampled_from("ab"), old=st.none() | ids)
         def store(self, agent, text, tag, old):
@@ -132,23 +135,23 @@ def test_after_any_mix_of_operations_the_log_verifies_and_reindex_changes_nothin
 
         @rule(policy=st.sampled_from(list(POLICIES)), count=st.integers(0, 4), undo=st.booleans())
         def trim(self, policy, count, undo):
-            before, plan = results()[0], here.plan(policy, max_count=count)
+            before, plan = listed(), here.plan(policy, max_count=count)
             here.store.apply_plan(here.caller, plan.id)
-            assert len(results()[0]) == plan.after["count"]
+            assert len(listed()) == plan.after["count"]
             if undo:
                 here.store.undo_plan(here.caller, plan.id)
-                assert results()[0] == before
+                assert listed() == before
 
         @invariant()
         def no_candidate_is_found(self):
             hidden = {*Memory.objects.filter(state__in=UNPUBLISHED).values_list("id", flat=True)}
             assert not hidden & {hit[0] for each in results(include_history=True) for hit in each}
-            self.believed[times.format_instant(times.now())] = results()[0]
+            self.believed[times.format_instant(times.now())] = listed()
 
         def teardown(self):
             assert_sound()
             for moment, believed in self.believed.items():
-                assert results(as_of=moment)[0] == believed
+                assert listed(as_of=moment) == believed
             before = results()
             indexing.reindex(lambda done, total: None)
             assert results() == before

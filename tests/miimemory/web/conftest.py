@@ -18,9 +18,9 @@ def explorer(here, cli):
         assert server.stop() == ""
 
 
-@pytest.fixture
-def page():
-    """A tab of headless Chromium, in which any script error or policy violation fails the test."""
+@pytest.fixture(scope="module")
+def chromium():
+    """Headless Chromium. Other modules need the event loop that it takes, so it ends with each."""
     from playwright.sync_api import expect, sync_playwright
 
     names = ("chromium", "chromium-browser", "google-chrome")
@@ -32,14 +32,21 @@ def page():
         # Playwright keeps an event loop on this thread, which Django would take for a mistake.
         patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
         browser = playwright.chromium.launch(executable_path=path)
-        tab = browser.new_page(viewport={"width": 1280, "height": 860})
-        faults = []
-        tab.on("pageerror", lambda error: faults.append(str(error)))
-        tab.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        tab.on("console", lambda line: "Policy" in line.text and faults.append(line.text))
-        tab.on("request", lambda sent: sent.url.startswith(OWN) or faults.append(sent.url))
-        yield tab
+        yield browser
         browser.close()
         # Beside a running loop Django keeps a second connection, which `here` does not see.
         connection.close()
+
+
+@pytest.fixture
+def page(chromium):
+    """A tab with its own cookies, in which any script error or policy violation fails the test."""
+    tab = chromium.new_page(viewport={"width": 1280, "height": 860})
+    faults = []
+    tab.on("pageerror", lambda error: faults.append(str(error)))
+    tab.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+    tab.on("console", lambda line: "Policy" in line.text and faults.append(line.text))
+    tab.on("request", lambda sent: sent.url.startswith(OWN) or faults.append(sent.url))
+    yield tab
+    tab.close()
     assert faults == []

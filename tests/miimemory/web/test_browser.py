@@ -286,7 +286,7 @@ def test_script_like_text_stays_text(here, explorer, page):
 
 
 @pytest.mark.parametrize(("theme", "width"), [("light", 1280), ("dark", 1280), ("light", 375)])
-def test_every_page_fits_the_screen(here, explorer, page, theme, width, tmp_path):
+def test_every_page_fits_the_screen(here, explorer, page, theme, width):
     """Set SCREENSHOTS to a folder to keep the pictures."""
     furnish(here)
     page.emulate_media(color_scheme=theme)
@@ -297,8 +297,8 @@ def test_every_page_fits_the_screen(here, explorer, page, theme, width, tmp_path
         expect(page.locator(".opblock, h1").first).to_be_attached()
         if name == "search":
             page.locator(".score summary").first.click()
-        path = Path(os.environ.get("SCREENSHOTS", tmp_path), f"{name}-{theme}-{width}.png")
-        page.screenshot(path=path)
+        if folder := os.environ.get("SCREENSHOTS"):
+            page.screenshot(path=Path(folder, f"{name}-{theme}-{width}.png"))
         assert page.evaluate("document.documentElement.scrollWidth") <= width, name
 
 
