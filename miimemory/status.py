@@ -10,9 +10,8 @@ from memories import database
 from memories.callers.caller import Caller, agents_are_reviewed
 from memories.index import embedder
 from memories.models import Event, IndexState, Ledger, Passage
-from memories.operations import tags
 from memories.operations.totals import totals
-from memories.records import USUAL_STANDINGS, Scope
+from memories.records import USUAL_STANDINGS
 from memories.reports import Status
 from memories.text.times import format_instant
 from miimemory.stores.location import locate
@@ -33,7 +32,7 @@ class Signature:
 def status(caller: Caller) -> Status:
     """Describe the open store, as far as the caller may see it."""
     ledger, index = Ledger.objects.get(), IndexState.current()
-    states = totals(caller).states
+    counted = totals(caller)
     return Status(
         version=settings.VERSION,
         store="the team's" if caller.client else database.backend().name(),
@@ -42,8 +41,8 @@ def status(caller: Caller) -> Status:
         size_bytes=database.backend().size(),
         workspace=caller.workspace.reference,
         session=caller.session_for(None),
-        memories={name: n for name, n in states.items() if n or name in USUAL_STANDINGS},
-        tags=len(tags.counted(caller, Scope(), None).counts),
+        memories={name: n for name, n in counted.states.items() if n or name in USUAL_STANDINGS},
+        tags=counted.tags,
         alerts=Alert.objects.visible_to(caller).count(),
         events=Event.objects.visible_to(caller).count() if caller.client else ledger.events,
         model=index.model_name or None,

@@ -30,6 +30,8 @@ class Totals:
     states: Mapping[str, int]
     last_id: int
     last_updated_at: datetime | None
+    tags: int = 0
+    """How many different tags the live ones have."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,8 @@ def totals(caller: Caller) -> Totals:
         # The mask is indexed by id, so the last id is the place of its last true value.
         last_id = len(mask) - 1 - int(mask[::-1].argmax())
         last_updated_at = facets.instant(view.arrays["updated"][mask].max())
-        return Totals(view.state_counts(mask), last_id, last_updated_at)
+        tags = len(view.tag_counts(view.in_state(State.LIVE)))
+        return Totals(view.state_counts(mask), last_id, last_updated_at, tags)
 
 
 def growth(caller: Caller) -> list[Step]:
