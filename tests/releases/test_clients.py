@@ -88,7 +88,7 @@ def test_setup_keeps_each_released_hook_and_server_once(laptop, recording):
         return re.findall(r" hook [\w-]+ --client \w+", text)
 
     for scope in ([], ["--global"]):
-        laptop("setup", *EVERY_CLIENT, *scope, **NO_MODEL)
+        laptop("setup", *EVERY_CLIENT, *scope)
     released = recording.files()
     today = {name: (laptop.root / name).read_text() for name in released}
     for name, text in released.items():
