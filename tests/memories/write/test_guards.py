@@ -5,10 +5,10 @@ from dataclasses import replace
 import pytest
 
 from memories import database
-from memories.errors import ForbiddenError
+from memories.errors import ForbiddenError, InvalidError
 from memories.models import Memory
 from memories.operations import tags
-from memories.records import State, Verdict, Writer
+from memories.records import Body, State, Verdict, Writer
 from memories.text import times
 from memories.write.apply import Change, apply, erase
 from tests.support import assert_sound
@@ -127,3 +127,26 @@ def test_an_agent_replaces_a_disputed_memory_only_with_other_words(stocked):
             stocked.set("Disputed", "another", supersedes=3)
         stocked.set("Corrected", supersedes=3)
     assert stocked.show(3).body.state == State.SUPERSEDED
+
+
+def test_a_change_of_visibility_cannot_be_proposed(stocked):
+    with pytest.raises(InvalidError, match="cannot wait for review"):
+        stocked.edit(1, visibility="team", propose=True)
+
+
+def test_a_confined_caller_writes_only_in_its_own_sessions(stocked):
+    stocked.move(confined=True, session_parent="bound")
+    with database.writing():
+        [memory] = apply(stocked.caller, [Change("create", in_session("bound/task"))])
+    assert memory.session == "bound/task"
+    with pytest.raises(ForbiddenError, match="limited"), database.writing():
+        apply(stocked.caller, [Change("create", in_session("boundless"))])
+
+
+def in_session(session):
+    return Body("A note", ("a",), times.now(), mode="session", mode_ref=session)
+
+
+def test_nothing_is_written_without_the_lock(stocked):
+    with pytest.raises(RuntimeError, match="write lock"):
+        apply(stocked.caller, [Change("create", in_session("s"))])
