@@ -92,7 +92,7 @@ class Store:
     def act(self, caller: Caller, memory_id: int, action: str) -> Saved:
         """Do one of the one-word actions, such as forget or confirm."""
 
-    @operation("memories.operations.actions.purge", slow=True)
+    @operation("memories.operations.purge.purge", slow=True)
     def purge(self, caller: Caller, memory_id: int) -> Sequence[str]:
         """Erase a memory for good, and say which copies of it are left."""
 

@@ -62,9 +62,6 @@ class MemoryQuerySet(ScopedQuerySet["Memory"]):
         links = Memory.tags.through.objects.filter(memory=OuterRef("id"))
         return self.filter(*(Exists(links.filter(tag__name=tag)) for tag in tags))
 
-    def without(self, ids: Collection[int]) -> Self:
-        return self.exclude(id__in=ids) if ids else self
-
     def newest_first(self, demoted_tags: Collection[str] = ()) -> Self:
         """Order by age, but put those with any of `demoted_tags` after all the others."""
         links = Memory.tags.through.objects.filter(

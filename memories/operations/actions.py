@@ -11,11 +11,8 @@ from memories.errors import InvalidError
 from memories.index import indexing
 from memories.models import Memory
 from memories.operations import lifecycle, save, show
-from memories.operations.purge import purge
 from memories.records import UNPUBLISHED, Body, Mode, Record, Saved, State, Verdict, Writer
 from memories.rules import drafts, expirations
-
-__all__ = ["ACTIONS", "act", "act_on_each", "purge"]
 
 MOST_NOTICES = 5
 """An action on thousands of memories could otherwise bury its reply in notices."""
