@@ -1,10 +1,11 @@
 """The buttons that change one memory or several. Each changes all of them, or none."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.utils.html import format_html
+from django.utils.safestring import SafeString
 from django.views.decorators.http import require_POST
 
 from memories import database
@@ -28,8 +29,6 @@ DONE = {
 """How the message after each button's action ends."""
 UNDOABLE = {"forget", "invalidate", "restore", "promote", "untag"}
 """The actions that take something from a memory. Their message has an Undo button."""
-UNDO_BUTTON = '{} <button form="undo" name="undo" value="{}">Undo</button>'
-"""Its form is in the template `explorer/undo.html`."""
 
 
 @require_POST
@@ -66,11 +65,19 @@ def apply_posted(request: HttpRequest) -> None:
     if caller.reviewed and not changed:
         done = "This waits for a person's review, and has no effect yet."
     elif changed and action in UNDOABLE:
-        made = " ".join(f"{memory_id}:{version}" for memory_id, version in changed.items())
-        done = format_html(UNDO_BUTTON, done, made)
+        done = with_undo(done, changed)
     messages.success(request, done)
     for notice in notices:
         messages.warning(request, notice)
+
+
+def with_undo(message: str, versions: Mapping[int, int]) -> SafeString:
+    """Add a button to a message, which takes back the given version of each memory.
+
+    The page that shows it must include the button's form, `explorer/undo.html`.
+    """
+    made = " ".join(f"{memory_id}:{version}" for memory_id, version in versions.items())
+    return format_html('{} <button form="undo" name="undo" value="{}">Undo</button>', message, made)
 
 
 def _act(caller: Caller, ids: Sequence[int], action: str) -> list[str]:

@@ -13,7 +13,7 @@ from memories.operations import conflicts
 from memories.records import State
 from memories.reports import Conflict
 from memories.web.visits import caller_of
-from miimemory.explorer.links import last_page_instead, page_number, pager, reported, whole_number
+from miimemory.explorer.links import page_within, pager, reported, whole_number
 from miimemory.web.access import back_to
 
 PAGE_SIZE = 20
@@ -31,14 +31,13 @@ def page(request: HttpRequest) -> HttpResponse:
     caller = caller_of(request)
     notices = conflicts.compare_waiting(caller, SECONDS)
     ids = conflicts.open_ids(caller, to_settle=False)
-    if address := last_page_instead(request, len(ids), PAGE_SIZE):
-        return back_to(address)
-    end = page_number(request) * PAGE_SIZE
+    number = page_within(request, len(ids), PAGE_SIZE)
+    end = number * PAGE_SIZE
     context = {
         "pairs": cards(caller, ids[end - PAGE_SIZE : end]),
         "total": len(ids),
         "notices": notices,
-        "pager": pager(request, more=len(ids) > end),
+        "pager": pager(request, more=len(ids) > end, number=number),
     }
     return render(request, "explorer/conflicts.html", context)
 

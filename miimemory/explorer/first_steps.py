@@ -1,14 +1,11 @@
 """The steps from an empty store to a working one, and which of them are done."""
 
 import os
-import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -20,14 +17,13 @@ from memories.callers.store import Store
 from memories.database import explained
 from memories.errors import StoreError
 from memories.web.visits import visit_of
+from miimemory.explorer import commands
 from miimemory.first_day import rule_files
 from miimemory.stores.location import locate, locate_unnamed, own_store
 from miimemory.web.access import launcher
 
 CONNECTED, ELSEWHERE, UNREADABLE = "connected", "uses another store", "its config is unreadable"
 NO_PROJECT = "The explorer runs in no project. Start it in one to take this step."
-HIDDEN_URL = '"$MII_MEMORY_DB"'
-"""Stands in a command for a database's URL that has a password."""
 
 
 @dataclass(frozen=True)
@@ -59,12 +55,10 @@ def progress(request: HttpRequest) -> dict[str, Any]:
     store = str(locate(caller, database=True).target)
     clients = [(name, _standing(caller, name, folder, store)) for name in CLIENTS]
     unconnected = [name for name, standing in clients if standing != CONNECTED]
-    program = _program(store)
     own = own_store(caller, folder)
     return {
         "folder": folder,
-        "program": program,
-        "hides_url": HIDDEN_URL in program,
+        **commands.for_page(store),
         # `setup` leaves a project's own store in place, and clients prefer it to the user's.
         "other_store": own if own and os.path.realpath(own) != os.path.realpath(store) else None,
         "clients": clients,
@@ -72,19 +66,6 @@ def progress(request: HttpRequest) -> dict[str, Any]:
         "next_client": unconnected[0] if unconnected else "",
         "steps": _steps(visit.store, caller, folder),
     }
-
-
-def _program(store: str) -> str:
-    """The start of a command that works on the explorer's store and workspace."""
-    words = ["mii-memory"]
-    if "://" not in store:
-        words += ["--db", shlex.quote(store)]
-    elif settings.STORE:
-        has_password = urlsplit(store).password or "password=" in store
-        words += ["--db", HIDDEN_URL if has_password else shlex.quote(store)]
-    if settings.WORKSPACE:
-        words += ["--workspace", shlex.quote(launcher().workspace.reference)]
-    return " ".join(words)
 
 
 def _standing(caller: Caller, name: str, folder: Path, store: str) -> str:
@@ -141,14 +122,14 @@ def _rules(store: Store, caller: Caller, folder: Path) -> Step:
     files = rule_files.found(folder, shared=False)
     if not files:
         return Step("This project has no rule file, such as CLAUDE.md or AGENTS.md.")
-    commands = []
+    imports = []
     for file in files:
         if not rule_files.imported(store, caller, file):
-            commands.append(f"import {file.relative_to(folder).as_posix()} --mode workspace")
-    if not commands:
+            imports.append(f"import {file.relative_to(folder).as_posix()} --mode workspace")
+    if not imports:
         return Step("The sections of this project’s rule files are memories.", done=True)
     text = "This keeps each section as a memory of the workspace, so that every agent finds it."
-    return Step(text, commands=commands)
+    return Step(text, commands=imports)
 
 
 def _conversations(caller: Caller) -> Step:

@@ -44,11 +44,8 @@ def page_number(request: HttpRequest) -> int:
     return max(whole_number("page", request.GET.get("page") or "1"), 1)
 
 
-def last_page_instead(request: HttpRequest, total: int, size: int) -> str:
-    """The address of the last page of `total` rows if the request is for a later one, or ""."""
-    number = page_within(request, total, size)
-    if number == page_number(request):
-        return ""
+def page_link(request: HttpRequest, number: int) -> str:
+    """The address of another page of this list. That of the first page has no number."""
     return link(request, page=str(number) if number > 1 else "")
 
 
@@ -72,9 +69,6 @@ def pager(request: HttpRequest, *, more: bool, number: int | None = None) -> Pag
     `number` is the page that is shown, if that may not be the one that was asked for.
     """
     number = number or page_number(request)
-    previous = ""
-    if number > 1:
-        # The first page's address has no number.
-        previous = link(request, page=str(number - 1) if number > 2 else "")
-    following = link(request, page=str(number + 1)) if more else ""
+    previous = page_link(request, number - 1) if number > 1 else ""
+    following = page_link(request, number + 1) if more else ""
     return Pager(previous, following, number)

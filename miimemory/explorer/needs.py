@@ -21,7 +21,7 @@ from memories.records import State, Writer
 from memories.storage.conflicts import uncompared
 from memories.web.visits import caller_of
 from miimemory.explorer import conflicts, review, stale
-from miimemory.explorer.links import last_page_instead, page_number, pager, reported
+from miimemory.explorer.links import page_within, pager, reported
 from miimemory.web.access import back_to
 
 NAMES = {
@@ -77,10 +77,10 @@ def page(request: HttpRequest) -> HttpResponse:
     groups = [each for each in _groups(request, found) if each.total and kind in ("", each.kind)]
     part, pages = slice(0, EACH_KIND), None
     if kind:
-        total, end = sum(each.total for each in groups), page_number(request) * PAGE_SIZE
-        if address := last_page_instead(request, total, PAGE_SIZE):
-            return back_to(address)
-        part, pages = slice(end - PAGE_SIZE, end), pager(request, more=total > end)
+        total = sum(each.total for each in groups)
+        number = page_within(request, total, PAGE_SIZE)
+        end = number * PAGE_SIZE
+        part, pages = slice(end - PAGE_SIZE, end), pager(request, more=total > end, number=number)
     context = {
         "kind": kind,
         "groups": [(each, each.load(part)) for each in groups],

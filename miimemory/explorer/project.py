@@ -1,11 +1,8 @@
 """The catalogs of the project that the explorer runs in, its module graph, and a trial pack."""
 
-import shlex
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -13,10 +10,9 @@ from django.views.decorators.http import require_safe
 from knowledge import modes, operations, packs, querying
 from knowledge.catalogs import CATALOGS
 from knowledge.index.sources import DamagedIndexError
-from memories.callers.caller import Caller
 from memories.errors import NotFoundError
 from memories.web.visits import caller_of, store_of
-from miimemory.explorer import module_graph
+from miimemory.explorer import commands, module_graph
 from miimemory.explorer.links import page_number, pager, reported
 from miimemory.stores.location import locate
 
@@ -46,20 +42,8 @@ def page(request: HttpRequest) -> HttpResponse:
     except DamagedIndexError:
         shown |= {"analysed": None, "damaged": True}
     if not shown.get("analysed"):
-        shown |= _advice(caller, source.root)
+        shown |= commands.for_page(str(locate(caller, database=True).target))
     return render(request, "explorer/project.html", shown)
-
-
-def _advice(caller: Caller, root: Path) -> dict[str, Any]:
-    """The command that analyses the project for this store, when it is run in `root`."""
-    store = locate(caller, database=True).target
-    words = ["mii-memory"]
-    if settings.STORE or locate(caller, root, database=True).target != store:
-        # A database's URL may hold its password.
-        words += ["--db", str(store.resolve()) if isinstance(store, Path) else "URL"]
-    if settings.WORKSPACE:
-        words += ["--workspace", str(root)]
-    return {"command": shlex.join([*words, "project", "analyze"]), "needs_url": "URL" in words}
 
 
 def _pack_context(pack: dict[str, Any]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from memories.records import Draft, Record, State
 from memories.reports import Pending
 from memories.web.visits import caller_of
 from miimemory.explorer import differences
-from miimemory.explorer.links import last_page_instead, page_number, pager, reported, whole_number
+from miimemory.explorer.links import page_within, pager, reported, whole_number
 from miimemory.web.access import back_to
 
 PAGE_SIZE = 10
@@ -57,12 +57,11 @@ def inbox(request: HttpRequest) -> HttpResponse:
         return back_to(request.POST.get("next") or request.get_full_path())
     caller = caller_of(request)
     total = totals(caller).states[State.CANDIDATE]
-    if address := last_page_instead(request, total, PAGE_SIZE):
-        return back_to(address)
-    end = page_number(request) * PAGE_SIZE
+    number = page_within(request, total, PAGE_SIZE)
+    end = number * PAGE_SIZE
     context = {
         "candidates": cards(caller, PAGE_SIZE, end - PAGE_SIZE),
-        "pager": pager(request, more=total > end),
+        "pager": pager(request, more=total > end, number=number),
     }
     return render(request, "explorer/review.html", context)
 

@@ -15,6 +15,7 @@ from memories.rules import drift, origins
 from memories.rules.file_checks import Checker
 from memories.web.visits import caller_of, visit_of
 from miimemory.explorer import code_changes
+from miimemory.explorer.changes import with_undo
 from miimemory.explorer.links import whole_number
 
 TYPED = "typed-path"
@@ -65,20 +66,22 @@ def settle(request: HttpRequest) -> None:
     old, new = given("path", ""), given("new_path", "")
     if action == "move":
         request.session[TYPED] = [memory_id, new[:LONGEST_TYPED]]
-        stale.replace_path(caller, shown, old, new)
+        saved = stale.replace_path(caller, shown, old, new)
         del request.session[TYPED]
         outcome = f"now names {new.strip()}."
     elif action == "drop":
-        stale.replace_path(caller, shown, old, None)
+        saved = stale.replace_path(caller, shown, old, None)
         outcome = f"no longer names {old}."
     elif action == "confirm":
-        stale.judge(caller, shown, action)
+        saved = stale.judge(caller, shown, action)
         outcome = "is confirmed."
     elif action == "invalidate":
-        stale.judge(caller, shown, action)
-        outcome = "is invalidated. You can restore it on its page."
+        saved = stale.judge(caller, shown, action)
+        outcome = "is invalidated."
     else:
         raise InvalidError("The action must be confirm, invalidate, move or drop.")
     address = reverse("memory", args=[memory_id])
     said = format_html('<a href="{}">Memory {}</a> {}', address, memory_id, outcome)
+    if saved.record.id == memory_id and saved.record.version > version:
+        said = with_undo(said, {memory_id: saved.record.version})
     messages.success(request, said)

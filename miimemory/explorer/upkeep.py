@@ -10,7 +10,7 @@ from memories.operations import log, search, tool_arguments
 from memories.records import Query
 from memories.search.analysis import query_terms
 from memories.web.visits import caller_of, store_of
-from miimemory.explorer.links import last_page_instead, link, page_number, pager, whole_number
+from miimemory.explorer.links import link, page_link, page_number, page_within, pager, whole_number
 from miimemory.web.access import back_to
 
 PAGE_SIZE = 50
@@ -46,7 +46,7 @@ def past(request: HttpRequest) -> HttpResponse:
         # A search does not count its hits, so fetch those that the earlier pages have.
         earlier = replace(query, offset=0, limit=min(query.offset, MOST_COUNTED))
         total = len(search.search(caller, earlier).hits)
-        return back_to(last_page_instead(request, total, PAGE_SIZE))
+        return back_to(page_link(request, page_within(request, total, PAGE_SIZE)))
     shown = {
         "query": query,
         "hits": found.hits[:PAGE_SIZE],

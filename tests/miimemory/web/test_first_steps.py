@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from miimemory.explorer import first_steps
+from miimemory.explorer import commands
 from tests.serving import Explorer
 from tests.support import repository
 
@@ -70,4 +70,4 @@ def test_without_the_launch_token_the_steps_say_nothing_of_the_machine(explorer)
 @pytest.mark.parametrize("url", ["postgres://ana:secret@db/m", "postgres://db/m?password=secret"])
 def test_no_command_shows_a_password(settings, url):
     settings.STORE = url
-    assert first_steps._program(url) == 'mii-memory --db "$MII_MEMORY_DB"'
+    assert commands.program(url) == 'mii-memory --db "$MII_MEMORY_DB"'

@@ -70,6 +70,26 @@ def test_each_kind_is_settled_on_the_first_page_by_keyboard(here, drifted, explo
     assert [here.show(each).stale for each in (1, 2)] == [None, None]
 
 
+@pytest.mark.parametrize("address", ["/", "/needs"])
+@pytest.mark.parametrize(
+    ("number", "button"), [(1, "Invalidate"), (1, "Still holds"), (2, "Drop the path")]
+)
+def test_settling_a_stale_memory_can_be_undone(
+    here, drifted, explorer, page, address, number, button
+):
+    before = here.show(number).body
+    page.goto(explorer.link)
+    page.goto(explorer.address + address)
+    card = item(page, f"Stale memory {number}")
+    if not card.is_visible():
+        page.locator("#needs-dead summary").click()
+    card.get_by_role("button", name=button).click()
+    expect(card).to_have_count(0)
+    page.get_by_role("button", name="Undo").click()
+    expect(page.get_by_text("The change to 1 memory is undone")).to_be_visible()
+    assert here.show(number).body == before
+
+
 def test_a_decision_on_what_has_changed_since_it_was_shown_is_refused(
     here, drifted, explorer, frozen
 ):

@@ -1,0 +1,31 @@
+"""The commands that pages tell their visitor to run."""
+
+import os
+import shlex
+from urllib.parse import urlsplit
+
+from django.conf import settings
+
+from miimemory.web.access import launcher
+
+HIDDEN_URL = '"$MII_MEMORY_DB"'
+"""Stands in a command for a database's URL that has a password."""
+
+
+def for_page(store: str) -> dict[str, object]:
+    """What a template needs to show a command: its start, and whether that hides the URL."""
+    start = program(store)
+    return {"program": start, "hides_url": HIDDEN_URL in start}
+
+
+def program(store: str) -> str:
+    """The start of a command that works on the explorer's store and workspace."""
+    words = ["mii-memory"]
+    if "://" not in store:
+        words += ["--db", shlex.quote(os.path.realpath(store))]
+    elif settings.STORE:
+        has_password = urlsplit(store).password or "password=" in store
+        words += ["--db", HIDDEN_URL if has_password else shlex.quote(store)]
+    if settings.WORKSPACE:
+        words += ["--workspace", shlex.quote(launcher().workspace.reference)]
+    return " ".join(words)
