@@ -13,7 +13,7 @@ test coverage: export PATH := $(PATH):$(TEST_TOOLS)/programs/bin:/usr/sbin
 export POWERSHELL_TELEMETRY_OPTOUT := 1
 export POWERSHELL_UPDATECHECK := Off
 
-.PHONY: demo quick test coverage lint bench postgres tools clients programs plugins bundle
+.PHONY: demo quick test coverage lint bench postgres tools clients programs plugins bundle dist
 
 demo: $(VENV)/installed
 	@rm -rf .demo
@@ -82,6 +82,12 @@ bundle: $(VENV)/installed
 	$(BIN)/python -m plugins.gather build/bundle
 	"$(MCPB)" pack build/bundle dist/mii-memory.mcpb >/dev/null
 	@echo "Wrote dist/mii-memory.mcpb."
+
+# A wheel that holds the model; see docs/configuration.md.
+DIST ?= dist
+
+dist: $(VENV)/installed-dev
+	$(BIN)/python -m deploy.dist "$(DIST)"
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

@@ -4,6 +4,7 @@ import shutil
 import sys
 import tomllib
 from pathlib import Path
+from typing import Any
 
 import tomlkit
 
@@ -11,15 +12,22 @@ from miimemory import __version__
 from plugins.generate import ROOT
 
 
+IGNORE = shutil.ignore_patterns("__pycache__")
+
+
+def copy_source(folder: Path) -> dict[str, Any]:
+    """Copy the program's packages and its licence, and return what pyproject.toml says."""
+    ours = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
+    for package in ours["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]:
+        shutil.copytree(ROOT / package, folder / package, ignore=IGNORE, dirs_exist_ok=True)
+    shutil.copy(ROOT / "LICENSE", folder)
+    return ours
+
+
 def gather(folder: Path) -> None:
     """Copy the program's source and the manifest, and list the libraries that uv is to install."""
-    ours = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
-    ignore = shutil.ignore_patterns("__pycache__")
-    shutil.copytree(ROOT / "plugins/bundle", folder, ignore=ignore)
-    for package in ours["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]:
-        shutil.copytree(ROOT / package, folder / package, ignore=ignore)
-    shutil.copy(ROOT / "LICENSE", folder)
-
+    shutil.copytree(ROOT / "plugins/bundle", folder, ignore=IGNORE)
+    ours = copy_source(folder)
     project = {
         "name": "mii-memory-bundle",
         "version": __version__,

@@ -1,4 +1,4 @@
-"""The default model, fetched once at a pinned revision and checked by hash."""
+"""The default model, checked by hash. It is in the package, or is else fetched once."""
 
 import contextlib
 import hashlib
@@ -16,6 +16,8 @@ FILES = {
     "onnx/model_quantized.onnx": "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
 }
 """The model's files, each with its SHA-256."""
+PACKAGED = Path(__file__).resolve().with_name(f"all-MiniLM-L6-v2-{REVISION[:8]}")
+"""Where the wheel of `make dist` holds those files."""
 
 # A failure that kept the user waiting is not tried again for a while. A quick one costs nothing.
 SLOW_FAILURE_SECONDS = 2
@@ -23,12 +25,16 @@ PAUSE_SECONDS = 600
 
 
 def default_folder() -> Path:
-    return cache_folder() / "models" / f"all-MiniLM-L6-v2-{REVISION[:8]}"
+    """The package's copy of the model if it has a whole one, or else the place for the download."""
+    return cache_folder() / "models" / PACKAGED.name if _missing_from(PACKAGED) else PACKAGED
 
 
 def missing_files() -> list[str]:
     """List the default model's files that are not there, or do not have their pinned hash."""
-    folder = default_folder()
+    return _missing_from(default_folder())
+
+
+def _missing_from(folder: Path) -> list[str]:
     return [
         name
         for name, digest in FILES.items()

@@ -1,5 +1,6 @@
 import functools
 import json
+import shutil
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -93,3 +94,14 @@ def test_a_cached_file_that_was_cut_short_is_fetched_again(hub, monkeypatch):
     monkeypatch.delenv("HF_HUB_OFFLINE")
     download.fetch_default()
     assert (hub.asked.count(GRAPH), len(hub.asked), download.missing_files()) == (2, 3, [])
+
+
+def test_a_whole_model_in_the_package_is_used_and_a_damaged_one_is_not(
+    hub, model_folder, monkeypatch, tmp_path
+):
+    packaged = shutil.copytree(model_folder, tmp_path / download.PACKAGED.name)
+    monkeypatch.setattr(download, "PACKAGED", packaged)
+    assert (download.fetch_default(), hub.asked) == (packaged, [])
+    (packaged / GRAPH).write_bytes(b"cut")
+    assert download.fetch_default().is_relative_to(tmp_path / "cache")
+    assert download.missing_files() == []
