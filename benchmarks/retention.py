@@ -1,21 +1,28 @@
 """What each retention policy keeps of LoCoMo's evidence, and how planning and verifying scale."""
 
 import argparse
+from collections import defaultdict
 from functools import partial
 from pathlib import Path
 from statistics import median
 
-from benchmarks import corpus, datasets, explorer, rankers, recall
+from benchmarks import corpus, datasets, explorer, rankers, recall, significance
 from benchmarks.datasets import Task
 from benchmarks.servers import COMMAND
 from benchmarks.speed import in_turns, run
 from memories.callers.caller import Caller
-from memories.reports import Budget
+from memories.reports import DEFAULT_POLICY, Budget
 from memories.retention import applying, planning
 from memories.retention.policies import POLICIES
 
 SHARES = (5, 10, 25)
 SIZES = (10_000, 100_000)
+
+Recalls = dict[tuple[str, int], list[float]]
+"""For a policy and a share, the figure of each conversation.
+
+The questions of a conversation share one store and one eviction, so they are not independent.
+"""
 
 
 def trim(policy: str, share: int, task: Task, caller: Caller) -> None:
@@ -24,14 +31,44 @@ def trim(policy: str, share: int, task: Task, caller: Caller) -> None:
     applying.apply_plan(caller, plan.id)
 
 
-def kept(tasks: list[Task], work: Path) -> None:
-    for at, policy in enumerate(POLICIES):
-        figures = {}
+def kept(tasks: list[Task], work: Path) -> Recalls:
+    """Measure and print the recall that each policy leaves at each share."""
+    recalls: Recalls = {}
+    print("\n| |", " | ".join(f"{share}% of the bytes" for share in SHARES), "|")
+    print("| --- " * (len(SHARES) + 1) + "|")
+    for policy in POLICIES:
         for share in SHARES:
             ranker = partial(rankers.product, first=partial(trim, policy, share))
-            found = recall.answers(ranker, tasks, work, recall.DEPTH_FOR_BUDGET)
-            figures[f"{share}% of the bytes"] = recall.within_budget(found)
-        recall.print_row(f"`{policy}`", figures, first=at == 0)
+            recalls[policy, share] = [
+                recall.within_budget(recall.answers(ranker, [task], work, recall.DEPTH_FOR_BUDGET))
+                for task in tasks
+            ]
+        cells = [significance.with_interval(recalls[policy, share]) for share in SHARES]
+        print(f"| `{policy}` |", " | ".join(cells), "|", flush=True)
+    return recalls
+
+
+def compared(recalls: Recalls) -> None:
+    """Print the default policy's lead over each other one. Those that lead alike share a row."""
+    comparisons = {
+        (policy, share): significance.compare(recalls[DEFAULT_POLICY, share], figures)
+        for (policy, share), figures in recalls.items()
+        if policy != DEFAULT_POLICY
+    }
+    t_tests = significance.holm([each.t_test for each in comparisons.values()])
+    exact_tests = significance.holm([each.exact for each in comparisons.values()])
+    rows = defaultdict(list)
+    for at, ((policy, share), each) in enumerate(comparisons.items()):
+        ahead = f"{sum(lead > 0 for lead in each.differences)} of {len(each.differences)}"
+        cells = (
+            f"{share}% | {significance.with_interval(each.differences)} | {ahead}"
+            f" | {t_tests[at]:.3f} | {exact_tests[at]:.3f}"
+        )
+        rows[cells].append(f"`{policy}`")
+    print(f"\n| `{DEFAULT_POLICY}` against | Bytes | Lead | Ahead in | p, t-test | p, exact |")
+    print("| --- " * 6 + "|")
+    for cells, policies in rows.items():
+        print(f"| {', '.join(policies)} | {cells} |", flush=True)
 
 
 def _run(store: Path, command: str) -> None:
@@ -53,7 +90,10 @@ def scaling(texts: list[str], work: Path) -> None:
 
 def main() -> None:
     options, texts = corpus.from_arguments(argparse.ArgumentParser(description=__doc__))
-    kept(datasets.locomo(options.locomo), options.work)
+    conversations = datasets.locomo(options.locomo)
+    if len(conversations) < 2:
+        raise SystemExit("A confidence interval needs at least two conversations.")
+    compared(kept(conversations, options.work))
     scaling(texts.texts, options.work)
 
 

@@ -11,7 +11,6 @@ import tomlkit
 from miimemory import __version__
 from plugins.generate import ROOT
 
-
 IGNORE = shutil.ignore_patterns("__pycache__")
 
 
