@@ -20,9 +20,11 @@ from memories.callers.caller import person_at
 from teams import members, tokens
 from teams.rpc_client import RemoteStore
 from tests.conversations.transcripts import Claude
+from tests.mock_llm import KEY, MODEL, MockLlm
 from tests.processes.preloading import stop_spinning
 from tests.support import LAUNCHER, Cli, Here, empty_postgres
 from tests.teams.real_parts import BehindCaddy, Pooler
+from weights import posting
 from weights.cache import cache_folder
 from weights.download import fetch_default
 
@@ -156,12 +158,22 @@ def clean_environment(monkeypatch, settings, tmp_path_factory):
         "TOKEN",
         "STORE",
         "EMBEDDINGS",
+        "LLM",
         "WORKSPACE",
         "SESSION",
         "SESSION_PARENT",
         "MCP_SESSION",
     ):
         setattr(settings, name, "")
+
+
+@pytest.fixture
+def mock_llm(clean_environment, settings, monkeypatch):
+    """A stand-in for an LLM's server, which this process's settings name."""
+    monkeypatch.setattr(posting, "FIRST_DELAY_SECONDS", 0.001)
+    with contextlib.closing(MockLlm()) as server:
+        settings.LLM, settings.LLM_MODEL, settings.LLM_KEY = server.url, MODEL, KEY
+        yield server
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,4 @@
-"""The embedding model: finding, fetching and running it. Nothing here knows Django."""
+"""Fetching and running the embedding model, and calling models' servers. It knows no Django."""
 
 
 class ModelError(Exception):

@@ -24,21 +24,20 @@ FEWEST_TOKENS, MOST_TOKENS = 8, 512
 
 @dataclass(frozen=True)
 class Endpoint:
-    """An embeddings API. Its URL and key stay out of `repr`, since either may be secret."""
+    """A model's API. Its URL and key stay out of `repr`, since either may be secret."""
 
     url: str = field(repr=False)
     model: str
     key: str = field(default="", repr=False)
 
-    @property
-    def address(self) -> str:
+    def address(self, route: str) -> str:
         """The address to post to. `url` may be the API's base or the route itself."""
         path, mark, query = self.url.partition("?")
-        return f"{path.rstrip('/').removesuffix('/embeddings')}/embeddings{mark}{query}"
+        return f"{path.rstrip('/').removesuffix(f'/{route}')}/{route}{mark}{query}"
 
     def identity(self) -> str:
         """Hash the host, the path and the model. A new key or scheme is not a new model."""
-        host_and_path = re.sub(r"^.*?//(?:[^/]*@)?|\?.*", "", self.address)
+        host_and_path = re.sub(r"^.*?//(?:[^/]*@)?|\?.*", "", self.address("embeddings"))
         return _digest(host_and_path, self.model)
 
 

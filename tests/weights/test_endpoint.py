@@ -1,71 +1,49 @@
+import contextlib
 import json
 import socket
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from memories.errors import StoreError
 from memories.index import indexing
 from memories.models import Passage
-from weights import ModelError, endpoint
+from tests.mock_llm import KEY, Handler, MockLlm
+from weights import ModelError, endpoint, posting
 from weights.loopback import is_loopback
 from weights.provider import Provider
 
-KEY = "the-right-key"
 
-
-class Embeddings(BaseHTTPRequestHandler):
+class Embeddings(Handler):
     """The real model's vectors, made longer and crowded as those of other models are."""
 
-    def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        self.server.texts += body["input"]
-        fault = self.server.faults.pop(0) if self.server.faults else None
-        if fault == "silence":
-            self.server.released.wait()
-        elif isinstance(fault, int):
-            self.send_error(fault)
-        elif max(map(len, body["input"])) > self.server.longest:
+    def answer(self, body):
+        if max(map(len, body["input"])) > self.server.longest:
             self.send_error(500, "input is too large to process")  # As llama.cpp answers.
         elif any("POISON" in text for text in body["input"]):
             self.send_error(400)
-        elif (self.path, body["model"]) != ("/v1/embeddings", "mini"):
+        elif (self.path, body["model"]) != (f"{self.server.base}/embeddings", "mini"):
             self.send_error(404)
-        elif self.headers["authorization"] != f"Bearer {KEY}":
-            self.send_error(401, f"Wrong key: {self.headers['authorization']}")
         else:
             vectors = [
                 [*each.vector.tolist(), *[0.5] * 16]
                 for each in self.server.encoder.embed(body["input"])
             ]
             data = [{"index": at, "embedding": vector} for at, vector in enumerate(vectors)]
-            self.send_response(200)
-            self.end_headers()
-            self.wfile.write(fault or json.dumps({"data": data[::-1]}).encode())
-
-    def log_message(self, *arguments):
-        pass
+            self.send(200, json.dumps({"data": data[::-1]}).encode())
 
 
 @pytest.fixture
 def server(model_folder, settings, monkeypatch):
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Embeddings)
-    server.encoder = Provider("").get()
-    server.texts, server.faults, server.released = [], [], threading.Event()
-    server.longest = 10_000
-    server.url = f"http://127.0.0.1:{server.server_port}/v1"
-    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-    settings.EMBEDDINGS, settings.EMBEDDINGS_MODEL, settings.EMBEDDINGS_KEY = (
-        server.url,
-        "mini",
-        KEY,
-    )
-    monkeypatch.setattr(endpoint, "FIRST_DELAY_SECONDS", 0.001)
-    yield server
-    server.released.set()
-    server.shutdown()
-    server.server_close()
+    monkeypatch.setattr(posting, "FIRST_DELAY_SECONDS", 0.001)
+    with contextlib.closing(MockLlm(Embeddings)) as server:
+        server.encoder, server.longest = Provider("").get(), 10_000
+        settings.EMBEDDINGS, settings.EMBEDDINGS_MODEL = server.url, "mini"
+        settings.EMBEDDINGS_KEY = KEY
+        yield server
+
+
+def texts_sent(server):
+    return [text for request in server.requests for text in request["input"]]
 
 
 def test_the_command_searches_by_meaning_through_an_endpoint(cli, server):
@@ -109,9 +87,9 @@ def test_an_outage_loses_nothing_and_is_not_waited_for_twice(here, server):
     here.set("Deploys go out on Tuesdays")
     server.faults = [500] * 4
     assert "HTTP 500" in here.save("The user prefers tabs over spaces").notices[0]
-    asked = len(server.texts)
+    asked = len(texts_sent(server))
     found = here.search("tabs")
-    assert ([hit.record.id for hit in found.hits], len(server.texts)) == ([2], asked)
+    assert ([hit.record.id for hit in found.hits], len(texts_sent(server))) == ([2], asked)
     assert "Only keywords" in found.notices[0]
 
 
@@ -130,7 +108,7 @@ def test_a_switch_of_model_resumes_and_search_works_meanwhile(here, server, sett
     )
     settings.EMBEDDINGS = server.url
     monkeypatch.setattr(indexing, "BATCH", 10)
-    monkeypatch.setattr(endpoint, "PAUSE_SECONDS", 0)
+    monkeypatch.setattr(posting, "PAUSE_SECONDS", 0)
 
     def break_the_server(done, total):
         server.faults = [403] * 2
@@ -140,9 +118,9 @@ def test_a_switch_of_model_resumes_and_search_works_meanwhile(here, server, sett
     assert Passage.objects.awaiting_vectors().count() == 20
     assert here.ids("tabs") == [30]
 
-    server.texts, reported = [], []
+    server.requests, reported = [], []
     indexing.reindex(lambda done, total: reported.append((done, total)))
-    assert (len(server.texts), reported) == (20, [(20, 30), (30, 30)])
+    assert (len(texts_sent(server)), reported) == (20, [(20, 30), (30, 30)])
     assert here.ids("indentation")[0] == 30
 
 
@@ -175,9 +153,9 @@ def test_which_addresses_are_this_machines(url, expected):
 
 def test_a_query_that_is_too_long_for_the_server_is_cut_until_it_fits(here, server):
     here.set("The user prefers tabs over spaces")
-    server.texts, server.longest = [], 600
+    server.requests, server.longest = [], 600
     vector = Provider(server.url, "mini", KEY).get().embed(["indentation " * 1000])[0].vector
     assert vector.any()
-    assert [len(text) for text in server.texts[-3:]] == [2000, 1000, 500]
+    assert [len(text) for text in texts_sent(server)[-3:]] == [2000, 1000, 500]
     assert here.search("Which indentation do we use? " * 100).notices == []
     assert here.ids("indentation") == [1]
