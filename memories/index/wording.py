@@ -20,7 +20,7 @@ _NUMBER = re.compile(
     r"|twelve|(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
     r"|hundred|thousand|million|billion|once|twice|half|first|second|third)\b"
 )
-_NEGATION = re.compile(
+NEGATION = re.compile(
     r"\b(?:no|not|never|none|nor|neither|nobody|nothing|without|cannot|avoids?|false|off|except"
     r"|disabled?|disallow(?:ed)?|forbidden|non|un(?!der|i|less|til)[a-z]{3,}|\w+n['’]t"
     r"|(?:do|does|did|is|are|ca|wo|should|must)nt)\b|!=|[不没无非]"
@@ -45,7 +45,7 @@ class Wording:
     def negated(self) -> list[tuple[str, ...]]:
         """For each negation, the word that follows it."""
         text = self.text.lower()
-        after = (text[each.end() : each.end() + 40] for each in _NEGATION.finditer(text))
+        after = (text[each.end() : each.end() + 40] for each in NEGATION.finditer(text))
         return [tuple(keywords(each)[:1]) for each in after]
 
     def overlap(self, other: "Wording") -> float:
