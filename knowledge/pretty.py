@@ -35,6 +35,7 @@ class Page:
             "query": self._catalogs,
             "context": self._pack,
             "gate": self._gate,
+            "enrich": self._enrichment,
         }
         lines = list(layouts[action](rest)) if action in layouts else []
         if lines and lines[-1]:
@@ -136,6 +137,15 @@ class Page:
         yield from _section("Next", [reply.pop("next")])
         yield from self._paths(reply, "tests")
         yield from _memories(reply)
+
+    def _enrichment(self, reply: Json) -> Lines:
+        """Draw the requests of a dry run in full, or else the candidates."""
+        for request in reply.pop("requests", []):
+            lines = [request["instructions"], "", *request["text"].split("\n")]
+            yield from _section(f"Request: {request['about']}", lines)
+        for candidate in map(dict, reply.pop("candidates", [])):
+            title = f"#{candidate.pop('id')} {candidate.pop('about')}"
+            yield from _section(title, [candidate.pop("content"), *self._fields(candidate)])
 
     def _paths(self, reply: Json, key: str) -> Lines:
         return _section(key.capitalize(), [self._place(path) for path in reply.pop(key, [])])

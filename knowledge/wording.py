@@ -156,6 +156,8 @@ def is_binding(body: Body) -> bool:
     """Say whether an edit should keep to a memory: a decision, lesson or rule, or worded as one."""
     if body.kind in {Kind.DECISION, Kind.LESSON, Kind.RULE}:
         return True
+    if body.is_description:  # Its "must" or "never" tells what the code does, and is no order.
+        return False
     text = body.text[:READ_CHARACTERS].lower()
     return any(re.search(cue, text) for cue in (CUES[Kind.DECISION], CUES[Kind.RULE], _RULING))
 

@@ -50,6 +50,11 @@ def ask(
     return chat.ask(instructions, as_sent(text), schema, max_tokens, seconds or TIMEOUT_SECONDS)
 
 
+def end_pause() -> None:
+    """Let the next question reach the server, although the last one has only just failed."""
+    _chat.cache_clear()
+
+
 @cache
 def _chat(endpoint: Endpoint) -> "Chat":
     """One client for each choice of settings, which keeps its connection and its last failure."""

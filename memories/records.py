@@ -226,6 +226,12 @@ class Proposal:
     """These two name what the candidate quotes, if it was proposed from a conversation."""
 
 
+INFERENCE = "llm-inference"
+"""The tag of a description that an LLM has made of a project."""
+OWN_WORDS = ", who said: "
+"""In the source of a quotation that an LLM has reworded, what comes before the user's words."""
+
+
 def searched_text(title: str, content: str) -> str:
     """The text that a memory is indexed and found by."""
     return f"{title}\n{content}" if title else content
@@ -279,6 +285,11 @@ class Body:
         it, and it leaves no earlier version behind.
         """
         return self.state in UNPUBLISHED and bool(self.proposal and self.proposal.conversation)
+
+    @property
+    def is_description(self) -> bool:
+        """Whether an LLM inferred it from the code, and nobody has made more than a fact of it."""
+        return INFERENCE in self.tags and self.kind == Kind.FACT and not self.anchored
 
     @property
     def disputed(self) -> bool:

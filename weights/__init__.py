@@ -3,3 +3,7 @@
 
 class ModelError(Exception):
     """The model cannot be used. The message names the cause."""
+
+
+class NoAnswerError(ModelError):
+    """The model's server cannot be reached, or took too long."""

@@ -7,7 +7,7 @@ import time
 
 import httpx2
 
-from weights import ModelError
+from weights import ModelError, NoAnswerError
 from weights.loopback import is_loopback
 
 ATTEMPTS = 4
@@ -78,6 +78,7 @@ class Poster:
         """Try again while the fault may pass and there is time."""
         for attempt in range(1, ATTEMPTS + 1):
             delay = FIRST_DELAY_SECONDS * 2 ** (attempt - 1)
+            failure: type[ModelError] = NoAnswerError
             try:
                 response, content = self._try(body, deadline)
             except (httpx2.TimeoutException, TimeoutError):
@@ -87,7 +88,7 @@ class Poster:
             else:
                 if response.is_success:
                     return content
-                fault = f"answered HTTP {response.status_code}"
+                failure, fault = ModelError, f"answered HTTP {response.status_code}"
                 if response.status_code in _REFUSALS or _TOO_LONG in content:
                     raise RefusedError(f"{self._name} {fault}", content)
                 if response.status_code not in _PASSING_FAULTS and not response.is_server_error:
@@ -97,7 +98,7 @@ class Poster:
             if attempt == ATTEMPTS or time.monotonic() + delay > deadline:
                 break
             time.sleep(delay)
-        raise ModelError(f"{self._name} {fault}")
+        raise failure(f"{self._name} {fault}")
 
     def _try(self, body: object, deadline: float) -> tuple[httpx2.Response, bytes]:
         """Make one request that ends by the deadline.

@@ -9,7 +9,7 @@ from conversations import records
 from conversations.models import Turn
 from conversations.proposing import meanings, sentences, statements
 from conversations.proposing.meanings import Meaning
-from memories.records import Kind
+from memories.records import OWN_WORDS, Kind
 from memories.text.credentials import find_credential
 
 FEWEST_KEYWORDS = 2
@@ -32,13 +32,21 @@ class Said:
     turn: str
     at: float
     workspace: str
+    wording: str = ""
+    """An LLM's wording of it, if there is one."""
+
+    @property
+    def content(self) -> str:
+        return self.wording or self.quotation
 
     @property
     def source(self) -> str:
+        """Where it was said and, if the content is an LLM's wording, in which words."""
         day = datetime.fromtimestamp(self.at, UTC).date()
-        return (
-            f"The user, in {self.client} conversation {self.conversation}, turn {self.turn}, {day}"
-        )
+        where = f"in {self.client} conversation {self.conversation}, turn {self.turn}, {day}"
+        if self.wording:
+            return f"The user, {where}{OWN_WORDS}“{self.quotation}” (reworded by an LLM)"
+        return f"The user, {where}"
 
 
 def said_in(workspaces: Sequence[str]) -> list[Said]:

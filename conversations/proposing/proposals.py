@@ -10,14 +10,14 @@ from conversations.models import Proposed
 from conversations.proposing import gathering, meanings, stored
 from conversations.proposing.gathering import Said
 from conversations.proposing.meanings import Meaning
-from memories import database
+from memories import database, rewording
 from memories.callers.caller import Caller
 from memories.callers.store import Remote, Store
 from memories.errors import InvalidError
 from memories.index import indexing
 from memories.models import Event, Memory
 from memories.operations import lifecycle, show
-from memories.records import Draft, Mode, Proposal, Record, State
+from memories.records import Draft, Mode, Proposal, Record, State, Writer
 from memories.rules import drafts
 from memories.text import times
 from memories.write.apply import Change, apply
@@ -67,7 +67,8 @@ def propose(store: Store, caller: Caller) -> Proposals:
     file = None if isinstance(store, Remote) or drafts.in_team(caller) else database.path()
     if file is None:
         # The store is not even asked what it knows, as the question would hold the quotation.
-        unstored = _new(said, meaning, {each.gist for each in earlier})
+        new = _new(said, meaning, {each.gist for each in earlier})
+        unstored = [_worded(each, notices) for each in new]
         return Proposals(
             unstored=unstored, notices=[*notices, NOT_STORED if unstored else NOTHING_NEW]
         )
@@ -76,7 +77,7 @@ def propose(store: Store, caller: Caller) -> Proposals:
     for each in _new(said, meaning, _settled(earlier)):
         own = meaning[each.quotation]
         if not stored.says(caller, each.quotation, own, notices):
-            candidates.append(_add(caller, file, each, own, notices))
+            candidates.append(_add(caller, file, _worded(each, notices), own, notices))
     return Proposals(candidates, notices=[*notices, WAITING if candidates else NOTHING_NEW])
 
 
@@ -104,13 +105,20 @@ def _settled(earlier: Sequence[Proposed]) -> set[str]:
     return {each.gist for each in earlier if each.candidate in settled}
 
 
+def _worded(said: Said, notices: list[str]) -> Said:
+    """The statement with the LLM's wording, if one is set. It is sent that one sentence alone."""
+    wording = rewording.reworded([said.quotation], notices)
+    return replace(said, wording=wording) if wording and wording != said.quotation else said
+
+
 def _add(caller: Caller, file: Path, said: Said, meaning: Meaning, notices: list[str]) -> Record:
     """Store one candidate, and note that it was proposed."""
-    draft = Draft(said.quotation, [TAG], Mode.WORKSPACE, kind=said.kind)
+    draft = Draft(said.content, [TAG], Mode.WORKSPACE, kind=said.kind)
     body = replace(
         drafts.new_body(caller, draft, times.now()),
         state=State.CANDIDATE,
         source=said.source,
+        written_by=Writer.AGENT if said.wording else Writer.PERSON,
         proposal=Proposal(conversation=said.conversation, turn=said.turn),
         # It was not said at the commit that happens to be checked out now.
         written_at_commit=None,

@@ -10,7 +10,7 @@ from memories import database
 from memories.callers.caller import Caller
 from memories.errors import StoreError
 from memories.models import Memory
-from memories.records import Body, State
+from memories.records import OWN_WORDS, Body, State
 
 _CITED = re.compile(r" conversation (.+), turn (.+), ")
 """Finds the turn in the source that `gathering.Said` writes."""
@@ -74,7 +74,7 @@ def _has_lost_its_turn(body: Body) -> bool:
     """Whether the turn that a candidate quotes, or a memory names as its source, is gone."""
     if body.is_quotation and body.proposal:
         conversation, turn = body.proposal.conversation, body.proposal.turn
-    elif cited := _CITED.search(body.source):
+    elif cited := _CITED.search(body.source.partition(OWN_WORDS)[0]):
         conversation, turn = cited.groups()
     else:
         return False

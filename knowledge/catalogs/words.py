@@ -17,6 +17,8 @@ MOST_WORDS = 60
 FEWEST_WORDS = 4
 """A shorter paragraph of a README is a caption or what is left of a row of badges."""
 
+_NO_THINGS = {"heading", "variable"}
+_FUNCTIONS = {"function", "method"}
 _WORD_IN_NAME = re.compile("[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])")
 # Words of programming, which say nothing of what a program is for.
 _COMMON = STOP_WORDS | frozenset(
@@ -37,7 +39,7 @@ def domain(project: Snapshot) -> Rows:
     files, places = defaultdict(set), defaultdict(list)
     for path, symbol in _named_things(project):
         words = _WORD_IN_NAME.findall(symbol.name.rpartition(".")[2])
-        is_function = symbol.kind in {"function", "method"}
+        is_function = symbol.kind in _FUNCTIONS
         for word in map(str.lower, words):
             files[word].add(path)
             # The least of these is the plainest: a type before a function, then the shortest name.
@@ -55,12 +57,23 @@ def domain(project: Snapshot) -> Rows:
         yield row(word, path, line, files=len(files[word]), as_in=name)
 
 
+def definitions(project: Snapshot, word: str) -> list[tuple[str, Symbol]]:
+    """List what has a word of `domain` in its name, with the plainest first as it is there."""
+    found = []
+    for path in project.symbols.possibly_with(word):
+        for symbol in () if is_test(path) else project.symbols[path]:
+            words = [each.lower() for each in _WORD_IN_NAME.findall(symbol.name.rpartition(".")[2])]
+            if symbol.kind not in _NO_THINGS and (word in words or f"{word}s" in words):
+                found.append((symbol.kind in _FUNCTIONS, len(words), path, symbol.line, symbol))
+    return [(path, symbol) for _, _, path, _, symbol in sorted(found)]
+
+
 def _named_things(project: Snapshot) -> Iterator[tuple[str, Symbol]]:
     """Yield the types and functions outside tests, each with its file."""
     for path, symbols in project.symbols.items():
         if not is_test(path):
             for symbol in symbols:
-                if symbol.kind not in {"heading", "variable"}:
+                if symbol.kind not in _NO_THINGS:
                     yield path, symbol
 
 

@@ -35,6 +35,15 @@ def listed(root: Path) -> list[str] | None:
     return list(paths)
 
 
+def tracked_but_ignored(root: Path) -> set[str]:
+    """Find the files of `listed` that an ignore rule matches, which git tracks all the same."""
+    found = run(root, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
+    paths = set(split(found or b""))
+    for folder in _own_submodules(root):
+        paths |= {f"{folder}/{path}" for path in tracked_but_ignored(root / folder)}
+    return paths
+
+
 def submodules(root: Path) -> list[str]:
     """List the submodules that are checked out, each before those that it has itself."""
     found = []

@@ -107,7 +107,8 @@ class Recall:
         for caller, edited in by_checkout.items():
             records = self.store.covering(caller, edited)
             self._outbox.denial = self._outbox.denial or _denial(records, edited)
-            covering += records
+            # An agent that edits a file has read it, and needs no description of it.
+            covering += [each for each in records if not each.body.is_description]
         self._outbox.denial = self._outbox.denial or self._denial_elsewhere(files)
         if with_notes and covering and not self._outbox.denial:
             hits = [Hit(record) for record in covering]

@@ -178,6 +178,10 @@ class Store:
     def tags(self, caller: Caller, scope: Scope, text: str | None) -> TagCounts:
         """The tags of live memories, with their counts."""
 
+    @operation("memories.operations.show.tagged", reads=True)
+    def tagged(self, caller: Caller, tag: str) -> Sequence[Record]:
+        """This workspace's memories with a tag, in every state and oldest first. None is used."""
+
     @operation("alerts.operations.add")
     def set_alert(self, caller: Caller, session: str, content: str) -> int:
         """Leave a reminder for a session, and return its id."""

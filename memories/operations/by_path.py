@@ -35,7 +35,7 @@ def covering(caller: Caller, paths: Sequence[str]) -> list[Record]:
     """The live memories that are about any of these paths: anchors first, then the newest.
 
     The paths are relative to the caller's workspace. A file that was moved counts under its new
-    path too, and has that one in the body that is returned.
+    path too, and has that one in the body that is returned. An LLM's descriptions come last.
     """
     if len(paths) > MOST_PATHS:
         raise InvalidError(f"There are more paths than the limit of {MOST_PATHS:,}; give fewer.")
@@ -57,7 +57,7 @@ def covering(caller: Caller, paths: Sequence[str]) -> list[Record]:
         )
         if any(covered(each, paths, workspaces) for each in bodies):
             found.append(record)
-    found.sort(key=lambda each: (not each.body.anchored, -each.id))
+    found.sort(key=lambda each: (not each.body.anchored, each.body.is_description, -each.id))
     return [
         replace(each, body=drift.under_new_paths(each.body, each.moved))
         for each in expirations.all_checked(caller, found, now)

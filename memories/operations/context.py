@@ -134,6 +134,7 @@ def _worth(record: Record, now: datetime) -> float:
         + (body.kind != Kind.FACT)
         + verdict
         - 2 * bool(record.stale)
+        - 2 * body.is_description
     )
 
 

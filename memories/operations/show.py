@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from uuid import UUID
 
+from memories import limits
 from memories.callers.caller import Caller
 from memories.database import reading
 from memories.models import Event, Ledger, Memory
-from memories.records import Record, Writer
+from memories.records import Mode, Record, Scope, Writer
 from memories.reports import Revision
 from memories.rules import expirations
 from memories.storage import hashes, load
@@ -25,6 +26,18 @@ def several(caller: Caller, ids: Sequence[int]) -> dict[int, Record]:
     """The memories among `ids` that the caller can see, without the checks that `show` makes."""
     visible = Memory.objects.visible_to(caller).filter(id__in=ids)
     return load.records(visible.values_list("id", flat=True))
+
+
+def tagged(caller: Caller, tag: str) -> list[Record]:
+    """The workspace's memories with a tag, in any state and oldest first, without those checks.
+
+    Of more than a page of them, it gives the newest.
+    """
+    here = Memory.objects.visible_to(caller).within(caller, Scope(Mode.WORKSPACE))
+    found = here.without_quotations().tagged([limits.checked("tag", tag)]).order_by("-id")
+    with reading():
+        records = load.records(found.values_list("id", flat=True)[: limits.PAGE_SIZE])
+    return [records[each] for each in sorted(records)]
 
 
 def by_uuid(caller: Caller, uuid: UUID) -> Record | None:

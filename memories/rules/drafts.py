@@ -12,7 +12,7 @@ from memories.callers.caller import Caller
 from memories.errors import InvalidError
 from memories.fields import TEXT_FIELDS
 from memories.models import Ledger
-from memories.records import Body, Draft, Kind, Mode, NamedFile, Visibility, Writer
+from memories.records import OWN_WORDS, Body, Draft, Kind, Mode, NamedFile, Visibility, Writer
 from memories.rules import drift, expirations, file_checks, origins
 from memories.text.credentials import refuse_credentials
 
@@ -46,6 +46,9 @@ def revised(caller: Caller, body: Body, draft: Draft, now: datetime, uses: int =
         content = limits.required("content", draft.content, limits.CONTENT_BYTES)
         body = replace(body, content=content)
     body = _with_description(caller, body, draft)
+    if before.is_quotation and body.content != before.content:
+        # Whoever rewords a quotation keeps only their new words.
+        body = replace(body, source=body.source.partition(OWN_WORDS)[0])
     if draft.tags is not None:
         body = replace(body, tags=required_tags(draft.tags))
     if draft.metadata is not None:

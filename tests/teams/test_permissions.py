@@ -143,7 +143,7 @@ WALK = [
     *rpc(MEMBERS, False, covering={"paths": ["island.py"]}, claim={"ids": [1]}),
     *rpc(MEMBERS, False, conflicts={"scope": {}}),
     *rpc(WRITERS, True, keep_both={"first_id": "{id}", "second_id": "{id}"}),
-    *rpc(MEMBERS, False, workspaces={}),
+    *rpc(MEMBERS, False, workspaces={}, tagged={"tag": "a"}),
     ("POST", "/rpc/move_workspace", MOVE, ADMIN, True),
     *rpc(MEMBERS, False, relevant={"prompt": {"text": "island"}, "least": 0, "limit": 9}),
     *rpc(ADMIN, False, verify={"head": None}, show_plan={"plan_id": "{plan}"}),

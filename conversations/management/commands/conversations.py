@@ -149,7 +149,7 @@ class Command(StoreCommand):
         for record in proposed.candidates:
             self.emit(memory_json(record))
         for said in proposed.unstored:
-            self.emit({"content": said.quotation, "kind": said.kind, "source": said.source})
+            self.emit({"content": said.content, "kind": said.kind, "source": said.source})
         self.notify(proposed.notices)
 
     def run_forget(self, options: Namespace) -> None:

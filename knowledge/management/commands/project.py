@@ -18,6 +18,7 @@ ACTIONS = {
     "context": "Print the memories and files for a task.",
     "gate": "Say whether an edit may go ahead: PASS, WARN or FAIL.",
     "assess": "Say what a finished change means for the memories, docs and tests.",
+    "enrich": "Have an LLM describe the product, its modules and its words, for your review.",
     "protect": "Make the gate refuse edits of some paths.",
 }
 
@@ -38,6 +39,8 @@ class Command(StoreCommand):
         project context "Add a discount to invoices" --pretty
         project gate --task "Add a discount" billing/totals.py
         project assess "We chose integer cents because floats drift" --apply-updates
+        project enrich --dry-run --pretty
+        project enrich --limit 5
         project protect "db/migrations/**" --reason "Released migrations never change"
     """
 
@@ -77,6 +80,15 @@ class Command(StoreCommand):
         add("summary", metavar="SUMMARY", help="or a conversation; - reads standard input")
         add("--file", action="append", default=[], metavar="PATH", help="only these; may repeat")
         add("--apply-updates", action="store_true", help="send the proposals to review")
+        add = actions["enrich"].add_argument
+        add("--dry-run", action="store_true", help="print what would be sent, and send nothing")
+        add(
+            "--limit",
+            type=whole_number,
+            default=20,
+            metavar="N",
+            help="the most requests; default 20",
+        )
         actions["protect"].add_argument("glob", metavar="GLOB", help="a pattern as in .gitignore")
         actions["protect"].add_argument("--reason", required=True)
 
@@ -84,7 +96,8 @@ class Command(StoreCommand):
         # Loading an index makes many objects and no garbage, and the process soon ends.
         gc.set_threshold(1_000_000)
         reply = getattr(self, options.action)(options)
-        self.failed = reply.get("verdict") == "FAIL"
+        error = reply.pop("error", None)
+        self.failed = reply.get("verdict") == "FAIL" or bool(error)
         if self.pretty and options.action != "protect":
             from knowledge.pretty import Page
 
@@ -92,6 +105,9 @@ class Command(StoreCommand):
             self.stdout.write(page.draw(options.action, reply))
         else:
             self.emit(reply)
+        if error:
+            self.stdout.flush()
+            self.notify([error], "error")
 
     def analyze(self, options: Namespace) -> Json:
         from knowledge import operations
@@ -147,6 +163,16 @@ class Command(StoreCommand):
 
         text = standard_input() if options.summary == "-" else options.summary
         return assess(self.store, self.caller, text, options.file, options.apply_updates)
+
+    def enrich(self, options: Namespace) -> Json:
+        from knowledge.enriching import run
+        from memories.cli.progress import progress_bar
+
+        if options.dry_run:
+            return run.preview(self.store, self.caller, options.limit)
+        run.require_llm()  # Opening the store may make one.
+        with progress_bar("Asking the LLM") as progress:
+            return run.enrich(self.store, self.caller, options.limit, progress)
 
     def protect(self, options: Namespace) -> Json:
         from knowledge.files import walking
