@@ -20,6 +20,10 @@ FILE_COUNT = 64
 TAG_COUNT = 64
 TAG_CHARACTERS = 128
 PAGE_SIZE = 10_000
+REWORDINGS = 3
+"""How many other wordings of its query a search takes."""
+REORDERED = 30
+"""How many of the best hits are reranked, or merged with those of a rewording."""
 LARGEST_INTEGER = 2**53
 """Ids and offsets stay below this. Past it, a double cannot hold every whole number."""
 

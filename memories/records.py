@@ -398,6 +398,10 @@ class Query:
     as_of: str | None = None
     include_history: bool = False
     related_to: int | None = None
+    rewordings: Sequence[str] = ()
+    """Other ways to put the text, whose matches join its own."""
+    order: Sequence[int] = ()
+    """The ids of the best hits, in the order that a reranker gave them."""
 
 
 @dataclass(frozen=True)

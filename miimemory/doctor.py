@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from django.conf import settings
+
 from conversations.index import location as conversations_location
 from knowledge import operations
 from knowledge.index import indexer, sources
@@ -46,10 +48,13 @@ class Result:
 
 
 def results(caller: Caller) -> Iterator[Result]:
-    """Check the store, the model, the indexes of files and of conversations, and the clients."""
+    """Check the store, the models, the indexes of files and of conversations, and the clients."""
     yield from _store_results(caller)
     fix = "Run `mii-memory reindex` once it can be fetched, or set --embeddings."
     yield from _tried("model", _model, fix)
+    fix = "Start its server, or correct {0}, {0}_MODEL or {0}_KEY."
+    yield from _tried("llm", _llm, fix.format("MII_MEMORY_LLM"))
+    yield from _tried("reranker", _reranker, fix.format("MII_MEMORY_RERANK"))
     yield from _knowledge_results(caller)
     yield from _conversation_results(caller)
     yield from _client_results(caller)
@@ -185,6 +190,32 @@ def _model() -> str:
     provider.identity()  # This fails if the model is missing, where `get` would download it.
     provider.get().embed(["A trial"])
     return f"{provider.get().name} loads and answers."
+
+
+def _llm() -> str | None:
+    """Put one small question to the LLM, if one is set."""
+    if not settings.LLM:
+        return None
+    from memories import llm
+
+    schema = {
+        "type": "object",
+        "properties": {"ok": {"type": "boolean"}},
+        "required": ["ok"],
+        "additionalProperties": False,
+    }
+    llm.ask("Say that all is ok.", "A trial", schema, max_tokens=50, seconds=30)
+    return f"It answers with JSON, from {llm.model_name()}."
+
+
+def _reranker() -> str | None:
+    """Have the reranker order two texts, if one is set."""
+    if not settings.RERANK:
+        return None
+    from memories import reranker
+
+    reranker.try_out()
+    return "It answers with a score for each text."
 
 
 def _knowledge_results(caller: Caller) -> Iterator[Result]:

@@ -159,6 +159,7 @@ def clean_environment(monkeypatch, settings, tmp_path_factory):
         "STORE",
         "EMBEDDINGS",
         "LLM",
+        "RERANK",
         "WORKSPACE",
         "SESSION",
         "SESSION_PARENT",

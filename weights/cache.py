@@ -1,10 +1,12 @@
-"""The user's cache folder, and file hashes that are remembered in it."""
+"""The user's cache folder, and the file hashes and failures that are remembered in it."""
 
 import contextlib
 import hashlib
 import os
 import time
 from pathlib import Path
+
+from weights import ModelError
 
 SECOND = 1_000_000_000
 """In nanoseconds, as files' times are."""
@@ -15,6 +17,13 @@ def cache_folder() -> Path:
     from platformdirs import user_cache_path
 
     return user_cache_path("mii-memory", appauthor=False)
+
+
+def repeat_recent_failure(note: Path, seconds: float) -> None:
+    """Raise the error whose message is in this file, if it was written within so many seconds."""
+    with contextlib.suppress(OSError):
+        if time.time() - note.stat().st_mtime < seconds:
+            raise ModelError(note.read_text("utf-8"))
 
 
 def file_digest(path: Path) -> str:

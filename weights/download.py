@@ -1,13 +1,12 @@
 """The default model, checked by hash. It is in the package, or is else fetched once."""
 
-import contextlib
 import hashlib
 import os
 import time
 from pathlib import Path
 
 from weights import ModelError
-from weights.cache import cache_folder, file_digest
+from weights.cache import cache_folder, file_digest, repeat_recent_failure
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
@@ -60,7 +59,7 @@ def fetch_default(*, insist: bool = False) -> Path:
     with FileLock(folder / "download.lock"):
         for name in missing_files():  # Another process may have fetched them meanwhile.
             if not insist:
-                _repeat_recent_failure(failure)
+                repeat_recent_failure(failure, PAUSE_SECONDS)
             started = time.monotonic()
             try:
                 _download(name, folder / name)
@@ -70,12 +69,6 @@ def fetch_default(*, insist: bool = False) -> Path:
                 raise
         failure.unlink(missing_ok=True)
     return folder
-
-
-def _repeat_recent_failure(failure: Path) -> None:
-    with contextlib.suppress(FileNotFoundError):
-        if time.time() - failure.stat().st_mtime < PAUSE_SECONDS:
-            raise ModelError(failure.read_text("utf-8"))
 
 
 def _download(name: str, target: Path) -> None:

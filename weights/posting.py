@@ -37,12 +37,14 @@ class RefusedError(ModelError):
 class Poster:
     """Posts to one address. `name` is what errors call the server, as in "the LLM"."""
 
-    def __init__(self, name: str, address: str, key: str, key_variable: str) -> None:
+    def __init__(
+        self, name: str, address: str, key: str, key_variable: str, attempts: int = ATTEMPTS
+    ) -> None:
         if not (key.isascii() and key.isprintable()):
             raise ModelError(f"{key_variable} holds a character that a key cannot have")
         if not address.lower().startswith(("http://", "https://")):
             raise ModelError(f"the address of {name} must start with http:// or https://")
-        self._name, self._address = name, address
+        self._name, self._address, self._attempts = name, address, attempts
         try:
             self._client = httpx2.Client(
                 headers={"Authorization": f"Bearer {key}"} if key else {},
@@ -76,7 +78,7 @@ class Poster:
 
     def _post_with_retries(self, body: object, deadline: float) -> bytes:
         """Try again while the fault may pass and there is time."""
-        for attempt in range(1, ATTEMPTS + 1):
+        for attempt in range(1, self._attempts + 1):
             delay = FIRST_DELAY_SECONDS * 2 ** (attempt - 1)
             failure: type[ModelError] = NoAnswerError
             try:
@@ -95,7 +97,7 @@ class Poster:
                     break
                 asked = response.headers.get("retry-after", "")
                 delay = max(delay, float(asked) if asked.isdecimal() else 0)
-            if attempt == ATTEMPTS or time.monotonic() + delay > deadline:
+            if attempt == self._attempts or time.monotonic() + delay > deadline:
                 break
             time.sleep(delay)
         raise failure(f"{self._name} {fault}")

@@ -79,7 +79,7 @@ class BrowsingCommand(ReadableCommand):
         """Print the memories that match the text, or the newest if it is empty, and return them."""
         scope = Scope(here=not options.all)
         query = Query(text, options.tag, scope=scope, limit=options.limit, offset=options.offset)
-        found = self.store.search(replace(self.caller, read_only=True), query)
+        found = self.search_memories(replace(self.caller, read_only=True), query)
         self.notify(found.notices)
         for hit in found.hits:
             if options.json:

@@ -1,7 +1,7 @@
 """From a text to ranked memories. Nothing here counts as a use."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 import numpy as np
@@ -46,6 +46,10 @@ class Candidate:
     position: int = 0
     """Which of its passages matched best."""
     related: bool = True
+    vector: Floats | None = field(default=None, compare=False)
+    """That passage's. A memory that came in only as a correction has none."""
+    corrects: Collection[int] = ()
+    """The ids of the other candidates that it was found to correct."""
 
     @property
     def score(self) -> float:
@@ -119,6 +123,19 @@ def best(
         size *= GROWTH
 
 
+def corrections_first(ranked: Sequence[Candidate]) -> list[Candidate]:
+    """A ranking whose scores have changed, with each correction above what it corrects again."""
+    by_id = {each.record.id: each for each in ranked}
+    known = [(new, by_id[old]) for new in ranked for old in new.corrects if old in by_id]
+    # A correction that led anyway has not been looked for yet.
+    compared = [each for each in ranked[:MOST_COMPARED] if each.vector is not None]
+    vectors = np.array([each.vector for each in compared])
+    guessed = _guessed(compared, vectors) if compared else []
+    _lift([*guessed, *known])
+    # Without rounding, the sum of a score's parts could put equal scores in another order.
+    return sorted(ranked, key=lambda each: -round(each.score, 9))
+
+
 def _ranked(
     request: Request,
     asked: Asked | None,
@@ -148,7 +165,7 @@ def _ranked(
 def _candidate(match: engine.Match, record: Record) -> Candidate:
     feedback = ranking.feedback(record.positive_score, record.negative_score)
     parts = match.parts | {"feedback": feedback, "verdict": _verdict(record)}
-    return Candidate(record, parts, match.position, match.related)
+    return Candidate(record, parts, match.position, match.related, match.vector)
 
 
 def _verdict(record: Record) -> float:
@@ -288,6 +305,7 @@ def _lift(found: Sequence[Correction]) -> None:
     for new, old in sorted(found, key=lambda each: similarity.order_stated(each[0].record)):
         if _comparable(new, old):
             new.related = True
+            new.corrects = {*new.corrects, old.record.id}
             if (lead := old.score - new.score) >= 0:
                 new.parts["correction"] = new.parts.get("correction", 0) + lead + JUST_ABOVE
 

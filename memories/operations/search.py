@@ -32,12 +32,10 @@ def search(caller: Caller, query: Query) -> Found:
     asked = rerank.embed(query.text, notices, FILL_SECONDS) if query.text else None
     comparing.before_search()
     checker = file_checks.Checker(caller)
-    if query.as_of or query.include_history:
-        from memories.operations import search_past
-
-        ranked = search_past.ranked(caller, query, asked)
+    if query.text and (query.rewordings or query.order):
+        ranked = _reordered(caller, query, asked, checker)
     else:
-        ranked = _ranked_live(caller, query, asked, checker)
+        ranked = _ranked(caller, query, asked, checker)
 
     page = ranked[query.offset :]
     if not query.as_of:
@@ -58,6 +56,39 @@ def _related(caller: Caller, query: Query, memory_id: int) -> Found:
     hits.sort(key=lambda hit: -rerank.demotion(hit.record, query.negative_tags))
     page = hits[query.offset : query.offset + query.limit]
     return uses.spend_limited(caller, budget.fit(Found(page), query.max_characters))
+
+
+def _reordered(
+    caller: Caller, query: Query, asked: Asked | None, checker: file_checks.Checker
+) -> list[Candidate]:
+    """As `_ranked`, with the matches of the query's rewordings, and in the order that it gives."""
+    from memories.index import reordering
+
+    end = query.offset + query.limit
+    ranked = _ranked(
+        caller, replace(query, offset=0, limit=max(end, limits.REORDERED)), asked, checker
+    )
+    others = []
+    for text in query.rewordings:
+        reworded = replace(query, text=text, offset=0, limit=limits.REORDERED)
+        embedded = rerank.embed(text, [], 0) if asked else None
+        others.append(_ranked(caller, reworded, embedded, checker))
+    if others:
+        ranked = reordering.merged(ranked, others)
+    if query.order:
+        ranked = reordering.in_order(ranked, query.order)
+    return ranked[:end]
+
+
+def _ranked(
+    caller: Caller, query: Query, asked: Asked | None, checker: file_checks.Checker
+) -> list[Candidate]:
+    """The memories that match the query's text, up to the end of the page."""
+    if query.as_of or query.include_history:
+        from memories.operations import search_past
+
+        return search_past.ranked(caller, query, asked)
+    return _ranked_live(caller, query, asked, checker)
 
 
 def _ranked_live(
@@ -96,8 +127,15 @@ def _checked(query: Query) -> Query:
     narrowed = query.text.strip() or query.tags or query.as_of
     if query.related_to is not None and narrowed:
         raise InvalidError("The related_to stands alone; leave out the query, tags and as_of.")
+    if len(query.rewordings) > limits.REWORDINGS or len(query.order) > limits.REORDERED:
+        raise InvalidError(
+            f"A search takes up to {limits.REWORDINGS} rewordings,"
+            f" and an order of up to {limits.REORDERED} ids."
+        )
+    rewordings = [limits.required("query", each, limits.QUERY_BYTES) for each in query.rewordings]
     return replace(
         query,
+        rewordings=rewordings,
         as_of=(query.as_of or "").strip() or None,
         text=limits.checked("query", query.text, limits.QUERY_BYTES).strip(),
         tags=limits.clean_tags(query.tags),

@@ -5,6 +5,8 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from django.conf import settings
+
 from memories import limits
 from memories.callers.caller import Caller
 from memories.callers.store import Store
@@ -47,6 +49,10 @@ def get(store: Store, caller: Caller, given: Mapping[str, Any]) -> Found:
         max_characters=(tokens or DEFAULT_TOKENS) * CHARACTERS_PER_TOKEN,
         **{name: given[name] for name in _PASSED_UNCHANGED if name in given},
     )
+    if settings.RERANK:
+        from memories.operations import assisted_search
+
+        return assisted_search.search(store, caller, query)
     return store.search(caller, query)
 
 

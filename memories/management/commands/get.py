@@ -31,6 +31,7 @@ class Command(StoreCommand):
         add("--explain", action="store_true", help="show the parts of each score")
         add("--as-of", metavar="TIME", help="what was believed then: a date, a time, or 7d for ago")
         add("--include-history", action="store_true", help="also closed and expired memories")
+        add("--rewrite", action="store_true", help="also search for an LLM's rewordings")
 
     def run(self, options: Namespace) -> None:
         query = Query(
@@ -44,7 +45,7 @@ class Command(StoreCommand):
             as_of=options.as_of,
             include_history=options.include_history,
         )
-        found = self.store.search(self.caller, query)
+        found = self.search_memories(self.caller, query, rewrite=options.rewrite)
         self.notify(found.notices)
         for hit in found.hits:
             self.emit(hit_json(hit))

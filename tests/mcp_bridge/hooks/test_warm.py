@@ -439,3 +439,26 @@ def test_a_request_that_makes_no_sense_does_not_hurt_the_server(here, cli, socke
             assert channel.receive(peer) == channel.READY
             peer.sendall(sent)
     assert hook(cli, "stop") == ("served", "")
+
+
+def test_no_hook_calls_the_llm_or_the_reranker(here, cli, mock_llm):
+    here.set(RULE, kind="rule")
+    here.set(ABOUT_A_FILE)
+    here.set("Tests need Redis on port 6380")
+    here.set("Tests of Redis run last")
+    env = mock_llm.env | mock_llm.rerank_env
+    prompt = {"prompt": "Tests need Redis on port 6380"}
+
+    def run_hooks(session):
+        edit = hook(cli, "pre-edit", env=env, session_id=session, **EDIT)
+        asked = hook(cli, "prompt", env=env, session_id=session, **prompt)
+        hook(cli, "session-start", env=env, session_id=session)
+        hook(cli, "stop", env=env, session_id=session)
+        return gives(edit, ABOUT_A_FILE), asked[0]
+
+    assert run_hooks("one") == (("alone", 1), "alone")
+    server = serving(cli, env=env)
+    assert run_hooks("two") == (("served", 1), "served")
+    assert mock_llm.requests == []
+    server.call("memory_get", query="Redis")
+    assert len(mock_llm.requests) == 1
