@@ -26,12 +26,12 @@ WRONG_TOKEN = "The token is wrong, revoked or expired; make another with `token 
 # Every request runs this. It takes 0.1 ms as SQL, and 2 ms through the ORM.
 # `given` is the row of the secret, and `t` is the token whose terms apply to it.
 _FIND = """
-    SELECT t.id, t.agent, t.read_only, t.workspace, coalesce(t.last_used_at > ?, FALSE),
-        m.id, m.name, m.role, m.owner
+    SELECT t.id, t.agent, t.read_only, t.workspace, t.digest,
+        coalesce(t.last_used_at > ?, FALSE), m.id, m.name, m.role, m.owner
     FROM teams_token given
     JOIN teams_token t ON t.id = coalesce(given.parent_id, given.id)
     JOIN teams_member m ON m.id = t.member_id
-    WHERE given.digest = ? AND m.is_active AND t.revoked_at IS NULL
+    WHERE given.digest IN (?, ?) AND m.is_active AND t.revoked_at IS NULL
         AND coalesce(given.expires_at > ?, TRUE) AND coalesce(t.expires_at > ?, TRUE)
 """
 
@@ -49,7 +49,7 @@ def admit(secret: str, address: str) -> Token:
     token, noted_lately = _look_up(secret)
     if not token:
         # A token that was once good is no guess, so it does not count against its address.
-        if not Token.objects.filter(digest=tokens.digest(secret)).exists():
+        if not tokens.was_issued(secret):
             throttle.count_stranger(address)
         raise UnknownCallerError(WRONG_TOKEN)
     throttle.count_request(token.id)
@@ -77,7 +77,8 @@ def caller_for(token: Token, workspace: str = "", session: str = "", remote: str
         session_parent=_own_sessions(bound) if bound else "",
         member=member.owner,
         read_only=token.read_only or member.role == Role.READER,
-        reviewed=token.agent and agents_are_reviewed(),
+        reviewed=token.propose_only or (token.agent and agents_are_reviewed()),
+        propose_only=token.propose_only,
         admin=member.role == Role.ADMIN,
         unrestricted=not (token.agent or token.read_only or bound),
         confined=bool(bound),
@@ -88,7 +89,7 @@ def caller_for(token: Token, workspace: str = "", session: str = "", remote: str
 
 def as_agent(caller: Caller, *, reviewed: bool = False) -> Caller:
     """The same member as an agent, with only an agent's rights."""
-    reviewed = reviewed or agents_are_reviewed()
+    reviewed = reviewed or caller.propose_only or agents_are_reviewed()
     return replace(caller, kind=Writer.AGENT, reviewed=reviewed, unrestricted=False)
 
 
@@ -136,12 +137,20 @@ def _look_up(secret: str) -> tuple[Token | None, bool]:
     """What `find` returns, and whether a use of it was noted within USE_NOTED_EVERY."""
     now = times.now()
     lately = stored(now - USE_NOTED_EVERY)
-    rows = execute(_FIND, lately, tokens.digest(secret), stored(now), stored(now))
+    rows = execute(_FIND, lately, *tokens.digests(secret), stored(now), stored(now))
     if not rows:
         return None, False
-    [(token_id, agent, read_only, workspace, noted_lately, member_id, name, role, owner)] = rows
+    [(token_id, agent, read_only, workspace, digest, noted_lately, *of_member)] = rows
+    member_id, name, role, owner = of_member
     member = Member(id=member_id, name=name, role=role, owner=owner)
-    token = Token(id=token_id, member=member, agent=agent, read_only=read_only, workspace=workspace)
+    token = Token(
+        id=token_id,
+        member=member,
+        agent=agent,
+        read_only=read_only,
+        workspace=workspace,
+        digest=digest,
+    )
     return token, bool(noted_lately)
 
 
@@ -169,6 +178,8 @@ def _own_sessions(workspace: str) -> str:
 def _by_token(secret: str) -> Token | None:
     """The token that was typed in the place of a password, if one was."""
     token = find(secret) if secret.startswith(tokens.PREFIX) else None
+    if token and token.propose_only:
+        raise UnknownCallerError("That token can only propose memories; sign in with another.")
     # A login's own secret is refused, or a stolen login could renew itself for ever.
     if token and not Token.objects.filter(digest=tokens.digest(secret), login=False).exists():
         raise UnknownCallerError(WRONG_TOKEN)

@@ -6,6 +6,13 @@ from django.utils import timezone
 
 from memories.records import Choice
 
+PROPOSING_MARK = "propose:"
+"""It takes the place of the first digits in the digest of a token that can only propose.
+
+A server of release 0.4 would overlook a new column, and give the token an agent's rights. No secret
+hashes to a marked digest, so such a server refuses the token, and its exports keep the mark.
+"""
+
 
 class Role(Choice):
     """What a member may do. Each role has the rights of those above it in this list."""
@@ -54,6 +61,10 @@ class Token(models.Model):
 
     def __str__(self) -> str:
         return f"Token {self.id}"
+
+    @property
+    def propose_only(self) -> bool:
+        return self.digest.startswith(PROPOSING_MARK)
 
     @property
     def state(self) -> str:

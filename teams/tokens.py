@@ -17,7 +17,7 @@ from memories.models import Ledger
 from memories.text import times
 from memories.text.codec import encode
 from teams import members
-from teams.models import Token
+from teams.models import PROPOSING_MARK, Role, Token
 
 PREFIX = "mii_"
 """It tells a token from a password or a name, and lets the check for credentials spot one."""
@@ -33,6 +33,7 @@ class Terms:
     read_only: bool = False
     workspace: str | None = None
     expires: str | None = None
+    propose_only: bool = False
 
 
 def create(caller: Caller, name: str, terms: Terms) -> tuple[Token, str]:
@@ -42,22 +43,29 @@ def create(caller: Caller, name: str, terms: Terms) -> tuple[Token, str]:
         caller.require_admin("make a token for another member")
     if terms.workspace is not None and not terms.workspace.strip():
         raise InvalidError("The workspace is empty; give a git remote, a folder or a name.")
+    if terms.propose_only and terms.read_only:
+        raise InvalidError("A token is either read-only or propose-only; make one of each.")
     place = caller.workspace_for(terms.workspace).for_team() if terms.workspace else ""
     token = Token(
-        agent=terms.agent,
+        agent=terms.agent or terms.propose_only,
         read_only=terms.read_only,
         workspace=place,
         expires_at=None if terms.expires is None else _expiry(terms.expires),
     )
     with writing():
         token.member = members.named(name)
-        return token, issue(token)
+        if terms.propose_only and token.member.role == Role.READER:
+            raise InvalidError(
+                f"{token.member.name} is a reader, who cannot propose; name a writer."
+            )
+        return token, issue(token, propose_only=terms.propose_only)
 
 
-def issue(token: Token) -> str:
+def issue(token: Token, *, propose_only: bool = False) -> str:
     """Give a new token a secret, save it, and return the secret."""
     secret = f"{PREFIX}{secrets.token_hex(24)}"
-    token.digest = digest(secret)
+    plain, marked = digests(secret)
+    token.digest = marked if propose_only else plain
     token.save()
     return secret
 
@@ -74,7 +82,7 @@ def revoke(caller: Caller, which: str) -> list[Token]:
     if which.isascii() and which.isdigit() and len(which) <= LONGEST_ID:
         tokens = tokens.filter(id=int(which))
     elif which.startswith(PREFIX):
-        tokens = tokens.filter(digest=digest(which))
+        tokens = tokens.filter(digest__in=digests(which))
     else:
         tokens = tokens.filter(member__name=members.spelled(which))
     with writing():
@@ -99,6 +107,17 @@ def digest(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
+def digests(secret: str) -> tuple[str, str]:
+    """What a secret may be stored as: its digest, or that of a token which can only propose."""
+    plain = digest(secret)
+    return plain, PROPOSING_MARK + plain[len(PROPOSING_MARK) :]
+
+
+def was_issued(secret: str) -> bool:
+    """Whether the secret is one of this store's, even if it no longer works."""
+    return Token.objects.filter(digest__in=digests(secret)).exists()
+
+
 def as_json(token: Token) -> dict[str, Any]:
     return {
         "id": token.id,
@@ -107,6 +126,7 @@ def as_json(token: Token) -> dict[str, Any]:
         "state": token.state,
         "agent": token.agent,
         "read_only": token.read_only,
+        "propose_only": token.propose_only,
         "created_at": encode(token.created_at),
         "expires_at": encode(token.expires_at),
         "last_used_at": encode(token.last_used_at),

@@ -34,6 +34,8 @@ class Caller:
 
     reviewed: bool = False
     """Whether all that it writes waits for a person's review."""
+    propose_only: bool = False
+    """Whether it can add candidates and do nothing else. It sees no memory, not even those."""
     admin: bool = True
     unrestricted: bool = True
     """Whether it stands for its member in full, as a token with a restriction does not."""
@@ -59,6 +61,11 @@ class Caller:
         if self.read_only:
             step = "ask an admin for more" if self.client else "sign in to make changes"
             raise ForbiddenError(f"This caller may only read; {step}.")
+
+    def require_more_than_proposing(self) -> None:
+        """Refuse a caller that can only add candidates."""
+        if self.propose_only:
+            raise ForbiddenError("This token can only propose new memories; use another for this.")
 
     def workspace_for(self, reference: str | None) -> Place:
         """The workspace that a reference names or, with none, the caller's own."""

@@ -83,6 +83,8 @@ class OwnedQuerySet(models.QuerySet[Row]):
         """All that `caller` may see. Every read starts here."""
         if caller.everyone:
             return self
+        if caller.propose_only:
+            return self.none()
         rows = self.filter(Q(owner=caller.member) | Q(visibility=Visibility.TEAM))
         return rows.filter(self._reach(caller)) if caller.confined else rows
 

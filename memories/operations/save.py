@@ -21,6 +21,7 @@ from memories.records import (
     Relation,
     Saved,
     State,
+    Visibility,
 )
 from memories.rules import drafts, expirations
 from memories.search.vectors import Vectors
@@ -39,6 +40,8 @@ def save(caller: Caller, draft: Draft) -> Saved:
     A draft that repeats a memory renews that one instead. The reply lists similar memories.
     """
     caller.require_write()
+    if caller.propose_only:
+        return _hand_in(caller, draft)
     body = drafts.new_body(caller, draft, times.now())
     held = draft.propose or caller.reviewed
     if held:
@@ -63,6 +66,26 @@ def save(caller: Caller, draft: Draft) -> Saved:
     similar = [each for each in similar if each.record.id != draft.supersedes]
     notices += scope_notice.notices(draft, record, caller.workspace)
     return _reply(caller, record, notices, similar)
+
+
+def _hand_in(caller: Caller, draft: Draft) -> Saved:
+    """Store a candidate for a caller that can only propose.
+
+    No other memory is looked at, so neither the reply nor an error can tell of one. The candidate
+    is the team's whatever its mode, or else no other member could review it.
+    """
+    if draft.supersedes is not None:
+        caller.require_more_than_proposing()
+    shared = replace(draft, visibility=draft.visibility or Visibility.TEAM.value)
+    body = _as_candidate(caller, drafts.new_body(caller, shared, times.now()), Proposal(), None)
+    if not body.shared:
+        raise InvalidError("This token's proposals go to the team's review, so none is private.")
+    notices = _ignored_notices(draft, body)
+    prepared = indexing.prepare([body], notices)
+    with database.writing():
+        [memory] = apply(caller, [Change("create", body)], prepared)
+        record = _reloaded(memory)
+    return _reply(caller, record, notices, [])
 
 
 def _note_pairs(memory: Memory, similar: Sequence[Similar]) -> None:

@@ -18,6 +18,8 @@ def check(caller: Caller, change: Change) -> None:
     """Raise an error that says why, unless the caller may make this change."""
     caller.require_write()
     before = None if change.is_new else change.memory.body
+    if before or change.body.state != State.CANDIDATE or change.body.proposal:
+        caller.require_more_than_proposing()
     if caller.kind != Writer.PERSON:
         _check_anchor(caller, change, before)
         _check_review(caller, change, before)

@@ -30,6 +30,11 @@ class TokenForm(TeamForm):
         label="Only this workspace", required=False, help_text="A git remote or a name."
     )
     read_only = forms.BooleanField(label="Read-only", required=False)
+    propose_only = forms.BooleanField(
+        label="Propose-only",
+        required=False,
+        help_text="For another system. It adds candidates for review, and reads nothing.",
+    )
     agent = forms.BooleanField(
         label="For an agent",
         required=False,
@@ -44,7 +49,11 @@ class TokenForm(TeamForm):
         """Make the token, and return it with its secret."""
         given = self.cleaned_data
         terms = tokens.Terms(
-            given["agent"], given["read_only"], given["workspace"] or None, given["expires"] or None
+            given["agent"],
+            given["read_only"],
+            given["workspace"] or None,
+            given["expires"] or None,
+            given["propose_only"],
         )
         return tokens.create(caller, given["name"], terms)
 

@@ -14,6 +14,8 @@ class LocalStore(Store):
     """Runs each operation by calling its function in this process."""
 
     def perform(self, operation: Operation, caller: Caller, arguments: Mapping[str, Any]) -> Any:
+        if operation.name != "save":
+            caller.require_more_than_proposing()
         caller = following.follow(caller, wait=not operation.reads)
         return import_string(operation.function)(caller, *arguments.values())
 

@@ -34,6 +34,8 @@ READING = {"search"}
 """Those that only read, although they are posted to."""
 FOR_READERS = {*READING, "sign-out", "team", "rpc", "mcp"}
 """Those that a member who may only read can post to. Their operations check the rest."""
+FOR_PROPOSERS = {"create", "rpc", "mcp"}
+"""Those that a token which can only propose may post to. It reaches no other, and gets no page."""
 WRONG_TOKEN = "That is not the launch token; use the one in the link that the explorer printed."
 
 
@@ -75,6 +77,9 @@ def _admit_member(request: HttpRequest, name: str) -> None:
     if name not in OPEN:
         remote = _decoded_header(request, "X-Mii-Remote")
         visit = membership.visit(request, *_place(request), remote, cookies=_cookies_count(request))
+        # Before the visit is recorded, since even an error's page shows a visitor some counts.
+        if request.method != "POST" or name not in FOR_PROPOSERS:
+            visit.caller.require_more_than_proposing()
         request.META[visits.KEY] = visit
         if request.method not in SAFE_METHODS and name not in FOR_READERS:
             visit.caller.require_write()

@@ -107,7 +107,8 @@ def _may_upload(scope: Any) -> bool:
     with contextlib.suppress(StoreError, UnicodeError, DisallowedHost), explained():
         if not access.is_team():
             return True
-        return bool(auth.find(membership.secret_of(without_body(scope), cookies=True)))
+        token = auth.find(membership.secret_of(without_body(scope), cookies=True))
+        return token is not None and not token.propose_only
     return False
 
 

@@ -78,12 +78,14 @@ def _only_reads(request: HttpRequest) -> bool:
 def _key(request: HttpRequest) -> str:
     """The request's Idempotency-Key, or "" if it has none.
 
-    It is hashed with the member and the token's confinement, so nobody gets another's reply.
+    It is hashed with the member and the token's limits, so nobody gets another's reply.
     """
     caller, given = caller_of(request), request.headers.get("Idempotency-Key")
     if not given:
         return ""
     confinement = caller.session_parent if caller.confined else False
+    if caller.propose_only:
+        return _digest(caller.member, confinement, given, "propose-only")
     return _digest(caller.member, confinement, given)
 
 

@@ -16,9 +16,10 @@ from miimemory.web.api import api
 from teams import members, tokens
 from teams.models import Member, Token
 
-ANYONE = {"anonymous", "revoked", "reader", "agent", "writer", "admin"}
-MEMBERS = ANYONE - {"anonymous", "revoked"}
+ANYONE = {"anonymous", "revoked", "reader", "agent", "writer", "admin", "proposer"}
+MEMBERS = ANYONE - {"anonymous", "revoked", "proposer"}
 WRITERS, PEOPLE, ADMIN = MEMBERS - {"reader"}, {"writer", "admin"}, {"admin"}
+ADDERS = WRITERS | {"proposer"}
 HIDDEN = "zanzibar"
 FORM = {"content": "New {n}", "tags": "a", "mode": "workspace"}
 NEW = {"content": "New {n}", "tags": ["a"]}
@@ -101,7 +102,6 @@ WALK = [
         ("POST /admin/memories/expiration/{id}/delete/", {"post": "yes"}),
         ("POST /admin/alerts/alert/add/", {"session": "s", "content": "Go"}),
         ("POST /admin/alerts/alert/{alert}/delete/", {"post": "yes"}),
-        ("POST /api/memories", NEW),
         ("PATCH /api/memories/{id}", NEW),
         ("DELETE /api/memories/{id}", {}),
         ("POST /api/memories/{forgotten}/restore", {}),
@@ -116,6 +116,7 @@ WALK = [
         ("POST /api/alerts/take?{alert}", {}),
         ("POST /api/import", LINES),
     ),
+    *writes(ADDERS, ("POST /api/memories", NEW)),
     *writes(
         PEOPLE,
         ("POST /review", {"id": "{candidate}", "version": "1"}),
@@ -147,9 +148,9 @@ WALK = [
     ("POST", "/rpc/move_workspace", MOVE, ADMIN, True),
     *rpc(MEMBERS, False, relevant={"prompt": {"text": "island"}, "least": 0, "limit": 9}),
     *rpc(ADMIN, False, verify={"head": None}, show_plan={"plan_id": "{plan}"}),
-    *rpc(
-        WRITERS, True, save={"draft": NEW}, edit=ID | {"draft": NEW}, act=ID | {"action": "forget"}
-    ),
+    *rpc(ADDERS, True, save={"draft": NEW}),
+    *rpc(WRITERS, True, save={"draft": NEW | {"supersedes": "{id}"}}),
+    *rpc(WRITERS, True, edit=ID | {"draft": NEW}, act=ID | {"action": "forget"}),
     *rpc(WRITERS, True, set_alert={"session": "s", "content": "Go"}, take_alerts={"session": "s"}),
     *rpc(WRITERS, False, peek_alerts={"session": "default"}),
     *rpc(WRITERS, True, clear_alerts={"receipts": [{"uuid": "{alert_uuid}"}]}),
@@ -161,7 +162,8 @@ WALK = [
     *tools(MEMBERS, False, memory_get={"query": "island", "mode": "all"}, memory_context={}),
     *tools(MEMBERS, False, memory_status={}, list_tags={"mode": "all"}),
     *tools(MEMBERS, False, memory_get={"ids": ["{id}"]}),
-    *tools(WRITERS, True, memory_set=NEW, memory_update={"id": "{id}", "action": "forget"}),
+    *tools(ADDERS, True, memory_set=NEW),
+    *tools(WRITERS, True, memory_update={"id": "{id}", "action": "forget"}),
     *tools(WRITERS, True, alert_set={"content": "Go"}, alerts_get={}),
 ]
 
@@ -269,6 +271,7 @@ def test_each_may_do_what_their_role_allows_and_sees_nothing_private(team, setti
         "agent": ("ana", team.token("ana", agent=True)),
         "writer": ("ben", team.token("ben")),
         "admin": ("ana", team.token("ana")),
+        "proposer": ("ana", team.token("ana", propose_only=True)),
     }
     things.make("id", "", "private")
     team.here.store.set_alert(team.here.caller, "default", HIDDEN)
@@ -297,6 +300,8 @@ def test_each_may_do_what_their_role_allows_and_sees_nothing_private(team, setti
                     right = not changed and (
                         400 <= status < 500 or (shown and (changes or status == 302))
                     )
+                elif who == "proposer":
+                    right = not changed and status in {400, 403} and "can only propose" in text
                 else:
                     right = not changed and status == 401
                 if not right or (HIDDEN in text and HIDDEN not in str(body)):

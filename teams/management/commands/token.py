@@ -18,6 +18,7 @@ class Command(StoreCommand):
     examples = """
         token create ana
         token create ana --agent --workspace git@example.com:acme/shop.git --expires 90d
+        token create pipeline --propose-only
         token list
         token revoke 2
     """
@@ -28,6 +29,7 @@ class Command(StoreCommand):
         add("name", metavar="NAME", help="the member")
         add("--agent", action="store_true", help="it cannot anchor, review or purge")
         add("--read-only", action="store_true", help="it changes nothing")
+        add("--propose-only", action="store_true", help="it adds candidates, and reads nothing")
         add("--workspace", metavar="REF", help="it has only this one: a git remote, folder or name")
         add("--expires", metavar="TIME", help="a duration such as 90d, or a date; never by default")
         actions["list"].add_argument("name", nargs="?", metavar="NAME", help="only this member's")
@@ -39,7 +41,11 @@ class Command(StoreCommand):
         open_database(self.caller)
         if options.action == "create":
             terms = tokens.Terms(
-                options.agent, options.read_only, options.workspace, options.expires
+                options.agent,
+                options.read_only,
+                options.workspace,
+                options.expires,
+                options.propose_only,
             )
             _, secret = tokens.create(self.caller, options.name, terms)
             self.emit({"token": secret})
