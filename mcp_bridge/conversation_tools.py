@@ -1,4 +1,4 @@
-"""The tool that searches past conversations. They stay on this machine, so only stdio has it.
+"""The tool that searches past conversations. A team server does not have it.
 
 It imports its work when it is called, so that the server answers its handshake sooner.
 """

@@ -1,4 +1,4 @@
-"""MCP over Streamable HTTP. It keeps no state, so that any worker can answer any request."""
+"""A team server's MCP over HTTP. It keeps no state, so that any worker can answer any request."""
 
 from collections.abc import Awaitable, Callable
 
@@ -11,7 +11,7 @@ from mcp_bridge.server import Context, offering, result_of
 from mcp_bridge.tools import INSTRUCTIONS, TOOLS, Json
 
 VISIT = "mii_memory.mcp"
-"""Where the web server puts the store and the caller, in a request's ASGI scope."""
+"""Where the web server puts whom a request is from, in its ASGI scope."""
 
 
 def manager(

@@ -1,4 +1,4 @@
-"""The tools of project knowledge. They need the files, so only the stdio server has them.
+"""The tools of project knowledge. They need the files, so a team server does not have them.
 
 Each imports its work when it is called, so that the server answers its handshake sooner.
 """

@@ -1,7 +1,8 @@
 """The catalogs as MCP resources, and the context pack as a prompt."""
 
+from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import mcp_types as types
 from mcp.server.context import ServerRequestContext
@@ -9,7 +10,8 @@ from mcp.shared.exceptions import MCPError
 
 from mcp_bridge import project_tools
 from mcp_bridge.budgets import READING_ROOM
-from mcp_bridge.toolbox import Toolbox
+from mcp_bridge.toolbox import Work
+from mcp_bridge.tools import Json
 from memories.errors import StoreError
 from memories.output.serializers import compact
 
@@ -19,7 +21,14 @@ JSON = "application/json"
 Context = ServerRequestContext[Any]
 
 
-def handlers(toolbox: Toolbox) -> dict[str, Any]:
+class Tools(Protocol):
+    """What runs one client's calls."""
+
+    async def call(self, name: str, given: object) -> Json: ...
+    async def run(self, work: Work) -> Json: ...
+
+
+def handlers(tools_of: Callable[[Context], Tools]) -> dict[str, Any]:
     """The SDK's handlers for resources and prompts, under the names that its server takes."""
 
     async def on_list_resources(context: Context, _: object) -> types.ListResourcesResult:
@@ -31,8 +40,9 @@ def handlers(toolbox: Toolbox) -> dict[str, Any]:
         context: Context, asked: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
         topic = str(asked.uri).removeprefix(ROOT)
+        read = partial(project_tools.catalog, topic=topic, room=READING_ROOM)
         try:
-            rows = await toolbox.run(partial(project_tools.catalog, topic=topic, room=READING_ROOM))
+            rows = await tools_of(context).run(read)
         except StoreError as error:
             raise MCPError(types.INVALID_PARAMS, str(error)) from error
         content = types.TextResourceContents(uri=asked.uri, mime_type=JSON, text=compact(rows))
@@ -53,7 +63,7 @@ def handlers(toolbox: Toolbox) -> dict[str, Any]:
         if asked.name != "build_context":
             raise MCPError(types.INVALID_PARAMS, "The only prompt is build_context.")
         try:
-            pack = await toolbox.call(asked.name, asked.arguments)
+            pack = await tools_of(context).call(asked.name, asked.arguments)
         except StoreError as error:
             raise MCPError(types.INVALID_PARAMS, str(error)) from error
         task = (asked.arguments or {})["task"].strip()

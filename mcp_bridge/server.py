@@ -21,6 +21,8 @@ from memories.output.serializers import compact
 ROOTS_SECONDS = 5
 """How long to wait for a client's root folders, before going on in the current one."""
 
+ALL_INSTRUCTIONS = INSTRUCTIONS + project_tools.INSTRUCTIONS + conversation_tools.INSTRUCTIONS
+
 Context = ServerRequestContext[Any]
 
 
@@ -87,9 +89,9 @@ def build_server(toolbox: Toolbox) -> Server[Any]:
     handlers = Handlers(toolbox)
     server = offering(
         TOOLS,
-        INSTRUCTIONS + project_tools.INSTRUCTIONS + conversation_tools.INSTRUCTIONS,
+        ALL_INSTRUCTIONS,
         on_call_tool=handlers.call_tool,
-        **resources.handlers(toolbox),
+        **resources.handlers(lambda context: toolbox),
     )
     server.add_notification_handler(
         "notifications/roots/list_changed", types.NotificationParams, handlers.roots_changed

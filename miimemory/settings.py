@@ -52,6 +52,9 @@ INSTALLED_APPS = [
 DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:"}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
+# A server adds the address that it listens on, or its public name.
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+
 TIME_ZONE = "UTC"
 USE_I18N = False
 LOGGING_CONFIG = None

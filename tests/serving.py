@@ -1,4 +1,4 @@
-"""The explorer as a real process, and a store that has something of everything."""
+"""The explorer and `mcp --http` as real processes, and a store that has something of everything."""
 
 import re
 from datetime import timedelta
@@ -7,21 +7,61 @@ import httpx2
 
 from memories.records import Writer
 from memories.text import times
+from tests.support import rpc
 
 TOKEN = "a-launch-token-for-tests"
 SCRIPT = '<script>document.title="run"</script><img src=x onerror=alert(1)> {{ 7 }} &amp;'
+
+
+def greeting(process):
+    """What a server says until it is ready."""
+    said = ""
+    while "Ctrl-C" not in said:
+        line = process.stderr.readline().decode()
+        assert line, said
+        said += line
+    return said
+
+
+class SharedMcp:
+    def __init__(self, cli, *arguments, token=TOKEN, env=None):
+        variables = {"MII_MEMORY_TOKEN": token, **(env or {})}
+        self.process = cli.start("mcp", "--http", "--port=0", *arguments, env=variables)
+        self.said = greeting(self.process)
+        self.url = re.search(r"http\S+", self.said)[0]
+        self.token = variables["MII_MEMORY_TOKEN"] or re.search(r"Token: +(\S+)", self.said)[1]
+        headers = {
+            "Authorization": f"Bearer {self.token}",
+            "Accept": "application/json, text/event-stream",
+        }
+        self.http = cli.enter_context(httpx2.Client(headers=headers, trust_env=False, timeout=120))
+
+    def initialize(self):
+        client = {"name": "test", "version": "1"}
+        asked = rpc(
+            1, "initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=client
+        )
+        return self.http.post(self.url, json=asked)
+
+    def session(self):
+        """Open a session, and return the header that names it."""
+        header = {"Mcp-Session-Id": self.initialize().headers["Mcp-Session-Id"]}
+        ready = {"jsonrpc": "2.0", "method": "notifications/initialized"}
+        self.http.post(self.url, json=ready, headers=header)
+        return header
+
+    def call(self, tool, **arguments):
+        """The text of a tool's reply, in a new session."""
+        asked = rpc(2, "tools/call", name=tool, arguments=arguments)
+        reply = self.http.post(self.url, json=asked, headers=self.session())
+        return reply.json()["result"]["content"][0]["text"]
 
 
 class Explorer:
     def __init__(self, cli, *arguments, port=0, token=TOKEN, env=None):
         variables = {"MII_MEMORY_TOKEN": token, **(env or {})}
         self.process = cli.start("explorer", "--port", str(port), *arguments, env=variables)
-        said = ""
-        while "Ctrl-C" not in said:
-            line = self.process.stderr.readline().decode()
-            assert line, said
-            said += line
-        self.said = said
+        self.said = said = greeting(self.process)
         self.link = re.search(r"http\S+token=\S+", said)[0]
         self.address = self.link.partition("/?")[0]
         self.port = int(self.address.rpartition(":")[2])

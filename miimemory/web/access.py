@@ -76,7 +76,9 @@ def _admit_member(request: HttpRequest, name: str) -> None:
     """Record the member behind a request to the route `name`, or raise."""
     if name not in OPEN:
         remote = _decoded_header(request, "X-Mii-Remote")
-        visit = membership.visit(request, *_place(request), remote, cookies=_cookies_count(request))
+        visit = membership.visit(
+            request, *named_place(request), remote, cookies=_cookies_count(request)
+        )
         # Before the visit is recorded, since even an error's page shows a visitor some counts.
         if request.method != "POST" or name not in FOR_PROPOSERS:
             visit.caller.require_more_than_proposing()
@@ -101,7 +103,7 @@ def _admit_launcher(request: HttpRequest, name: str) -> HttpResponse | None:
             return ask_to_sign_in(request)
 
     caller = replace(launcher(), read_only=not trusted, stranger=not trusted)
-    workspace, session = _place(request)
+    workspace, session = named_place(request)
     if workspace or session:
         place = caller.workspace_for(workspace)
         folder = place.root if workspace and place.root else caller.folder
@@ -232,7 +234,7 @@ def launcher() -> Caller:
     return person_at(Path.cwd())
 
 
-def _place(request: HttpRequest) -> tuple[str, str]:
+def named_place(request: HttpRequest) -> tuple[str, str]:
     """The workspace and the session that the headers name, in percent-encoded UTF-8."""
     return _decoded_header(request, "X-Mii-Workspace"), _decoded_header(request, "X-Mii-Session")
 

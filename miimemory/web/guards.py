@@ -23,6 +23,9 @@ HEADERS = {
     "X-Frame-Options": "DENY",
 }
 
+Objection = tuple[int, str]
+"""The status and the message with which a request is refused."""
+
 
 class Perimeter:
     """The outermost middleware: it refuses other sites, and adds the security headers."""
@@ -31,7 +34,11 @@ class Perimeter:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
-        response = _refuse_other_sites(request) or self.get_response(request)
+        response: HttpResponseBase
+        if objection := objection_to(request):
+            response = errors.early_refusal(request, *objection)
+        else:
+            response = self.get_response(request)
         if response.status_code == 405:
             allowed = response.get("Allow", "")
             response = errors.refusal(request, 405, f"This address takes only {allowed}.")
@@ -54,20 +61,19 @@ class Perimeter:
             return errors.store_error(request, error)
 
 
-def _refuse_other_sites(request: HttpRequest) -> HttpResponseBase | None:
-    """A refusal if the request names another host or comes from another site's page.
+def objection_to(request: HttpRequest) -> Objection | None:
+    """Why a request is refused, if it names another host or comes from another site's page.
 
     A person may still follow a link to here from anywhere.
     """
     try:
         own = f"{request.scheme}://{request.get_host()}"
     except DisallowedHost:
-        message = "The Host header names another server; use this one's, or set MII_MEMORY_URL."
-        return errors.early_refusal(request, 400, message)
+        return 400, "The Host header names another server; use this one's, or set MII_MEMORY_URL."
 
     header = request.headers.get
     followed_link = request.method in SAFE_METHODS and header("Sec-Fetch-Mode") == "navigate"
     from_elsewhere = header("Sec-Fetch-Site") in {"cross-site", "same-site"}
     if header("Origin", own) != own or (from_elsewhere and not followed_link):
-        return errors.early_refusal(request, 403, "Requests from other sites are refused.")
+        return 403, "Requests from other sites are refused."
     return None

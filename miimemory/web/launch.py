@@ -13,7 +13,7 @@ import time
 import webbrowser
 from collections.abc import Callable
 from typing import Final
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 
 import uvicorn
 from django.conf import settings
@@ -21,7 +21,7 @@ from django.urls import get_resolver
 from filelock import FileLock
 from platformdirs import user_state_path
 
-from memories.errors import StoreError
+from memories.errors import InvalidError, StoreError
 from miimemory.web.asgi import Application, with_files
 
 HTTP_PARSER: Final = "h11"
@@ -65,6 +65,17 @@ def hosts_of(listener: socket.socket) -> str:
     if not ipaddress.ip_address(host).is_loopback:
         return "*"
     return f"[{host}]" if ":" in host else str(host)
+
+
+def public_host() -> str:
+    """The host in MII_MEMORY_URL, as ALLOWED_HOSTS wants it. Empty if that is not set."""
+    if not settings.PUBLIC_URL:
+        return ""
+    parts = urlsplit(settings.PUBLIC_URL.lower())
+    if parts.scheme not in {"http", "https"} or not parts.hostname or parts.path.strip("/"):
+        raise InvalidError("MII_MEMORY_URL must be an address such as https://memory.example.com.")
+    host: str = parts.hostname
+    return f"[{host}]" if ":" in host else host
 
 
 def prepare_logs() -> None:

@@ -49,7 +49,6 @@ TEMPLATES = [
 
 # The server replaces this with the installation's own.
 SECRET_KEY = secrets.token_urlsafe(48)
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 SESSION_ENGINE = "django.contrib.sessions.backends.signed_cookies"
 CSRF_COOKIE_HTTPONLY = True
 CSRF_FAILURE_VIEW = "miimemory.web.errors.forged"

@@ -15,6 +15,7 @@ from memories.operations import stale
 from miimemory.web.api import api
 from teams import members, tokens
 from teams.models import Member, Token
+from tests.serving import SharedMcp
 
 ANYONE = {"anonymous", "revoked", "reader", "agent", "writer", "admin", "proposer"}
 MEMBERS = ANYONE - {"anonymous", "revoked", "proposer"}
@@ -149,7 +150,7 @@ WALK = [
     *rpc(MEMBERS, False, relevant={"prompt": {"text": "island"}, "least": 0, "limit": 9}),
     *rpc(ADMIN, False, verify={"head": None}, show_plan={"plan_id": "{plan}"}),
     *rpc(ADDERS, True, save={"draft": NEW}),
-    *rpc(WRITERS, True, save={"draft": NEW | {"supersedes": "{id}"}}),
+    *rpc(WRITERS, True, save={"draft": NEW | {"supersedes": "{id}", "mode": "workspace"}}),
     *rpc(WRITERS, True, edit=ID | {"draft": NEW}, act=ID | {"action": "forget"}),
     *rpc(WRITERS, True, set_alert={"session": "s", "content": "Go"}, take_alerts={"session": "s"}),
     *rpc(WRITERS, False, peek_alerts={"session": "default"}),
@@ -246,7 +247,7 @@ def send(client, method, path, body):
     """The status and the text, with a tool's error as a 400."""
     if path == "/api/events":
         with client.stream(method, path) as response:
-            return response.status_code, ""
+            return response.status_code, "" if response.is_success else response.read().decode()
     machine = path.startswith(("/api/", "/rpc/", "/mcp"))
     sent = (
         {"files": {"file": body}}
@@ -307,3 +308,37 @@ def test_each_may_do_what_their_role_allows_and_sees_nothing_private(team, setti
                 if not right or (HIDDEN in text and HIDDEN not in str(body)):
                     faults.append((who, visibility, method, path, status, changed, HIDDEN in text))
     assert faults == []
+
+
+def test_the_shared_mcp_server_lets_in_only_its_own_token_and_from_no_other_site(team):
+    team.become("ben").set(f"An island: {HIDDEN}")
+    team.become("ben").set("An island for all", visibility="team")
+    server = SharedMcp(team.cli, env={"MII_MEMORY_EMBEDDINGS": "none"})
+    found = server.call("memory_get", query="island", mode="all")
+    assert ("for all" in found, HIDDEN in found) == (True, False)
+
+    members_tokens = [team.token("ana"), team.token("ana", propose_only=True)]
+    refused = [
+        *(({"Authorization": f"Bearer {each}"}, 401) for each in ("wrong", *members_tokens)),
+        ({"Authorization": ""}, 401),
+        ({"Host": "other.example"}, 400),
+        ({"Origin": "http://other.example"}, 403),
+        ({"Sec-Fetch-Site": "cross-site"}, 403),
+    ]
+    session = server.session()
+    for method, (headers, status) in itertools.product(("POST", "GET", "DELETE"), refused):
+        assert (
+            server.http.request(method, server.url, headers=session | headers).status_code == status
+        )
+    for path in ("/", "/api/memories", "/rpc/search", "/admin/"):
+        assert server.http.get(server.url.removesuffix("/mcp") + path).status_code == 404
+    assert server.http.delete(server.url, headers=session).status_code == 200
+
+
+def test_the_shared_mcp_server_gives_a_members_token_no_more_rights(team):
+    team.serve(MII_MEMORY_EMBEDDINGS="none")
+    env = team.env("ben", read_only=True)
+    directly = {"MII_MEMORY_TOKEN": env["MII_MEMORY_TOKEN"], "MII_MEMORY_EMBEDDINGS": "none"}
+    assert "is a member's token" in team.cli.error("mcp", "--http", "--port=0", env=directly)
+    through_server = SharedMcp(team.cli, env=env)
+    assert "may only read" in through_server.call("memory_set", content="New", tags=["a"])

@@ -2,9 +2,7 @@
 
 import argparse
 import os
-from urllib.parse import urlsplit
 
-from django.conf import settings
 from django.db import connection
 
 from memories import database
@@ -12,7 +10,6 @@ from memories.callers.caller import agents_are_reviewed
 from memories.callers.store import open_database
 from memories.cli.arguments import whole_number
 from memories.cli.base import Parser, StoreCommand
-from memories.errors import InvalidError
 from miimemory.management.commands.explorer import port_number
 from miimemory.stores.location import locate
 from teams import members, throttle
@@ -51,7 +48,7 @@ class Command(StoreCommand):
         # A wrong setting is to fail here, once, and not in every worker.
         throttle.request_limit()
         agents_are_reviewed()
-        public = _public_host()
+        public = launch.public_host()
         listener = launch.listen(options.host, options.port, lambda: True)
         open_database(self.caller)
         if not members.exist():
@@ -84,14 +81,3 @@ class Command(StoreCommand):
         )
         workers.run()
         self.failed = any(each.exitcode == STARTUP_FAILURE for each in workers.processes)
-
-
-def _public_host() -> str:
-    """The host in MII_MEMORY_URL, as ALLOWED_HOSTS wants it. Empty if that is not set."""
-    if not settings.PUBLIC_URL:
-        return ""
-    parts = urlsplit(settings.PUBLIC_URL.lower())
-    if parts.scheme not in {"http", "https"} or not parts.hostname or parts.path.strip("/"):
-        raise InvalidError("MII_MEMORY_URL must be an address such as https://memory.example.com.")
-    host: str = parts.hostname
-    return f"[{host}]" if ":" in host else host
