@@ -11,6 +11,7 @@ from knowledge import (
     judging,
     modes,
     operations,
+    other_graphs,
     quoting,
     replies,
     unknowns,
@@ -18,10 +19,12 @@ from knowledge import (
 )
 from knowledge.catalogs.code import tests_of
 from knowledge.files import git, walking
+from knowledge.files.file_text import is_test
 from knowledge.hazards import Finding
 from knowledge.index import borrowing, indexer, sources
 from knowledge.index.snapshot import Snapshot
 from knowledge.index.sources import Source
+from knowledge.other_graphs.records import OtherGraphs
 from knowledge.replies import Json, listed
 from memories import limits
 from memories.callers.caller import Caller
@@ -76,7 +79,7 @@ def check(
     prose = wording.prose_only(task, comments_are_data=_has_users_comments(project, task))
     edit = judging.Edit(task, paths, records, prose)
     binding = judging.binding(store, caller, edit, notices)
-    warnings, extras = _hazards(project, edit, blast_radius, notices)
+    warnings, extras = _hazards(source.root, project, edit, blast_radius, notices)
 
     def reply_quoting(memories: list[Record]) -> Json:
         if findings := [*(_quoted(record, paths) for record in memories), *warnings]:
@@ -214,29 +217,39 @@ def _has_users_comments(project: Snapshot | None, task: str) -> bool:
 
 
 def _hazards(
-    project: Snapshot | None, edit: judging.Edit, blast_radius: str, notices: list[str]
+    root: Path, project: Snapshot | None, edit: judging.Edit, blast_radius: str, notices: list[str]
 ) -> tuple[list[Finding], Json]:
     """Return the warnings that the code itself gives, and the reply's facts about that code.
 
     An edit that changes only prose gets no warning, since no program can tell that it was made.
     """
-    warnings: list[Finding] = []
     extras: Json = {}
-    if blast_radius.strip():
-        extras["blast_radius"], warnings = hazards.radius_given(blast_radius)
-        notices += unknowns.left_out(project, edit.paths) if project else []
-    elif project:
-        extras["blast_radius"], warnings = hazards.radius_by_imports(project, edit.paths)
+    warnings: list[Finding] = []
+    if project:
+        others = other_graphs.read(project)
+        found = hazards.radius_found(project, edit.paths, others)
+        extras["blast_radius"], warnings = hazards.weighed(found, blast_radius, root, edit.paths)
         if unseen := unknowns.in_dependants(project, edit.paths):
             extras["blast_radius"]["unknown"] = True
-            notices += unseen
-    if project and (tests := tests_of(project, edit.paths)):
-        extras["tests"] = tests[:MOST_TESTS]
+        notices += unseen + others.notices
+        if tests := _tests(project, edit.paths, others):
+            extras["tests"] = tests[:MOST_TESTS]
+    elif blast_radius.strip():
+        found = hazards.Radius()
+        extras["blast_radius"], warnings = hazards.weighed(found, blast_radius, root, edit.paths)
     if edit.prose:
         return [], extras
     if project:
         warnings += hazards.signs_of_risk(project, edit.paths)
     return warnings, extras
+
+
+def _tests(project: Snapshot, paths: list[str], others: OtherGraphs) -> list[str]:
+    """List the tests of these files, and then those that only another tool knows to use them."""
+    tests = tests_of(project, paths)
+    for path in paths:
+        tests += [user for user in others.users.get(path, {}) if is_test(user)]
+    return [test for test in dict.fromkeys(tests) if test not in paths]
 
 
 def _quoted(record: Record, paths: list[str]) -> Finding:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from knowledge.index import reuse
 from knowledge.index.snapshot import Snapshot, kept
 from knowledge.languages.language import Import
+from knowledge.other_graphs.records import OtherGraphs
 from knowledge.parsing.languages import language_of, name_of
 from knowledge.resolving import Resolver, resolver_of
 
@@ -20,6 +21,8 @@ class Dependant(NamedTuple):
     """How many imports lie between it and the files that were asked about."""
     line: int
     """The line of its own import."""
+    source: str = ""
+    """The other tool whose edge is on the way to it, if there is one."""
 
 
 class Unresolved(NamedTuple):
@@ -143,17 +146,28 @@ def _skipped_stems(project: Snapshot) -> set[str]:
     return {posixpath.basename(path).partition(".")[0] for path in project.skipped}
 
 
-def dependants(project: Snapshot, paths: Sequence[str]) -> dict[str, Dependant]:
-    """Find the files that import these, directly or through others, nearest first."""
+def dependants(
+    project: Snapshot, paths: Sequence[str], others: OtherGraphs | None = None
+) -> dict[str, Dependant]:
+    """Find the files that import these, directly or through others, nearest first.
+
+    The edges of `others` count too. At the same distance, a way by imports alone is preferred.
+    """
     asked = set(paths)
+    other_users = others.users if others else {}
     found: dict[str, Dependant] = {}
     layer, distance = list(paths), 1
     while layer:
-        lines: dict[str, int] = {}
+        by_imports: dict[str, tuple[int, str]] = {}
+        by_others: dict[str, tuple[int, str]] = {}
         for path in layer:
-            lines |= _all_importers(project).get(path, {})
-        layer = sorted(path for path in lines if path not in found and path not in asked)
+            source = found[path].source if path in found else ""
+            for user, line in _all_importers(project).get(path, {}).items():
+                (by_others if source else by_imports)[user] = line, source
+            by_others |= other_users.get(path, {})
+        reached = by_others | by_imports
+        layer = sorted(path for path in reached if path not in found and path not in asked)
         for path in layer:
-            found[path] = Dependant(distance, lines[path])
+            found[path] = Dependant(distance, *reached[path])
         distance += 1
     return found

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from knowledge import graph, reexports, unknowns
+from knowledge import graph, other_graphs, reexports, unknowns
 from knowledge.catalogs.rows import Rows, row
 from knowledge.files.file_text import is_test
 from knowledge.index.snapshot import Snapshot, kept
@@ -90,13 +90,13 @@ def most_imported(project: Snapshot) -> Rows:
 def blast(project: Snapshot, name: str) -> Rows:
     """Yield the files that depend on the named ones, and their tests, nearest first."""
     paths = files_named(project, name)
-    reached = graph.dependants(project, paths)
+    reached = graph.dependants(project, paths, other_graphs.read(project))
     for test in tests_of(project, paths):
         reached.setdefault(test, graph.Dependant(distance=1, line=1))
     for path in sorted(reached, key=lambda path: (reached[path].distance, is_test(path))):
-        distance, line = reached[path]
+        distance, line, source = reached[path]
         kind = "test" if is_test(path) else "dependant"
-        yield row(posixpath.basename(path), path, line, kind=kind, distance=distance)
+        yield row(posixpath.basename(path), path, line, kind=kind, distance=distance, source=source)
     for path, line in unknowns.mentions(project, paths).items():
         if path not in reached:
             yield row(posixpath.basename(path), path, line, kind="mention", distance=1)
@@ -130,9 +130,12 @@ def unknown_imports(project: Snapshot, name: str) -> list[str]:
 
 def unknown_dependants(project: Snapshot, name: str) -> list[str]:
     """Say which dependants `blast` may lack: those of the named files, or of any."""
-    if name:
-        return unknowns.in_edges(project, files_named(project, name), outgoing=False)
-    return unknowns.in_imports(project)
+    if not name:
+        return unknowns.in_imports(project)
+    unseen = unknowns.in_edges(project, files_named(project, name), outgoing=False)
+    others = other_graphs.as_last_read(project)
+    used = [f"The edges of {' and '.join(others.tools)} are included."] if others.tools else []
+    return [*unseen, *used, *others.notices]
 
 
 def impact(project: Snapshot, name: str = "") -> Rows:
