@@ -191,3 +191,68 @@ class WorkspaceSummary:
     remotes: Sequence[str] = ()
     gone: bool = False
     """Whether it is a folder of this machine that no longer exists."""
+
+
+@dataclass(frozen=True)
+class Recurrence:
+    """Session memories that say the same. The first has the fewest words."""
+
+    records: Sequence[Record]
+    conversations: int
+
+
+@dataclass(frozen=True)
+class Recurring:
+    """What recurs in a workspace's conversations, the most frequent first."""
+
+    found: Sequence[Recurrence]
+    notices: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class SampledPair:
+    """Two memories as a person reads them to label them, and the key that their label goes by."""
+
+    key: str
+    first: str
+    second: str
+
+
+@dataclass(frozen=True)
+class Label:
+    """Whether a person holds the pair with this key to be related, and the row that says so."""
+
+    pair: str
+    related: bool
+    row: int
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """The cosine from which memories count as alike in meaning, with the store's model."""
+
+    threshold: float
+    default: float
+    model: str
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """How well a threshold fits the labelled pairs."""
+
+    threshold: float
+    precision: float | None
+    """None if no pair reaches the threshold."""
+    recall: float
+
+
+@dataclass(frozen=True)
+class Calibrated:
+    """The result of calibrating: how many pairs counted, and how many of those are related."""
+
+    pairs: int
+    related: int
+    before: Accuracy
+    after: Accuracy
+    model: str
+    notices: Sequence[str] = ()

@@ -35,13 +35,18 @@ if TYPE_CHECKING:
     # Defining these takes long, and most commands use none. `Operation.types` finds them.
     from memories.reports import (
         Budget,
+        Calibrated,
         Conflict,
         Conflicts,
         Entry,
+        Label,
         Pending,
         PlanReport,
+        Recurring,
         Revision,
+        SampledPair,
         Status,
+        Threshold,
         Verification,
         WorkspaceSummary,
     )
@@ -241,6 +246,26 @@ class Store:
     @operation("memories.retention.applying.undo", slow=True)
     def undo_plan(self, caller: Caller, plan_id: int) -> PlanReport:
         """Restore what a plan evicted or merged."""
+
+    @operation("memories.retention.recurring.find", slow=True, reads=True)
+    def recurring(self, caller: Caller) -> Recurring:
+        """What several conversations of the workspace have stored, and nobody has proposed yet."""
+
+    @operation("memories.operations.calibration.sample", reads=True)
+    def sample_pairs(self, caller: Caller) -> Sequence[SampledPair]:
+        """Pairs of memories for a person to label as related or not."""
+
+    @operation("memories.operations.calibration.calibrate")
+    def calibrate(self, caller: Caller, labels: Sequence[Label]) -> Calibrated:
+        """Fit the threshold for related memories to labelled pairs."""
+
+    @operation("memories.operations.calibration.threshold", reads=True)
+    def threshold(self, caller: Caller) -> Threshold:
+        """The threshold for related memories."""
+
+    @operation("memories.operations.calibration.reset")
+    def reset_threshold(self, caller: Caller) -> Threshold:
+        """Go back to the default threshold for related memories."""
 
     @operation("miimemory.status.status", reads=True)
     def status(self, caller: Caller) -> Status:

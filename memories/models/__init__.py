@@ -1,5 +1,6 @@
 """The tables of the memory store."""
 
+from memories.models.calibration import Calibration
 from memories.models.history import Event, Ledger, Version
 from memories.models.memory import Expiration, Memory, Tag
 from memories.models.pairs import Pair, Uncompared
@@ -11,6 +12,7 @@ from memories.search.models import Block, IndexState, Passage
 
 __all__ = [
     "Block",
+    "Calibration",
     "Event",
     "Expiration",
     "IndexState",

@@ -107,6 +107,9 @@ class Memory(Scoped):
     usage_count = models.BigIntegerField(default=0)
     last_used_at = models.DateTimeField(null=True, blank=True)
     restated_at = models.DateTimeField(null=True, blank=True)
+    written_in = models.TextField(  # noqa: DJ001 (added in place)
+        null=True, blank=True, help_text="The workspace that a session's memory was saved from."
+    )
 
     state = models.CharField(max_length=16, choices=State.choices, default=State.LIVE.value)
     kind = models.CharField(max_length=16, choices=Kind.choices, default=Kind.FACT.value)

@@ -62,6 +62,9 @@ class Move:
                 return False
             with database.writing(alone=True, wait=wait):
                 self._move_batch(ids[start : start + indexing.BATCH])
+        saved_there = Memory.objects.visible_to(self.caller).filter(written_in=self.old)
+        with database.writing(alone=True, wait=wait):
+            saved_there.update(written_in=self.new.reference)
         # In a team, the old workspace may still hold what is private to other members.
         if not Ledger.first_admin():
             with database.writing(alone=True, wait=wait):

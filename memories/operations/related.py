@@ -13,7 +13,7 @@ import numpy as np
 from memories.callers.caller import Caller
 from memories.index import facets, shelves
 from memories.index.facets import CallerView, Mask
-from memories.models import Memory
+from memories.models import Calibration, Memory
 from memories.operations import show
 from memories.records import EVERY, UNPUBLISHED, Hit, Record, Scope, State
 from memories.rules import expirations
@@ -23,8 +23,6 @@ from memories.search.documents import Request
 from memories.storage import load
 from memories.text import markdown, times
 
-RESEMBLES = 0.35
-"""The cosine from which two memories count as alike in meaning."""
 PER_SIGNAL = 8
 """How many memories one tag or name may bring in, so that a common one floods nothing."""
 MOST_LINKS = 200
@@ -71,7 +69,8 @@ def around(caller: Caller, memory_id: int, scope: Scope, limit: int | None = Non
     with engine.current() as index:
         vector = index.vector_of(memory_id)
         request = Request("", (), 0, PER_SIGNAL, among=live)
-        near = {} if vector is None else index.similar(request, vector, RESEMBLES)
+        threshold = Calibration.threshold_for(index.state)
+        near = {} if vector is None else index.similar(request, vector, threshold)
         for entity in entities:
             found |= {*_containing(index, entity, live)[-PER_SIGNAL:]}
         # A memory that links to this one has its id or its UUID among its words.

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from memories import database
+from memories.callers import team_workspaces
 from memories.callers.caller import Caller
 from memories.errors import ConflictError, InvalidError
 from memories.index import indexing, similarity
@@ -56,6 +57,8 @@ def save(caller: Caller, draft: Draft) -> Saved:
             similar = _still_replaced(memory, similar)
         else:
             creation = Change("create", body, compared=prepared is not None)
+            if body.mode == Mode.SESSION:
+                creation.memory.written_in = team_workspaces.name_for(caller, caller.workspace)
             [memory] = apply(caller, [creation], prepared)
             if not held:
                 _note_pairs(memory, similar)

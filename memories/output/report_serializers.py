@@ -4,7 +4,16 @@ from dataclasses import fields
 from typing import Any
 
 from memories.output.serializers import memory_json
-from memories.reports import Conflict, Entry, Pending, PlanReport, Revision, Verification
+from memories.reports import (
+    Accuracy,
+    Calibrated,
+    Conflict,
+    Entry,
+    Pending,
+    PlanReport,
+    Revision,
+    Verification,
+)
 from memories.text.codec import encode
 
 Json = dict[str, Any]
@@ -48,6 +57,20 @@ def pending_json(pending: Pending) -> Json:
 def conflict_json(conflict: Conflict) -> Json:
     """Two memories that seem to disagree."""
     return {"newer": memory_json(conflict.newer), "older": memory_json(conflict.older)}
+
+
+def calibrated_json(result: Calibrated) -> Json:
+    """How the old threshold for related memories and the new one fit the labelled sample."""
+    return {
+        "sample": {"pairs": result.pairs, "related": result.related},
+        "before": _accuracy_json(result.before),
+        "after": _accuracy_json(result.after),
+        "model": result.model,
+    }
+
+
+def _accuracy_json(accuracy: Accuracy) -> Json:
+    return {name: value and round(value, 3) for name, value in encode(accuracy).items()}
 
 
 def plan_json(plan: PlanReport, *, whole: bool = False) -> Json:

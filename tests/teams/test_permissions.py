@@ -146,6 +146,11 @@ WALK = [
     *rpc(MEMBERS, False, conflicts={"scope": {}}),
     *rpc(WRITERS, True, keep_both={"first_id": "{id}", "second_id": "{id}"}),
     *rpc(MEMBERS, False, workspaces={}, tagged={"tag": "a"}),
+    *rpc(MEMBERS, False, workspaces={}),
+    *rpc(MEMBERS, False, recurring={}, threshold={}),
+    # Without vectors these two refuse everyone. test_store_upkeep.py tries them with the model.
+    *rpc(set(), False, sample_pairs={}, calibrate={"labels": []}),
+    *rpc(ADMIN, False, reset_threshold={}),
     ("POST", "/rpc/move_workspace", MOVE, ADMIN, True),
     *rpc(MEMBERS, False, relevant={"prompt": {"text": "island"}, "least": 0, "limit": 9}),
     *rpc(ADMIN, False, verify={"head": None}, show_plan={"plan_id": "{plan}"}),

@@ -1,7 +1,8 @@
-"""The `memory` command, which shows or changes one memory, and lists conflicts."""
+"""The `memory` command, which shows or changes one memory, or looks after several."""
 
 import sys
 from argparse import Namespace
+from pathlib import Path
 
 from memories.cli.arguments import (
     add_edit_options,
@@ -12,9 +13,10 @@ from memories.cli.arguments import (
 )
 from memories.cli.base import Parser, StoreCommand
 from memories.errors import InvalidError, NotFoundError
-from memories.output.report_serializers import conflict_json, revision_json
+from memories.output.report_serializers import calibrated_json, conflict_json, revision_json
 from memories.output.serializers import hit_json, memory_json, summary
 from memories.records import Query, Saved, Scope
+from memories.text.codec import encode
 
 ACTIONS = {
     "show": "Print a memory, whatever its state, without using it.",
@@ -31,11 +33,14 @@ ACTIONS = {
     "history": "Print every version, oldest first, with who made it.",
     "related": "Print the memories around it, each with the reason.",
     "conflicts": "Print the pairs of memories that seem to disagree, or say that both hold.",
+    "consolidate": "Propose a workspace memory for what several conversations have stored.",
+    "calibrate": "Fit the threshold for related memories to pairs that you label in a CSV file.",
 }
+WITHOUT_ID = ("conflicts", "consolidate", "calibrate")
 
 
 class Command(StoreCommand):
-    help = "Show or change one memory, look at its past and its neighbours, or list conflicts."
+    help = "Show or change one memory, see its past and its neighbours, or look after several."
     examples = """
         memory show 12
         memory edit 12 --content "Deploys go out on Thursdays"
@@ -52,12 +57,16 @@ class Command(StoreCommand):
         memory related 12 --pretty
         memory conflicts --here --pretty
         memory conflicts --keep 12 7
+        memory consolidate --pretty
+        memory calibrate --write pairs.csv
+        memory calibrate --read pairs.csv
+        memory calibrate --reset
     """
 
     def add_options(self, parser: Parser) -> None:
         actions = parser.add_actions(ACTIONS)
         for name, action in actions.items():
-            if name != "conflicts":
+            if name not in WITHOUT_ID:
                 action.add_argument("id", type=whole_number, metavar="ID")
         add_edit_options(actions["edit"])
         add_propose_option(actions["edit"])
@@ -73,6 +82,10 @@ class Command(StoreCommand):
             metavar="ID",
             help="record that both hold; to keep one, use `memory edit NEW --supersedes OLD`",
         )
+        step = actions["calibrate"].add_mutually_exclusive_group()
+        step.add_argument("--write", type=Path, metavar="FILE", help="write a sample to label")
+        step.add_argument("--read", type=Path, metavar="FILE", help="set it from a labelled sample")
+        step.add_argument("--reset", action="store_true", help="go back to the default")
 
     def run(self, options: Namespace) -> None:
         # An action without a method of its own is one that the store does by name.
@@ -104,6 +117,38 @@ class Command(StoreCommand):
         for pair in found.pairs:
             self.emit(conflict_json(pair))
         self.notify(found.notices)
+
+    def consolidate(self, options: Namespace) -> None:
+        from memories.retention import consolidating
+
+        notices: list[str] = []
+        proposed = 0
+        for record in consolidating.consolidate(self.store, self.caller, notices):
+            self.emit(memory_json(record))
+            proposed += 1
+        waiting = "Proposals have no effect until you accept them; see `mii-memory review list`."
+        self.notify([*notices, waiting if proposed else "There is nothing new to propose."])
+
+    def calibrate(self, options: Namespace) -> None:
+        from memories.cli import label_sheet
+
+        if options.write:
+            pairs = self.store.sample_pairs(self.caller)
+            label_sheet.write(options.write, pairs)
+            self.emit({"file": str(options.write), "pairs": len(pairs)})
+            self.notify(["Put yes or no in the column `related`, and give the file to --read."])
+        elif options.read:
+            result = self.store.calibrate(self.caller, label_sheet.read(options.read))
+            self.emit(calibrated_json(result))
+            caveat = (
+                "Precision and recall are those of the sample that the threshold was fitted to."
+            )
+            self.notify([*result.notices, caveat])
+        elif options.reset:
+            self.emit(encode(self.store.reset_threshold(self.caller)))
+        else:
+            self.emit(encode(self.store.threshold(self.caller)))
+            self.notify(["To change it, begin with `mii-memory memory calibrate --write FILE`."])
 
     def purge(self, options: Namespace) -> None:
         if not options.yes:
