@@ -148,9 +148,10 @@ def _held_texts(caller: Caller) -> Iterator[tuple[str, str]]:
     yield from visible.filter(mode=Mode.GLOBAL).live(times.now()).values_list("title", "content")
     # A proposal may have been reworded or made global since, so its first version counts too.
     proposed = Q(memory__in=own) | Q(memory__in=visible.filter(mode=Mode.GLOBAL))
-    first = Version.objects.filter(proposed, number=1, body__state=State.CANDIDATE.value)
+    first = Version.objects.filter(proposed, number=1)
     for body in first.values_list("body", flat=True):
-        yield body.get("title", ""), body["content"]
+        if body.get("state") == State.CANDIDATE:
+            yield body.get("title", ""), body["content"]
 
 
 def _recurrence(group: _Group) -> Recurrence:

@@ -14,7 +14,7 @@ SAME = """
     Never edit the generated files. | Don't edit generated files!
     The staging DB is reset every night | The staging database gets reset each night.
     UI tests need the Redis container | The Redis container has to be running for the UI tests
-    The tests need Redis on port 6380 | The tests need a Redis instance on port 6380
+    The tests need Redis on port 6380 | The tests need a Redis container on port 6380
     Wir nutzen pnpm für alles. | wir nutzen pnpm für alles
 """
 APART = """
@@ -72,5 +72,5 @@ def test_different_claims_however_close_their_vectors(one, other):
 
 
 def test_an_added_word_needs_close_vectors():
-    longer = Claim("The tests need a Redis instance on port 6380")
+    longer = Claim("The tests need a Redis container on port 6380")
     assert not Claim("The tests need Redis on port 6380").same_as(longer, 0.8)

@@ -45,10 +45,10 @@ def test_a_conversation_and_its_subagents_count_once(here):
 
 def test_memories_are_not_chained(here):
     plain = say(here, "a")
-    instance = say(here, "b", "The tests need a Redis instance on port 6380.")
+    container = say(here, "b", "The tests need a Redis container on port 6380.")
     say(here, "c", "The tests need a Redis service on port 6380.")
     [proposed] = consolidate(here)
-    assert proposed.body.content.endswith(f"Seen in [[{plain}]], [[{instance}]].")
+    assert proposed.body.content.endswith(f"Seen in [[{plain}]], [[{container}]].")
     assert consolidate(here) == []
 
 
