@@ -30,13 +30,13 @@ _GRAMMAR = _ARTICLES | _words(
     """
     is are be been being do does it it's its this that these there here we we're our you your of for
     to in on at as with via use uses used using must should shall please remember note sure project
-    repo repository codebase currently ,
+    repo repository codebase currently has have ,
     """
 )
 # These claim something only beside a negation: "need not" is not "must not".
 _EMPHASIS = _words(
     """
-    always all any each every has have need needs needed require requires required get gets run
+    always all any each every need needs needed require requires required get gets run
     runs running
     """
 )
@@ -74,7 +74,8 @@ class Claim:
     """What a text says, as the words that count and their order."""
 
     def __init__(self, text: str) -> None:
-        self.text = unicodedata.normalize("NFC", text).replace("\u2019", "'")
+        text = unicodedata.normalize("NFC", text).replace("\u2019", "'")
+        self.text = re.sub(r"\b(?:has|have) to\b", "need to", text)
         self.typed = _typed(self.text)
         self.spelling = [word.lower() for word in self.typed]
 

@@ -12,7 +12,7 @@ from memories.rules import expirations
 from memories.search import engine, passages, vectors
 from memories.search.documents import Request
 from memories.storage import load
-from memories.text import times
+from memories.text import citations, times
 from weights.encoder import Floats
 
 MOST_SIMILAR = 5
@@ -116,6 +116,7 @@ def chance_of_replacing(
 
 def _repeats(text: str, other: str, cosine: float) -> bool:
     """Whether a text says what another does. A changed number, name or word is no repeat."""
+    text, other = citations.removed(text), citations.removed(other)
     if text == other:
         return True
     if cosine < LOOK_ALIKE:

@@ -8,6 +8,7 @@ from itertools import pairwise, takewhile
 from django.utils.functional import cached_property  # Unlike Python 3.11's, it takes no lock.
 
 from memories.search.analysis import keywords
+from memories.text import citations
 
 LONGEST_STATEMENT = 400
 """Only so many characters of a memory are read, since its opening says what it is about."""
@@ -250,7 +251,7 @@ class Statement:
 
 def read(text: str) -> Statement:
     """The statement that a memory's content opens with."""
-    return _read(text[:LONGEST_STATEMENT])
+    return _read(citations.removed(text)[:LONGEST_STATEMENT])
 
 
 @lru_cache(maxsize=2048)

@@ -13,7 +13,7 @@ from memories.fields import TEXT_FIELDS
 from memories.index import facets, indexing, rerank, similarity
 from memories.index.wording import Wording
 from memories.models import Event, Memory, Version
-from memories.operations import actions, comparing, lifecycle, show
+from memories.operations import actions, comparing, lifecycle, related, show
 from memories.operations.lifecycle import Versions
 from memories.records import UNPUBLISHED, Body, Draft, Hit, Mode, Proposal, Record, Saved, State
 from memories.reports import Pending
@@ -21,7 +21,7 @@ from memories.rules import drafts
 from memories.search import engine
 from memories.search.documents import Request
 from memories.storage import load
-from memories.text import times
+from memories.text import citations, times
 
 MOST_BESIDE = 5
 """How many similar memories are shown with a candidate: few enough to read at a glance."""
@@ -276,9 +276,13 @@ def _near(caller: Caller, record: Record) -> list[Hit]:
         near = {} if vector is None else index.similar(request, vector, 0)
         others = load.records([*near, *by_words])
 
-    own, hits = Wording(body.content), []
+    statement, links = citations.split(body.content)
+    own, cited, hits = Wording(statement), related.links_in(links), []
     for other in others.values():
         cosine = near.get(other.id, 0)
-        if relation := similarity.relation(own, Wording(other.body.content), cosine):
+        theirs = Wording(citations.removed(other.body.content))
+        if other.id in cited:
+            hits.append(Hit(other, cosine, reason="cites"))
+        elif relation := similarity.relation(own, theirs, cosine):
             hits.append(Hit(other, cosine, reason=relation))
     return sorted(hits, key=lambda hit: -hit.score)[:MOST_BESIDE]

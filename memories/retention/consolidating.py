@@ -3,18 +3,17 @@
 This runs on the user's machine also with a team server, since the LLM and the files are there.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from memories import limits, llm, rewording
 from memories.callers.caller import Caller
 from memories.callers.store import Store
 from memories.errors import InvalidError
-from memories.records import Draft, Mode, Record, Visibility
+from memories.records import Draft, Mode, Record, Visibility, Writer
 from memories.reports import Recurrence
-
-_CITATION = re.compile(r"\n\nSeen in (?:\[\[[#\w?-]+\]\](?:, |\.\Z))+")
+from memories.text import citations
 
 
 def consolidate(store: Store, caller: Caller, notices: list[str]) -> Iterator[Record]:
@@ -22,8 +21,13 @@ def consolidate(store: Store, caller: Caller, notices: list[str]) -> Iterator[Re
     recurring = store.recurring(caller)
     notices += recurring.notices
     for recurrence in recurring.found:
+        bodies = [each.body for each in recurrence.records]
+        wording = rewording.reworded([body.content for body in bodies], notices)
+        # What an agent or an LLM wrote is not stored in a person's name.
+        is_personal = not wording and all(body.written_by == Writer.PERSON for body in bodies)
+        writer = caller if is_personal else replace(caller, kind=Writer.AGENT)
         try:
-            saved = store.save(caller, _draft(caller, recurrence, notices))
+            saved = store.save(writer, _draft(caller, recurrence, wording))
         except InvalidError as error:
             notices.append(
                 f"Memory {recurrence.records[0].id} recurs, but is not proposed: {error}"
@@ -34,23 +38,16 @@ def consolidate(store: Store, caller: Caller, notices: list[str]) -> Iterator[Re
             yield saved.record
 
 
-def split_citation(content: str) -> tuple[str, str]:
-    """What a proposal says, and the line that cites its sources. Other texts have no such line."""
-    found = _CITATION.search(content)
-    return (content[: found.start()], found[0]) if found else (content, "")
-
-
-def _draft(caller: Caller, recurrence: Recurrence, notices: list[str]) -> Draft:
+def _draft(caller: Caller, recurrence: Recurrence, wording: str | None) -> Draft:
     """The proposal. It is the team's only if every memory that it cites is."""
     bodies = [each.body for each in recurrence.records]
     text = bodies[0].content
     source = f"recurs in {recurrence.conversations} conversations"
-    if wording := rewording.reworded([body.content for body in bodies], notices):
+    if wording:
         text, source = wording, f"{source}; worded by {llm.model_name()}"
-    links = ", ".join(f"[[{each}]]" for each in sorted(each.id for each in recurrence.records))
     tags = Counter(tag for body in bodies for tag in body.tags)
     return Draft(
-        content=f"{text}\n\nSeen in {links}.",
+        content=citations.added(text, (each.id for each in recurrence.records)),
         tags=[tag for tag, _ in tags.most_common(limits.TAG_COUNT)],
         mode=Mode.WORKSPACE,
         kind=Counter(body.kind for body in bodies).most_common(1)[0][0],

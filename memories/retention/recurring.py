@@ -15,11 +15,10 @@ from memories.operations import session_places
 from memories.operations.related import links_in
 from memories.records import Mode, Record, Scope, State, searched_text
 from memories.reports import Recurrence, Recurring
-from memories.retention import consolidating
 from memories.rules import drafts, expirations
 from memories.search.plain_vectors import Openings
 from memories.storage import load
-from memories.text import times
+from memories.text import citations, times
 
 MOST_FOUND = 1000
 """Bounds one reply, and what one run adds to the review."""
@@ -122,7 +121,7 @@ def _not_held(caller: Caller, groups: Sequence[_Group]) -> list[_Group]:
             held[key].append(claim)
 
     for title, content in _held_texts(caller):
-        statement, citation = consolidating.split_citation(content)
+        statement, citation = citations.split(content)
         cited.update(links_in(citation) if citation else ())
         hold(Claim(statement))
         if title:

@@ -146,7 +146,6 @@ WALK = [
     *rpc(MEMBERS, False, conflicts={"scope": {}}),
     *rpc(WRITERS, True, keep_both={"first_id": "{id}", "second_id": "{id}"}),
     *rpc(MEMBERS, False, workspaces={}, tagged={"tag": "a"}),
-    *rpc(MEMBERS, False, workspaces={}),
     *rpc(MEMBERS, False, recurring={}, threshold={}),
     # Without vectors these two refuse everyone. test_store_upkeep.py tries them with the model.
     *rpc(set(), False, sample_pairs={}, calibrate={"labels": []}),

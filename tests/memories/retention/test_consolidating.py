@@ -21,18 +21,22 @@ def consolidate(here, notices=None):
 
 @STORES
 def test_what_recurs_becomes_one_candidate_that_cites_it(here):
-    first = say(here, "a", REDIS, "redis", kind="lesson")
+    with here.as_agent():
+        first = say(here, "a", REDIS, "redis", kind="lesson")
     second = say(here, "b/agent", "Tests require Redis running on port 6380", "tests")
     say(here, "c", "The tests need Redis on port 6381.")
     [proposed] = consolidate(here)
     body = proposed.body
     assert body.content == f"{REDIS}\n\nSeen in [[{first}]], [[{second}]]."
     assert (body.mode, body.state, body.kind) == ("workspace", "candidate", "lesson")
-    assert body.tags == ("redis", "tests")
+    assert (body.tags, body.written_by) == (("redis", "tests"), "agent")
+    [pending] = here.store.pending(here.caller, 9, 0)
+    assert {hit.record.id for hit in pending.beside if hit.reason == "cites"} == {first, second}
     assert [here.show(each).version for each in (first, second)] == [1, 1]
     assert consolidate(here) == []
     here.accept(proposed.id)
     assert {first, second} <= {*here.ids(related_to=proposed.id)}
+    assert [*here.save(REDIS, mode="workspace").relations] == ["repeats"]
 
 
 def test_a_conversation_and_its_subagents_count_once(here):
@@ -157,4 +161,5 @@ def test_the_command_proposes_the_plain_text_if_the_llm_fails(here, cli, mock_ll
     say(here, "a"), say(here, "b")
     mock_llm.faults = [400] * 4
     done = cli.run("memory", "consolidate", env=mock_llm.env)
-    assert (done.returncode, REDIS in done.stdout, "LLM failed" in done.stderr) == (0, True, True)
+    assert (done.returncode, REDIS in done.stdout) == (0, True)
+    assert "HTTP 400" in done.stderr
