@@ -75,7 +75,7 @@ class Claim:
 
     def __init__(self, text: str) -> None:
         text = unicodedata.normalize("NFC", text).replace("\u2019", "'")
-        self.text = re.sub(r"\b(?:has|have) to\b", "need to", text)
+        self.text = re.sub(r"\b(?:has|have) to\b", "must", text)
         self.typed = _typed(self.text)
         self.spelling = [word.lower() for word in self.typed]
 
