@@ -61,7 +61,7 @@ def search(store: Store, caller: Caller, query: Query, *, rewrite: bool = False)
         if assisted == query:
             raise
     # Release 0.4 calls a field that it lacks invalid. A query that really is fails here again.
-    return _search_with_notices(store, caller, query, [*notices, OLD_SERVER])
+    return _search_with_notices(store, caller, query, [OLD_SERVER])
 
 
 def _rewordings(text: str, notices: list[str]) -> tuple[str, ...]:
