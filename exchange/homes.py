@@ -3,6 +3,7 @@
 An upload or an archive is read in a scratch folder, whose path says nothing.
 """
 
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 
@@ -39,6 +40,11 @@ def on_disk(caller: Caller, path: Path) -> Home:
     """The home of an absolute path of this machine."""
     checkout = caller.workspace.checkout_of(path) if caller.workspace.git_folder else None
     return Home(path, PurePosixPath(*path.relative_to(checkout).parts) if checkout else None)
+
+
+def of_file(caller: Caller, path: Path) -> Home:
+    """The home of a file of this machine. A link to a file has a home of its own."""
+    return on_disk(caller, Path(os.path.realpath(path.parent), path.name))
 
 
 def is_in_main_checkout(caller: Caller, home: Home) -> bool:

@@ -130,7 +130,7 @@ class _Import:
         if self.sent_from:
             return homes.of_upload(self.caller, self.sent_from)
         if self.sent_from is None:
-            return homes.on_disk(self.caller, Path(os.path.realpath(path.parent), path.name))
+            return homes.of_file(self.caller, path)
         is_rule = rule_files.has_rule_form(Path(path.name))
         return homes.by_name(self.caller, path.name) if is_rule else Home(path)
 

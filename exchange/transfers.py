@@ -77,7 +77,7 @@ def _sent_from(caller: Caller, source: Path | IO[bytes]) -> str:
     elif zipfile.is_zipfile(source):
         home = homes.Home(source.resolve())
     else:
-        home = homes.on_disk(caller, Path(os.path.realpath(source.parent), source.name))
+        home = homes.of_file(caller, source)
     name = homes.to_send(home)
     return name if name.isprintable() else ""
 

@@ -31,12 +31,11 @@ def listed(caller: Caller, scope: Scope, seconds: float = SECONDS) -> Conflicts:
         seen = Pair.objects.filter(kept=False, newer__in=visible, older__in=in_scope)
         wanted = set(seen.values_list("newer", "older"))
         pairs = [pair for pair in conflicts.all_open_pairs() if pair in wanted]
-        records = load.records({memory_id for pair in pairs for memory_id in pair})
         waiting = Uncompared.objects.filter(memory__in=in_scope.live(now)).count()
 
-    checked = expirations.all_checked(caller, records.values(), now)
-    live = {each.id: each for each in checked if not each.expired}
-    found = [Conflict(live[new], live[old]) for new, old in pairs if new in live and old in live]
+    found = [
+        each for each in loaded(caller, pairs) if not (each.newer.expired or each.older.expired)
+    ]
     return Conflicts(found, [_waiting_notice(waiting), *notices] if waiting else [])
 
 
