@@ -79,7 +79,7 @@ def check(
     prose = wording.prose_only(task, comments_are_data=_has_users_comments(project, task))
     edit = judging.Edit(task, paths, records, prose)
     binding = judging.binding(store, caller, edit, notices)
-    warnings, extras = _hazards(source.root, project, edit, blast_radius, notices)
+    warnings, extras = _hazards(project, edit, blast_radius, notices)
 
     def reply_quoting(memories: list[Record]) -> Json:
         if findings := [*(_quoted(record, paths) for record in memories), *warnings]:
@@ -217,7 +217,7 @@ def _has_users_comments(project: Snapshot | None, task: str) -> bool:
 
 
 def _hazards(
-    root: Path, project: Snapshot | None, edit: judging.Edit, blast_radius: str, notices: list[str]
+    project: Snapshot | None, edit: judging.Edit, blast_radius: str, notices: list[str]
 ) -> tuple[list[Finding], Json]:
     """Return the warnings that the code itself gives, and the reply's facts about that code.
 
@@ -225,18 +225,18 @@ def _hazards(
     """
     extras: Json = {}
     warnings: list[Finding] = []
-    if project:
+    others = OtherGraphs()
+    if blast_radius.strip():
+        extras["blast_radius"], warnings = hazards.radius_given(blast_radius)
+        notices += unknowns.left_out(project, edit.paths) if project else []
+    elif project:
         others = other_graphs.read(project)
-        found = hazards.radius_found(project, edit.paths, others)
-        extras["blast_radius"], warnings = hazards.weighed(found, blast_radius, root, edit.paths)
+        extras["blast_radius"], warnings = hazards.radius_found(project, edit.paths, others)
         if unseen := unknowns.in_dependants(project, edit.paths):
             extras["blast_radius"]["unknown"] = True
         notices += unseen + others.notices
-        if tests := _tests(project, edit.paths, others):
-            extras["tests"] = tests[:MOST_TESTS]
-    elif blast_radius.strip():
-        found = hazards.Radius()
-        extras["blast_radius"], warnings = hazards.weighed(found, blast_radius, root, edit.paths)
+    if project and (tests := _tests(project, edit.paths, others)):
+        extras["tests"] = tests[:MOST_TESTS]
     if edit.prose:
         return [], extras
     if project:

@@ -1,8 +1,6 @@
 """What makes an edit risky whatever the memories say: its blast radius, and signs in its files."""
 
-import posixpath
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from knowledge import graph, unknowns
@@ -29,57 +27,34 @@ class Finding(NamedTuple):
     next_step: str
 
 
-class Radius(NamedTuple):
-    """What depends on an edit, and who says so. It is empty if nothing is known."""
-
-    direct: tuple[str, ...] = ()
-    indirect: tuple[str, ...] = ()
-    sources: tuple[str, ...] = ()
-
-
-def radius_found(project: Snapshot, paths: list[str], others: OtherGraphs) -> Radius:
-    """Find the files that depend on the edit, tests aside."""
+def radius_found(
+    project: Snapshot, paths: list[str], others: OtherGraphs
+) -> tuple[Json, list[Finding]]:
+    """Count the files that depend on the edit, tests aside, and warn if they are many."""
     reached = graph.dependants(project, paths, others)
     names = [path for path in reached if not is_test(path)]
-    direct = [path for path in names if reached[path].distance == 1]
-    indirect = [path for path in names if reached[path].distance > 1]
+    direct = sum(reached[path].distance == 1 for path in names)
     # Where imports cannot be seen, the files that name the edited one stand in for them.
     naming = [path for path in unknowns.mentions(project, paths) if path not in reached]
     naming = [path for path in naming if not is_test(path)]
+    is_wide = direct + len(naming) >= WIDE or len(names) >= 3 * WIDE
     sources = ["imports", "mentions"] if naming else ["imports"]
-    return Radius((*direct, *naming), tuple(indirect), (*sources, *others.tools))
+    source = " and ".join([*sources, *others.tools])
+    return _radius([*names, *naming], len(names) + len(naming), source, is_wide)
 
 
-def weighed(found: Radius, given: str, root: Path, paths: list[str]) -> tuple[Json, list[Finding]]:
-    """Count the dependants, and warn if they are many. The caller's radius can only add to them."""
-    direct, sources = dict.fromkeys(found.direct), list(found.sources)
-    facts: Json = {}
-    if given.strip():
-        named, facts["given"], tool = _given_radius(given, root, paths)
-        direct |= dict.fromkeys(named)
-        sources.append(tool)
-    names = list(direct | dict.fromkeys(found.indirect))
-    count = max(len(names), facts.get("given", 0))
-    if facts.get("given") == count > len(found.direct) + len(found.indirect):
-        sources = sources[-1:]  # The number is the caller's alone.
-    source = " and ".join(filter(None, [", ".join(sources[:-1]), sources[-1]]))
-    findings = []
-    if max(len(direct), facts.get("given", 0)) >= WIDE or count >= 3 * WIDE:
-        reason = f"The blast radius is wide: {count} files, by {source}. {listed(names)}".strip()
-        findings.append(Finding(reason, "Check the dependants, and run their tests."))
-    return {"files": count, "source": source, **facts}, findings
+def radius_given(given: str) -> tuple[Json, list[Finding]]:
+    """Take another tool's word for what depends on the edit, and warn if that is much."""
+    names, count, tool = _parsed_radius(
+        limits.checked("blast_radius", given, limits.METADATA_BYTES)
+    )
+    return _radius(names, count, tool, count >= WIDE)
 
 
-def _given_radius(text: str, root: Path, paths: list[str]) -> tuple[list[str], int, str]:
-    """Like `_parsed_radius`, with each path once, as the index spells it, and no edited one."""
-    names, count, tool = _parsed_radius(limits.checked("blast_radius", text, limits.METADATA_BYTES))
-    if not names:
-        return [], count, tool
-    spelled = (posixpath.normpath(name.replace("\\", "/")) for name in names)
-    relative = dict.fromkeys(name.removeprefix(f"{root.as_posix()}/") for name in spelled)
-    edited = set(paths)
-    names = [name for name in relative if name not in edited]
-    return names, len(names), tool
+def _radius(names: list[str], count: int, tool: str, is_wide: bool) -> tuple[Json, list[Finding]]:
+    reason = f"The blast radius is wide: {count} files, by {tool}. {listed(names)}".strip()
+    findings = [Finding(reason, "Check the dependants, and run their tests.")] if is_wide else []
+    return {"files": count, "source": tool}, findings
 
 
 def _parsed_radius(text: str) -> tuple[list[str], int, str]:
@@ -90,8 +65,8 @@ def _parsed_radius(text: str) -> tuple[list[str], int, str]:
     value, tool = unwrapped(text), "the caller's tool"
     if isinstance(value, dict):
         tool = summary(str(value.get("source") or value.get("tool") or tool), 60)
-        keys = ("files", "dependants", "dependents", "affected", "impacted", "impacted_files")
-        value = next((value[key] for key in (*keys, "count") if key in value), None)
+        keys = ("files", "dependants", "dependents", "affected", "impacted", "count")
+        value = next((value[key] for key in (*keys, "impacted_files") if key in value), None)
     if type(value) is int and 0 <= value < limits.LARGEST_INTEGER:
         return [], value, tool
     if isinstance(value, str):

@@ -121,9 +121,7 @@ TOOLS = {
             "file_paths": Argument("strings"),
             "mode": _MODE,
             "confirm": Argument("boolean", "The user agreed to over 20 files"),
-            "blast_radius": Argument(
-                "string", 'Added, from another tool: {"source":…,"files":[…]}'
-            ),
+            "blast_radius": Argument("string", 'From another tool: {"source":…,"files":[…]}'),
         },
         check_gate,
         read_only=True,

@@ -248,19 +248,14 @@ def test_the_index_of_the_real_tool(taxes, tmp_path, monkeypatch, tool, command)
     assert blast(taxes)[0] == DEPENDANTS[:2]
 
 
-def test_a_callers_radius_only_adds(shop):
+def test_a_callers_radius_takes_the_place_of_ours(shop):
     def radius(given):
         reply = shop(check, "Round down", ["billing/totals.py"], blast_radius=json.dumps(given))
         return reply["verdict"], reply["blast_radius"]
 
-    both = "imports and the caller's tool"
-    spellings = [f"{shop.root}/login.py", "./login.py", "billing\\totals.py"]
-    assert radius(spellings) == ("PASS", {"files": 2, "source": both, "given": 1})
-    assert radius({"impacted_files": ["billing/mail.py"]})[1]["files"] == 1
-    nine = {"source": "grep", "files": [f"{n}.py" for n in range(9)]}
-    assert radius(nine) == ("WARN", {"files": 10, "source": "imports and grep", "given": 9})
-    shop.write({f"u{n}.py": "import billing.totals" for n in range(9)})
-    for nothing in (0, []):
-        assert radius(nothing) == ("WARN", {"files": 10, "source": both, "given": 0})
+    ten = {"source": "grep", "impacted_files": [f"{n}.py" for n in range(10)]}
+    assert radius(ten) == ("WARN", {"files": 10, "source": "grep"})
+    shop.write({f"u{n}.py": "import billing.totals" for n in range(10)})
+    assert radius(["login.py"]) == ("PASS", {"files": 1, "source": "the caller's tool"})
     with pytest.raises(InvalidError, match="blast_radius"):
         radius([f"{n}.py" for n in range(20_000)])

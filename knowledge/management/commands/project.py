@@ -73,7 +73,7 @@ class Command(StoreCommand):
         add("paths", nargs="*", metavar="PATH")
         add("--task", required=True)
         add("--confirm", action="store_true", help="allow more than 20 files")
-        add("--blast-radius", default="", metavar="JSON", help="more dependants, from another tool")
+        add("--blast-radius", default="", metavar="JSON", help="as another tool found it")
         for name in ("context", "gate"):
             actions[name].add_argument("--mode", default="", help=", ".join(modes.MODES))
         add = actions["assess"].add_argument
