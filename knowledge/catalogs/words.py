@@ -18,7 +18,7 @@ FEWEST_WORDS = 4
 """A shorter paragraph of a README is a caption or what is left of a row of badges."""
 
 _NO_THINGS = {"heading", "variable"}
-_FUNCTIONS = {"function", "method"}
+FUNCTIONS = {"function", "method"}
 _WORD_IN_NAME = re.compile("[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])")
 # Words of programming, which say nothing of what a program is for.
 _COMMON = STOP_WORDS | frozenset(
@@ -39,7 +39,7 @@ def domain(project: Snapshot) -> Rows:
     files, places = defaultdict(set), defaultdict(list)
     for path, symbol in _named_things(project):
         words = _WORD_IN_NAME.findall(symbol.name.rpartition(".")[2])
-        is_function = symbol.kind in _FUNCTIONS
+        is_function = symbol.kind in FUNCTIONS
         for word in map(str.lower, words):
             files[word].add(path)
             # The least of these is the plainest: a type before a function, then the shortest name.
@@ -64,7 +64,7 @@ def definitions(project: Snapshot, word: str) -> list[tuple[str, Symbol]]:
         for symbol in () if is_test(path) else project.symbols[path]:
             words = [each.lower() for each in _WORD_IN_NAME.findall(symbol.name.rpartition(".")[2])]
             if symbol.kind not in _NO_THINGS and (word in words or f"{word}s" in words):
-                found.append((symbol.kind in _FUNCTIONS, len(words), path, symbol.line, symbol))
+                found.append((symbol.kind in FUNCTIONS, len(words), path, symbol.line, symbol))
     return [(path, symbol) for _, _, path, _, symbol in sorted(found)]
 
 

@@ -8,6 +8,7 @@ from knowledge.catalogs.words import FEWEST_WORDS
 from knowledge.enriching import subjects
 from knowledge.enriching.subjects import MODULE, PRODUCT, WORD, Place, Subject
 from knowledge.index.snapshot import Snapshot
+from knowledge.parsing.outline import Symbol
 from memories import llm
 from memories.text import markdown
 from memories.text.credentials import find_credential
@@ -97,16 +98,21 @@ def _excerpt(project: Snapshot, subject: Subject, place: Place) -> list[str]:
 
 
 def _outline(project: Snapshot, path: str, lines: list[str]) -> str:
-    """A file's opening, then the first two lines of each definition, the outer and public first."""
+    """A file's opening, then the first two lines of each definition, the public and outer first."""
     symbols = project.symbols[path]
     head = lines[: min((each.line for each in symbols), default=len(lines) + 1) - 1]
     shown = [line for line in head if not _BOILERPLATE.match(line)]
     if symbols:
         shown = shown[:OPENING_LINES]
-    for symbol in sorted(symbols, key=lambda each: (each.name.count("."), each.name[:1] == "_")):
+    last_of_name = {each.name: each for each in symbols}  # The others are its overloads.
+    for symbol in sorted(last_of_name.values(), key=_inner_or_private):
         if symbol.kind != "variable":
             shown += lines[symbol.line - 1 : min(symbol.line + 1, symbol.end)]
-    return "\n".join(shown)
+    return "\n".join(shown or lines)
+
+
+def _inner_or_private(symbol: Symbol) -> tuple[bool, int]:
+    return symbol.name.rpartition(".")[2].startswith("_"), symbol.name.count(".")
 
 
 def _fitted(lines: list[str], room: int) -> str:

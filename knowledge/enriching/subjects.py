@@ -5,7 +5,6 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 from knowledge import graph
 from knowledge.catalogs import CATALOGS, layout, words
@@ -47,8 +46,16 @@ class Subject:
 
 
 def of(project: Snapshot) -> list[Subject]:
-    """List the product, then the modules from the largest, then the most used words."""
-    return [*_product(project), *_modules(project), *islice(_words(project), MOST_WORDS)]
+    """List the product, then the modules from the largest, then the most used words.
+
+    A word that names a type comes first, since one that only functions have is mostly a verb.
+    """
+    ranked = sorted(_words(project), key=_names_only_functions)
+    return [*_product(project), *_modules(project), *ranked[:MOST_WORDS]]
+
+
+def _names_only_functions(word: Subject) -> bool:
+    return all(each.symbol and each.symbol.kind in words.FUNCTIONS for each in word.places)
 
 
 @kept
@@ -64,16 +71,16 @@ def _product(project: Snapshot) -> Iterator[Subject]:
 
 
 def _modules(project: Snapshot) -> Iterator[Subject]:
-    """Yield each module with the files that most others import, and then its longest."""
+    """Yield each module with its main files: those that are both long and much imported."""
     files: dict[str, list[str]] = {}
     for path, module in layout.modules(project).items():
         if path in _sendable(project) and project.glance(path).strip():
             files.setdefault(module, []).append(path)
     importers = graph.importers(project)
 
-    def most_telling(path: str) -> tuple[bool, int, int]:
+    def most_telling(path: str) -> tuple[bool, int]:
         is_nested = posixpath.dirname(path) != layout.modules(project)[path]
-        return is_nested, -len(importers.get(path, ())), -project.lines[path]
+        return is_nested, -(len(importers.get(path, ())) + 1) * project.lines[path]
 
     for module in sorted(files, key=lambda module: -len(files[module])):
         shown = sorted(files[module], key=most_telling)[:MOST_MODULE_FILES]
