@@ -6,7 +6,7 @@ from typing import Any
 
 from knowledge.catalogs.words import FEWEST_WORDS
 from knowledge.enriching import subjects
-from knowledge.enriching.subjects import MODULE, PRODUCT, WORD, Place, Subject
+from knowledge.enriching.subjects import MODULE, MOST_MODULE_FILES, PRODUCT, WORD, Place, Subject
 from knowledge.index.snapshot import Snapshot
 from knowledge.parsing.outline import Symbol
 from memories import llm
@@ -28,7 +28,8 @@ SCHEMA = {
     "type": "object",
     "properties": {
         "description": {"type": "string"},
-        "files": {"type": "array", "items": {"type": "string"}},
+        # Without a bound, a small model makes up paths until its tokens run out.
+        "files": {"type": "array", "items": {"type": "string"}, "maxItems": MOST_MODULE_FILES},
     },
     "required": ["description", "files"],
 }
