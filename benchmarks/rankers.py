@@ -33,7 +33,7 @@ def product(
     caller = person_at(work)
     fresh, used = work / f"{task.name}.db", work / "searched.db"
     if not fresh.exists():
-        source = work / "lines.jsonl"
+        source = fresh.with_suffix(".jsonl")
         source.write_text("".join(f"{json.dumps(line)}\n" for line in task.lines))
         used.unlink(missing_ok=True)
         database.open_file(used)

@@ -1,3 +1,3 @@
 """The Django project. Its Python modules, like those of its apps, are internal."""
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
