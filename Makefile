@@ -96,9 +96,10 @@ lint: $(VENV)/installed-dev
 	$(BIN)/lint-imports
 	$(BIN)/python manage.py makemigrations --check --dry-run
 
-# docs/benchmarks.md says what LOCOMO, COSQA and REPOSITORIES are.
+# docs/benchmarks.md says what each variable names.
 WORK ?= $(HOME)/.cache/mii-memory-benchmarks
 PEER_PYTHON ?= $(PYTHON)
+BESIDE_RELEASE = $(if $(RELEASE),--release $(RELEASE))
 DATA = $(foreach name,LOCOMO COSQA,$(or $($(name)),$(error Set $(name); see docs/benchmarks.md)))
 
 bench: $(VENV)/installed
@@ -110,8 +111,8 @@ bench: $(VENV)/installed
 	$(BIN)/python -m benchmarks.team $(DATA) $(REPOSITORIES) --work $(WORK)
 	$(BIN)/python -m benchmarks.speed $(DATA) $(REPOSITORIES) --work $(WORK) --peer-python $(PEER_PYTHON)
 	$(BIN)/python -m benchmarks.explorer $(DATA) $(REPOSITORIES) --work $(WORK)
-	$(BIN)/python -m benchmarks.load $(DATA) $(REPOSITORIES)
-	$(BIN)/python -m benchmarks.hooks $(LOCOMO) --work $(WORK)
+	$(BIN)/python -m benchmarks.load $(DATA) $(REPOSITORIES) $(BESIDE_RELEASE)
+	$(BIN)/python -m benchmarks.hooks $(LOCOMO) --work $(WORK) $(BESIDE_RELEASE)
 	$(BIN)/python -m benchmarks.charts $(WORK)
 
 $(VENV)/installed: pyproject.toml constraints.txt

@@ -16,7 +16,7 @@ from exchange.importing import import_from
 from memories import database
 from memories.callers.caller import person_at
 from memories.index import embedder
-from memories.models import Memory, Passage
+from memories.models import Memory, Passage, Uncompared
 from memories.search import vectors, writer
 from memories.search.documents import Document
 from weights.encoder import Embedding, Encoder, Floats, unit
@@ -123,8 +123,18 @@ def _making(path: Path, base: Path | None = None) -> Iterator[None]:
         shutil.copy(base, partial)
     database.open_file(partial)
     yield
+    forget_backlog()
     connection.close()
     partial.rename(path)
+
+
+def forget_backlog() -> None:
+    """Skip the search for conflicts that follows an import.
+
+    Each idle server would otherwise work on it, and take the processor from the one being timed.
+    """
+    with database.writing():
+        Uncompared.objects.all().delete()
 
 
 def _half(items: Sequence[T], which: int) -> Sequence[T]:

@@ -102,6 +102,7 @@ def main() -> None:
             file, url = stores.of_lines(work / "team.db", lines), cluster.create("large")
             database.open_url(url)
             import_from(person_at(work), file.with_suffix(".jsonl"), lambda *_: None)
+            stores.forget_backlog()
             cluster.sql("large", "VACUUM ANALYZE")
             graph_beside_scan(texts.queries)
             connection.close()
