@@ -94,14 +94,16 @@ class Claim:
 
     @cached_property
     def words(self) -> frozenset[str]:
-        """The terms that count."""
+        """The terms that count. One that comes again is there again, as `term 2` and so on."""
         idle = _GRAMMAR if self.wording.negated else _GRAMMAR | _EMPHASIS
         following = [*self.spelling[1:], ""]
-        return frozenset(
+        counts = Counter(
             term
             for term, word, after in zip(self.terms, self.spelling, following, strict=False)
             if word not in idle or (word in _BEFORE_NUMBER and after[:1].isdigit())
         )
+        again = (f"{term} {nth}" for term, count in counts.items() for nth in range(2, count + 1))
+        return frozenset([*counts, *again])
 
     @cached_property
     def names(self) -> frozenset[str]:
@@ -171,6 +173,8 @@ class Claim:
         if len(shorter.words) < FEWEST_SHARED or _ENGLISH.isdisjoint(self.spelling):
             return False
         [term] = added
+        if term not in self.terms:  # It only repeats a word, which may be a name.
+            return False
         word = self.spelling[self.terms.index(term)]
         is_plain = word.isascii() and word.isalpha() and len(word) > 2
         names_case = any(statements.Statement(word).cases)

@@ -57,6 +57,7 @@ APART = """
     Migrate before the deploy | Before the migration, deploy
     Then cp src dest | Then cp dest src
     Tabs in Go and spaces in Python | Spaces in Go and tabs in Python
+    Go has tabs, C has spaces, and Lua has tabs | Go has tabs, C has spaces, and Lua has spaces
     The build is slow | Is the build slow?
 """
 
