@@ -66,6 +66,8 @@ _WEIGHTY = re.compile(
     r"|both|free|against|outside|away|just|still|yet|again|within|since|till|late|today|tomorrow"
 )
 _ENGLISH = _words("the is are we for with and use uses must should need needs before always")
+# "We used X" and "We used to use X" say that it is over. "X is used" does not.
+_PAST = re.compile(r"(?i)(?<!\bis )(?<!\bare )(?<!\bbe )\b(?=(?:used|needed|required)\b)")
 _CODE = re.compile(r"`[^`\n]+`")
 _PLAIN_WORD = re.compile(r"[^\W\d_]+(?:'[a-z]{1,2})?")
 
@@ -75,7 +77,7 @@ class Claim:
 
     def __init__(self, text: str) -> None:
         text = unicodedata.normalize("NFC", text).replace("\u2019", "'")
-        self.text = re.sub(r"\b(?:has|have) to\b", "must", text)
+        self.text = _PAST.sub("formerly ", re.sub(r"\b(?:has|have) to\b", "must", text))
         self.typed = _typed(self.text)
         self.spelling = [word.lower() for word in self.typed]
 

@@ -15,6 +15,7 @@ SAME = """
     The staging DB is reset every night | The staging database gets reset each night.
     UI tests need the Redis container | The Redis container has to be running for the UI tests
     The tests need Redis on port 6380 | The tests need a Redis container on port 6380
+    Redis is needed for the tests | Redis is required for tests
     requests has no default timeout | There is no default timeout in requests.
     Wir nutzen pnpm für alles. | wir nutzen pnpm für alles
 """
@@ -34,6 +35,9 @@ APART = """
     We deploy the shop on Fridays | We rarely deploy the shop on Fridays
     We deploy the shop on Fridays | We avoid deploying the shop on Fridays
     We deploy the shop on Fridays | We stopped deploying the shop on Fridays
+    We use pnpm for installs | We used to use pnpm for installs
+    The tests use Redis | The tests used Redis
+    The build needs Java | The build needed Java
     You must not rebase the branch | You need not rebase the branch
     Don't rebase the branch | You don't have to rebase the branch
     Build the image with the cache | Build the image without the cache
