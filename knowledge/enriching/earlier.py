@@ -29,8 +29,10 @@ class Descriptions:
         self._store, self._caller = store, caller
         self._by_subject: dict[str, list[Record]] = {}
         for record in store.tagged(caller, INFERENCE):
+            if record.body.proposal and record.body.proposal.action:
+                continue  # A proposed change to a description has a copy of its tag and metadata.
             # Anyone may use the tag, with any metadata.
-            with contextlib.suppress(ValueError, LookupError, TypeError):
+            with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
                 about = json.loads(record.body.metadata or "")["about"]
                 self._by_subject.setdefault(about, []).append(record)
 

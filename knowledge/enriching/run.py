@@ -157,7 +157,7 @@ class _Run:
             metadata=earlier.metadata_for(subject),
             supersedes=replaced,
             kind=Kind.FACT,
-            source=f"An inference of the model {llm.model_name()}, by `project enrich`",
+            source=f"An inference of {llm.model_name()}, by `project enrich`",
             files=[str(self.project.source.root / path) for path in description.files],
             propose=True,
         )

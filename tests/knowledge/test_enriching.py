@@ -111,6 +111,21 @@ def test_an_anchor_is_left_alone_and_rejected_words_do_not_return(shop, model):
     assert (reply["sent"], about(reply["dropped"])) == (1, ["module ."])
 
 
+def test_a_proposed_change_to_a_description_is_left_waiting(shop, model):
+    billing = accept(shop, enrich(shop)["candidates"][1])
+    change = shop.here.edit(billing.id, kind="rule", propose=True)
+    change_billing(shop)
+    reply = enrich(shop)
+    assert (about(reply["candidates"]), reply.get("error")) == (["module billing"], None)
+    assert change.id in waiting(shop)
+
+
+@pytest.mark.parametrize("metadata", [None, "[" * 50_000, '{"about": []}'], ids=range(3))
+def test_another_memory_with_the_tag_is_no_description(shop, model, metadata):
+    shop.here.set("Tea is weighed in grams", "llm-inference", mode="workspace", metadata=metadata)
+    assert about(enrich(shop)["candidates"]) == SUBJECTS
+
+
 def test_a_dry_run_shows_what_is_sent_and_nothing_private_is(shop, model, cli):
     private = "def zanzibar():\n    return 1\n"
     shop.write({"billing/tracked.py": private}).commit("Add a file")
