@@ -9,7 +9,7 @@ from memories.callers.store import Store
 from memories.index.wording import Wording
 from memories.operations import relevant
 from memories.records import Kind
-from memories.text import markdown
+from memories.text import citations, markdown
 from memories.text.credentials import find_credential
 
 MOST = 5
@@ -74,7 +74,7 @@ def _is_known(store: Store, caller: Caller, sentence: str) -> bool:
     """Say whether one of the closest memories says the same."""
     own = Wording(sentence)
     for hit in relevant.on(store, caller, sentence, relevant.FOR_A_TASK, 5).hits:
-        other = Wording(hit.record.body.text)
+        other = Wording(citations.removed(hit.record.body.text))
         if sentence in other.text or other.text in sentence or own.repeats(other, 0):
             return True
     return False

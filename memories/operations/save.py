@@ -56,10 +56,7 @@ def save(caller: Caller, draft: Draft) -> Saved:
             lifecycle.renew(caller, memory, body)
             similar = _still_replaced(memory, similar)
         else:
-            creation = Change("create", body, compared=prepared is not None)
-            if body.mode == Mode.SESSION:
-                creation.memory.written_in = team_workspaces.name_for(caller, caller.workspace)
-            [memory] = apply(caller, [creation], prepared)
+            memory = _create(caller, body, prepared, compared=prepared is not None)
             if not held:
                 _note_pairs(memory, similar)
                 _lower_scores([each for each in similar if each.record.id != draft.supersedes])
@@ -86,9 +83,16 @@ def _hand_in(caller: Caller, draft: Draft) -> Saved:
     notices = _ignored_notices(draft, body)
     prepared = indexing.prepare([body], notices)
     with database.writing():
-        [memory] = apply(caller, [Change("create", body)], prepared)
-        record = _reloaded(memory)
+        record = _reloaded(_create(caller, body, prepared, compared=False))
     return _reply(caller, record, notices, [])
+
+
+def _create(caller: Caller, body: Body, prepared: Vectors | None, *, compared: bool) -> Memory:
+    """Write a new memory. A session's notes its workspace, since its scope does not say."""
+    creation = Change("create", body, compared=compared)
+    if body.mode == Mode.SESSION:
+        creation.memory.written_in = team_workspaces.name_for(caller, caller.workspace)
+    return apply(caller, [creation], prepared)[0]
 
 
 def _note_pairs(memory: Memory, similar: Sequence[Similar]) -> None:

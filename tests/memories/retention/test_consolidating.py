@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from knowledge import worth_keeping
 from memories.errors import ForbiddenError
 from memories.models import Memory
 from memories.retention import consolidating
@@ -37,6 +38,15 @@ def test_what_recurs_becomes_one_candidate_that_cites_it(here):
     here.accept(proposed.id)
     assert {first, second} <= {*here.ids(related_to=proposed.id)}
     assert [*here.save(REDIS, mode="workspace").relations] == ["repeats"]
+
+
+def test_an_assessment_does_not_propose_what_was_consolidated(here):
+    say(here, "a", "We decided to keep the sessions in Redis.")
+    say(here, "b", "We decided to keep the sessions in Redis.")
+    sentence = "We have decided to keep sessions in Redis"
+    assert worth_keeping.lines(here.store, here.caller, sentence)
+    here.accept(consolidate(here)[0].id)
+    assert worth_keeping.lines(here.store, here.caller, sentence) == []
 
 
 def test_a_conversation_and_its_subagents_count_once(here):
@@ -99,6 +109,19 @@ def test_only_this_workspace_counts_also_after_a_move(here):
     here.store.move_workspace(here.caller, ".", "../store")
     here.move(here.folder / "store")
     assert [each.body.source for each in consolidate(here)] == ["recurs in 2 conversations"]
+
+
+def test_what_a_token_proposed_for_a_session_keeps_its_workspace(here):
+    shop, blog = here.folder / "shop", here.folder / "blog"
+    shop.mkdir(), blog.mkdir()
+    here.move(shop, propose_only=True)
+    proposed = [say(here, session) for session in "ab"]
+    here.move(blog)
+    for each in proposed:
+        here.accept(each)
+    assert consolidate(here) == []
+    here.move(shop)
+    assert len(consolidate(here)) == 1
 
 
 def test_older_memories_are_placed_by_their_commit(here):
