@@ -18,6 +18,8 @@ WIDE = 10
 """An edit is wide if so many files import it, or three times as many through other files."""
 MOST_SCANNED = 200
 """Only so many files are read for signs of risk, which keeps the gate quick on a whole folder."""
+_RADIUS_KEYS = "files dependants dependents affected impacted count impacted_files".split()
+"""Where another tool's object may have its blast radius. The first that it has counts."""
 
 
 class Finding(NamedTuple):
@@ -65,8 +67,7 @@ def _parsed_radius(text: str) -> tuple[list[str], int, str]:
     value, tool = unwrapped(text), "the caller's tool"
     if isinstance(value, dict):
         tool = summary(str(value.get("source") or value.get("tool") or tool), 60)
-        keys = ("files", "dependants", "dependents", "affected", "impacted", "count")
-        value = next((value[key] for key in (*keys, "impacted_files") if key in value), None)
+        value = next((value[key] for key in _RADIUS_KEYS if key in value), None)
     if type(value) is int and 0 <= value < limits.LARGEST_INTEGER:
         return [], value, tool
     if isinstance(value, str):

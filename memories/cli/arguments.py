@@ -23,6 +23,12 @@ def whole_number(text: str) -> int:
     return int(text)
 
 
+def port_number(text: str) -> int:
+    if (number := whole_number(text)) > 65535:
+        raise argparse.ArgumentTypeError("must be at most 65535")
+    return number
+
+
 def add_draft_options(parser: Parser, *, new: bool) -> None:
     """Add the options for a memory's fields, for a `new` memory or for an edit."""
     parser.add_argument(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from memories import database
 from memories.callers.store import open_database
-from memories.cli.arguments import whole_number
+from memories.cli.arguments import port_number
 from memories.cli.base import Parser, StoreCommand
 from memories.index import embedder
 from miimemory.stores.location import locate
@@ -15,12 +15,6 @@ from teams import members
 
 PATIENCE_SECONDS = 5
 """After waiting this long for the model, requests go on by keyword."""
-
-
-def port_number(text: str) -> int:
-    if (number := whole_number(text)) > 65535:
-        raise argparse.ArgumentTypeError("must be at most 65535")
-    return number
 
 
 class Command(StoreCommand):

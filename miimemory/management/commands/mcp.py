@@ -8,6 +8,7 @@ from pathlib import Path
 from django.conf import settings
 
 from mcp_bridge import footprint
+from memories.cli.arguments import port_number
 from memories.cli.base import Parser, StoreCommand
 from memories.index import embedder
 
@@ -15,13 +16,6 @@ PATIENCE_SECONDS = 25
 """After waiting this long for the model, tools go on by keyword, before a client gives up."""
 HOST, PORT = "127.0.0.1", 4118
 """Where `--http` listens by default. The explorer has the port before it."""
-
-
-def port_number(text: str) -> int:
-    # That command's module is imported only here, since the stdio server needs none of it.
-    from miimemory.management.commands import explorer
-
-    return explorer.port_number(text)
 
 
 class Command(StoreCommand):

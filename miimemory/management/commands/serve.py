@@ -8,9 +8,8 @@ from django.db import connection
 from memories import database
 from memories.callers.caller import agents_are_reviewed
 from memories.callers.store import open_database
-from memories.cli.arguments import whole_number
+from memories.cli.arguments import port_number, whole_number
 from memories.cli.base import Parser, StoreCommand
-from miimemory.management.commands.explorer import port_number
 from miimemory.stores.location import locate
 from teams import members, throttle
 
