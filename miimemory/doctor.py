@@ -52,7 +52,7 @@ def results(caller: Caller) -> Iterator[Result]:
     yield from _store_results(caller)
     fix = "Run `mii-memory reindex` once it can be fetched, or set --embeddings."
     yield from _tried("model", _model, fix)
-    fix = "Start its server, or correct {0}, {0}_MODEL or {0}_KEY."
+    fix = "Start its server, or correct {0} (most end in /v1), {0}_MODEL or {0}_KEY."
     yield from _tried("llm", _llm, fix.format("MII_MEMORY_LLM"))
     yield from _tried("reranker", _reranker, fix.format("MII_MEMORY_RERANK"))
     yield from _knowledge_results(caller)
@@ -276,6 +276,6 @@ def _project(source: Source) -> str:
     summary = indexer.summary(source)
     now = source.origin()
     changed = now is not None and now.edition != origin.edition
-    state = "had changed, and are read now" if changed else "are up to date"
+    state = "are up to date, now that the changes are read" if changed else "are up to date"
     waiting = summary["awaiting_vectors"]
     return f"Its {summary['files']:,} files {state}; {waiting:,} entries await vectors."

@@ -75,7 +75,8 @@ class Description:
 
 def request_for(project: Snapshot, subject: Subject) -> Request:
     """Put together the redacted request. The subject's files share the room."""
-    parts = [llm.as_sent(f"Describe the {subject.about}.")]
+    about = "module in the root folder" if subject.name == "." else subject.about
+    parts = [llm.as_sent(f"Describe the {about}.")]
     left = ROOM - len(parts[0].encode())
     for at, place in enumerate(subject.places):
         share = left // (len(subject.places) - at)

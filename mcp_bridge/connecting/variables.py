@@ -2,7 +2,7 @@
 
 from mcp_bridge.hooks.channel import SHARED_VARIABLES
 
-FOLDERS = ("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME")
+FOLDERS = ("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME")
 """`setup` writes their values into each entry, since a server must find what the hooks find."""
 
 SECRETS = (

@@ -120,6 +120,11 @@ def draft_from(options: argparse.Namespace) -> Draft:
 
 def edit_from(options: argparse.Namespace) -> Draft:
     """As `draft_from`, for a command that also has --no-expiration."""
+    if options.mode is None and (options.mode_ref or "").replace(",", "").isdigit():
+        raise InvalidError(
+            f"Name one memory at a time. If {options.mode_ref} is the workspace or session to move"
+            " it to, put --mode before it."
+        )
     draft = draft_from(options)
     if options.no_expiration and draft.expiration_condition:
         raise InvalidError("Give --no-expiration or --expiration-condition, not both.")

@@ -9,10 +9,11 @@ from django.views.decorators.http import require_http_methods
 
 from memories.callers.caller import Caller
 from memories.errors import InvalidError
-from memories.operations import conflicts
+from memories.operations import conflicts, show
 from memories.records import State
 from memories.reports import Conflict
 from memories.web.visits import caller_of
+from miimemory.explorer.changes import with_undo
 from miimemory.explorer.links import page_within, pager, reported, whole_number
 from miimemory.web.access import back_to
 
@@ -65,6 +66,9 @@ def _settle(request: HttpRequest) -> None:
     [closed_id] = ids.values()
     saved = conflicts.keep_one(caller, kept_id, closed_id, versions)
     if saved.record.body.state == State.LIVE:
-        messages.success(request, f"Memory {kept_id} supersedes memory {closed_id}.")
+        records = show.several(caller, [closed_id, kept_id]).values()
+        changed = {each.id: each.version for each in records if each.version > versions[each.id]}
+        said = f"Memory {kept_id} supersedes memory {closed_id}."
+        messages.success(request, with_undo(said, changed))
     for notice in saved.notices:
         messages.warning(request, notice)

@@ -138,6 +138,8 @@ class Command(StoreCommand):
                 command = ["conversations", "show", hit.conversation, "--turn", hit.turn]
                 lines.append(f"  mii-memory {shlex.join(command)}")
             self.stdout.write("\n".join([*map(printable, lines), "", ""]))
+        if self.pretty and not (found.hits or found.notices):
+            self.notify(["Nothing was found in the conversations."])
         self.notify(found.notices)
 
     def run_propose(self, options: Namespace) -> None:

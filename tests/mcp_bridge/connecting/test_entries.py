@@ -186,3 +186,10 @@ def test_antigravity_has_the_start_under_its_new_event_and_its_old_one():
 def test_a_client_gets_a_hook_for_each_event_at_which_it_takes_our_text(name):
     for hook, event_name in DIALECTS[name].names.items():
         assert event_name in clients.CLIENTS[name].events[hook].names
+
+
+@pytest.mark.parametrize("name", ["XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME"])
+def test_a_folder_that_the_user_moved_reaches_the_server(home, cli, name):
+    assert cli.run("setup", "--claude", env={name: home / "moved"}).returncode == 0
+    servers = json.loads((cli.folder / ".mcp.json").read_text())["mcpServers"]
+    assert servers["mii-memory"]["env"][name] == str(home / "moved")

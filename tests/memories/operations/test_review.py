@@ -28,6 +28,8 @@ def test_under_review_nothing_that_an_agent_does_takes_effect(here, cli):
     assert server.call("memory_status")["memories"]["candidate"] == 3
     assert (here.show(1).version, here.show(1).negative_score, here.tags()) == (1, 0, {"note": 1})
 
+    for slip in ("review accept 3 4", "review accept 3 4,2", "memory edit 1 2 --title Deploys"):
+        assert "one memory at a time" in cli.error(*slip.split())
     [edited] = cli("review", "accept", "3", "-t", "deploy")
     assert [edited[key] for key in ("id", "content", "tags", "written_by")] == [
         1,

@@ -90,6 +90,21 @@ def test_settling_a_stale_memory_can_be_undone(
     assert here.show(number).body == before
 
 
+@pytest.mark.parametrize(("address", "key"), [("/", "1"), ("/conflicts", "2")])
+def test_keeping_one_memory_of_a_conflict_can_be_undone(here, explorer, page, address, key):
+    here.set(OLD)
+    here.set(NEW)
+    before = [here.show(each).body for each in (1, 2)]
+    page.goto(explorer.link)
+    page.goto(explorer.address + address)
+    page.keyboard.press("n")
+    page.keyboard.press(key)
+    page.get_by_role("button", name="Undo").click()
+    expect(page.get_by_text("is undone")).to_be_visible()
+    expect(item(page, "Memories 2 and 1")).to_be_visible()
+    assert [here.show(each).body for each in (1, 2)] == before
+
+
 def test_a_decision_on_what_has_changed_since_it_was_shown_is_refused(
     here, drifted, explorer, frozen
 ):
