@@ -62,3 +62,5 @@ def test_a_person_searches_and_reads_with_the_command(cli, claude):
     assert "in claude\n    Deploys go out\n" in shown
     assert f"conversations show {talk.key} --turn {hit['turn']}" in shown
     assert "\x1b" not in shown
+    nothing = cli.run("conversations", "search", "--file", "other.sh", "--pretty")
+    assert (nothing.stdout, nothing.stderr[:7]) == ("", "notice:")
