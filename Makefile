@@ -104,15 +104,15 @@ DATA = $(foreach name,LOCOMO COSQA,$(or $($(name)),$(error Set $(name); see docs
 
 bench: $(VENV)/installed
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[bench,postgres]"
-	$(BIN)/python -m benchmarks.recall $(DATA) --work $(WORK) --ablate
-	$(BIN)/python -m benchmarks.unasked
-	$(BIN)/python -m benchmarks.retention $(DATA) $(REPOSITORIES) --work $(WORK)
 	$(BIN)/python -m benchmarks.exchange $(DATA) $(REPOSITORIES) --work $(WORK)
-	$(BIN)/python -m benchmarks.team $(DATA) $(REPOSITORIES) --work $(WORK)
-	$(BIN)/python -m benchmarks.speed $(DATA) $(REPOSITORIES) --work $(WORK) --peer-python $(PEER_PYTHON)
 	$(BIN)/python -m benchmarks.explorer $(DATA) $(REPOSITORIES) --work $(WORK)
+	$(BIN)/python -m benchmarks.speed $(DATA) $(REPOSITORIES) --work $(WORK) --peer-python $(PEER_PYTHON)
+	$(BIN)/python -m benchmarks.team $(DATA) $(REPOSITORIES) --work $(WORK)
 	$(BIN)/python -m benchmarks.load $(DATA) $(REPOSITORIES) $(BESIDE_RELEASE)
 	$(BIN)/python -m benchmarks.hooks $(LOCOMO) --work $(WORK) $(BESIDE_RELEASE)
+	$(BIN)/python -m benchmarks.retention $(DATA) $(REPOSITORIES) --work $(WORK)
+	$(BIN)/python -m benchmarks.recall $(DATA) --work $(WORK) --ablate
+	$(BIN)/python -m benchmarks.unasked
 	$(BIN)/python -m benchmarks.charts $(WORK)
 
 $(VENV)/installed: pyproject.toml constraints.txt

@@ -6,7 +6,7 @@ from memories import database
 from memories.callers.caller import Caller
 from memories.errors import InvalidError
 from memories.index import embedder, facets, indexing
-from memories.models import Ledger, Memory, Pair, Uncompared
+from memories.models import Ledger, Memory, Uncompared
 from memories.operations import comparing, save, show
 from memories.operations.lifecycle import Versions, require_unchanged
 from memories.records import Draft, Saved, Scope, State, Writer
@@ -28,7 +28,7 @@ def listed(caller: Caller, scope: Scope, seconds: float = SECONDS) -> Conflicts:
     notices = _catch_up(seconds)
     now = times.now()
     with database.reading():
-        seen = Pair.objects.filter(kept=False, newer__in=visible, older__in=in_scope)
+        seen = conflicts.between(visible, in_scope).filter(kept=False)
         wanted = set(seen.values_list("newer", "older"))
         pairs = [pair for pair in conflicts.all_open_pairs() if pair in wanted]
         waiting = Uncompared.objects.filter(memory__in=in_scope.live(now)).count()

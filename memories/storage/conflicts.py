@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from uuid import UUID
 
-from django.db.models import F, Q
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from memories import database
 from memories.models.memory import Memory, MemoryQuerySet
@@ -100,9 +100,19 @@ def keep(newer_id: int, older_id: int) -> None:
         Pair.objects.create(newer_id=newer_id, older_id=older_id, kept=True)
 
 
+def between(newer: MemoryQuerySet, older: MemoryQuerySet) -> QuerySet[Pair]:
+    """The pairs whose two memories are in these sets.
+
+    With `IN` for both, SQLite would look up every memory of one set with every one of the other.
+    """
+    return Pair.objects.filter(
+        Exists(newer.filter(id=OuterRef("newer"))), Exists(older.filter(id=OuterRef("older")))
+    )
+
+
 def kept_with(memories: MemoryQuerySet) -> dict[int, list[UUID]]:
     """For each of these memories, those of them with a lower id of which both are said to hold."""
-    kept = Pair.objects.filter(kept=True, newer__in=memories, older__in=memories).order_by("id")
+    kept = between(memories, memories).filter(kept=True).order_by("id")
     found = defaultdict(list)
     for pair in kept.values_list("newer", "newer__uuid", "older", "older__uuid"):
         (_, lower_uuid), (higher_id, _) = sorted([pair[:2], pair[2:]])
