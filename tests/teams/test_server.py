@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from types import SimpleNamespace
 
@@ -166,6 +167,16 @@ def test_service_resumes_after_a_worker_and_postgresql_have_crashed(team, postgr
         postgres.start()
     assert (failed.status_code, "127.0.0.1" in failed.text) == (503, False)
     assert client.get("/api/memories").json()["memories"][0]["content"] == "Kept"
+
+
+@pytest.mark.stores("sqlite")
+def test_a_worker_that_dies_during_a_health_check_is_replaced_before_that_times_out(team):
+    client = team.serve(MII_MEMORY_EMBEDDINGS="none").http(team.token("ben"), Connection="close")
+    [worker] = team.server.workers()
+    os.kill(worker, signal.SIGSTOP)
+    time.sleep(1)  # A check begins every half second, and may take a minute.
+    os.kill(worker, signal.SIGKILL)
+    assert client.get("/api/status", timeout=45).status_code == 200
 
 
 @pytest.mark.stores("postgres")

@@ -40,9 +40,9 @@ class Command(StoreCommand):
 
     def run(self, options: argparse.Namespace) -> None:
         import uvicorn
-        from uvicorn.supervisors import Multiprocess
 
         from miimemory.web import launch, worker
+        from miimemory.web.supervisor import Supervisor
 
         # A wrong setting is to fail here, once, and not in every worker.
         throttle.request_limit()
@@ -70,9 +70,7 @@ class Command(StoreCommand):
             timeout_graceful_shutdown=GRACE_SECONDS,
             timeout_worker_healthcheck=60,
         )
-        # `uvicorn.run` cannot take a TCP socket that is already bound, which `--port 0` needs, and
-        # does not tell how the workers ended. The class that it uses for them is not documented.
-        workers = Multiprocess(config, [listener])
+        workers = Supervisor(config, [listener])
         self.stderr.write(
             f"mii-memory serve listening on {launch.address_of(listener)}\n"
             f"  Store:  {database.backend().name()}\n  Stop:   Ctrl-C",
