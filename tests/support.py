@@ -307,6 +307,15 @@ def repository(folder):
     return folder
 
 
+def sqlite_steps(job):
+    """How many hundred instructions SQLite runs for a job, which is the same on any machine."""
+    steps = []
+    database.sqlite.raw().set_progress_handler(lambda: steps.append(1), 100)
+    job()
+    database.sqlite.raw().set_progress_handler(None, 0)
+    return len(steps)
+
+
 def assert_sound():
     """The file is whole, the chain links up, and rows, events and indexes agree."""
     assert database.is_postgres() or database.execute("PRAGMA integrity_check") == [("ok",)]

@@ -63,6 +63,15 @@ class MemoryQuerySet(ScopedQuerySet["Memory"]):
             Q(id__in=self.values("workspace")) | Q(id__in=self.values("expiration__workspace"))
         )
 
+    def held_by(self, reference: str) -> Self:
+        """Those that belong to this workspace, or whose file condition does.
+
+        Subqueries let the database use its indexes, where joins would make it read every memory.
+        """
+        workspace = Workspace.objects.filter(reference=reference)
+        conditions = Expiration.objects.filter(workspace__in=workspace).values("memory")
+        return self.filter(Q(workspace__in=workspace) | Q(id__in=conditions))
+
     def quotations(self) -> Self:
         """Those for which `Body.is_quotation` holds."""
         return self.filter(QUOTATION)

@@ -10,11 +10,11 @@ from memories.callers.caller import Caller
 from memories.errors import InvalidError
 from memories.index.wording import Wording
 from memories.models import Memory
-from memories.models.memory import RESIDENT
+from memories.models.memory import RESIDENT, Expiration
 from memories.operations import former_workspaces, uses
 from memories.output.serializers import compact, context_json, resident_json
 from memories.records import Found, Hit, Kind, Record, Scope, Writer
-from memories.rules import expirations
+from memories.rules import expirations, file_checks
 from memories.search.plain_vectors import Openings
 from memories.storage import conflicts, load
 from memories.text import times
@@ -77,7 +77,10 @@ def _pool(caller: Caller, now: datetime, count: int) -> tuple[list[Record], int]
             chosen.update(ids.filter(id__in=Memory.objects.filter(RESIDENT).values("id")))
             chosen.update(ids.filter(usage_count__gt=0).order_by("-usage_count", "-id")[:count])
             # Only the disk can tell whether these are live, and so whether they count as left out.
-            chosen.update(ids.filter(expiration__path__gt="").order_by("-id")[:MOST_WEIGHED])
+            on_files = Expiration.objects.filter(condition__in=file_checks.CONDITIONS)
+            chosen.update(
+                ids.filter(id__in=on_files.values("memory")).order_by("-id")[:MOST_WEIGHED]
+            )
         loaded = load.records(chosen)
 
     pool: list[Record] = []

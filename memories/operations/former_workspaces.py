@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from memories import database
 from memories.callers.caller import Caller
@@ -40,8 +40,7 @@ def notices(caller: Caller, scope: Scope) -> list[str]:
         return []
     place, found = caller.workspace, []
     for reference in _possible(place, edition()):
-        held = Q(workspace__reference=reference) | Q(expiration__workspace__reference=reference)
-        if count := Memory.objects.visible_to(caller).live(times.now()).filter(held).count():
+        if count := Memory.objects.visible_to(caller).live(times.now()).held_by(reference).count():
             command = shlex.join(["mii-memory", "workspace", "move", reference, place.reference])
             found.append(
                 f"{NOTICE_START} are under the old path {reference} ({count:,} of them)."

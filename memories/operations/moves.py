@@ -10,8 +10,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from django.db.models import Q
-
 from memories import database
 from memories.callers.caller import Caller
 from memories.callers.workspaces import Place, is_gone
@@ -41,10 +39,10 @@ class Move:
     def remaining(self) -> list[int]:
         """The ids of the memories, in any state, that are still to be moved."""
         visible = Memory.objects.visible_to(self.caller)
-        held = Q(workspace__reference=self.old) | Q(expiration__workspace__reference=self.old)
+        ids = set(visible.held_by(self.old).values_list("id", flat=True))
         if self.vacated:
-            held |= Q(expiration__path__startswith=f"{self.old}/")
-        ids = set(visible.filter(held).values_list("id", flat=True))
+            below = visible.filter(expiration__path__startswith=f"{self.old}/")
+            ids.update(below.values_list("id", flat=True))
         for memory_id, files in visible.filter(files__isnull=False).values_list("id", "files"):
             named = [NamedFile(each["path"], each.get("workspace", "")) for each in files or ()]
             if any(self._moved_path(each) != each for each in named):

@@ -3,12 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from memories import database
 from memories.errors import ForbiddenError, InvalidError, NotFoundError
 from memories.models import Pair, Uncompared
 from memories.operations import comparing
 from memories.records import Draft, Scope
-from tests.support import DATABASES, SQLITE, STORES, assert_sound, sql
+from tests.support import DATABASES, SQLITE, STORES, assert_sound, sql, sqlite_steps
 
 OLD = "We deploy on Tuesdays"
 NEW = "We no longer deploy on Tuesdays; we deploy on Thursdays now"
@@ -252,14 +251,7 @@ def test_imported_memories_get_the_marks_that_saving_them_gives(here):
 def test_an_exports_work_on_pairs_does_not_grow_with_the_square_of_the_store(here, settings):
     settings.EMBEDDINGS = "none"
 
-    def steps_after_adding(numbers):
-        """How many hundred instructions SQLite runs for an export."""
-        here.load([{"content": f"Note {number}"} for number in numbers])
-        steps = []
-        database.sqlite.raw().set_progress_handler(lambda: steps.append(1), 100)
-        here.export(f"{numbers.stop}.jsonl")
-        database.sqlite.raw().set_progress_handler(None, 0)
-        return len(steps)
-
-    at_100 = steps_after_adding(range(100))
-    assert steps_after_adding(range(100, 500)) < 8 * at_100
+    here.load([{"content": f"Note {number}"} for number in range(100)])
+    at_100 = sqlite_steps(here.export)
+    here.load([{"content": f"Note {number}"} for number in range(100, 500)])
+    assert sqlite_steps(lambda: here.export("larger.jsonl")) < 8 * at_100

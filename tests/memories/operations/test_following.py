@@ -10,9 +10,10 @@ import pytest
 
 from memories import database
 from memories.index import indexing
-from memories.operations import following, workspaces
+from memories.operations import following, former_workspaces, workspaces
+from memories.records import Scope
 from memories.text import times
-from tests.support import DATABASES, assert_sound, git, repository
+from tests.support import DATABASES, assert_sound, git, repository, sqlite_steps
 
 REMOTE = "git@example.com:acme/shop.git"
 
@@ -275,3 +276,18 @@ def test_a_bare_repository_inside_its_worktrees_folder_is_not_taken_for_gone(her
     assert [each.gone for each in workspaces.listed(here.caller)] == [False]
     assert seen_from(here, second) == ([], False)
     assert seen_from(here, tree) == ([1], False)
+
+
+def test_telling_of_an_old_path_does_not_read_the_whole_store(here):
+    shop = remembered(here)
+    again = clone(shop, here.folder / "again")
+    shutil.rmtree(shop)
+    here.move(again)
+
+    def tell():
+        [notice] = former_workspaces.notices(here.caller, Scope())
+        assert "(1 of them)" in notice
+
+    at_first = sqlite_steps(tell)
+    here.load([{"content": f"Note {number}"} for number in range(1000)])
+    assert sqlite_steps(tell) < at_first + 10
