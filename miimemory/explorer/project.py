@@ -42,7 +42,8 @@ def page(request: HttpRequest) -> HttpResponse:
     except DamagedIndexError:
         shown |= {"analysed": None, "damaged": True}
     if not shown.get("analysed"):
-        shown |= commands.for_page(str(locate(caller, database=True).target))
+        store = str(locate(caller, database=True).target)
+        shown |= commands.for_page(store, hide_any_url=True)
     return render(request, "explorer/project.html", shown)
 
 

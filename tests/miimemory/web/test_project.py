@@ -69,3 +69,11 @@ def test_no_box_of_a_large_project_covers_another():
         apart = one.y + one.height < other.y or other.y + other.height < one.y
         assert apart or one.x + one.width < other.x
     assert all(0 <= box.y <= graph.height - box.height for box in graph.boxes)
+
+
+def test_the_advice_hides_a_databases_url_that_has_no_password(here, cli, postgres):
+    repository(here.folder)
+    url = postgres.create("advice")
+    page = Explorer(cli, "--no-browser", "--db", url).anyone.get("/project").text
+    assert '--db "$MII_MEMORY_DB" project analyze' in html.unescape(page)
+    assert url not in page
