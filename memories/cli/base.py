@@ -8,7 +8,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NoReturn, TextIO
 
-from django.conf import settings
 from django.core.management.base import BaseCommand, CommandParser, OutputWrapper
 from django.db import connections
 
@@ -18,7 +17,6 @@ from memories.cli import pretty
 from memories.database import explained
 from memories.errors import StoreError
 from memories.output.serializers import compact
-from memories.records import Found, Query
 
 GLOBAL_HELP = "Every command takes --db, --server, --embeddings and --workspace."
 
@@ -98,14 +96,6 @@ class StoreCommand(BaseCommand):
     @cached_property
     def store(self) -> Store:
         return open_store(self.caller)
-
-    def search_memories(self, caller: Caller, query: Query, *, rewrite: bool = False) -> Found:
-        """A search that the user asked for, which the optional LLM and reranker may help with."""
-        if rewrite or settings.RERANK:
-            from memories.operations import assisted_search
-
-            return assisted_search.search(self.store, caller, query, rewrite=rewrite)
-        return self.store.search(caller, query)
 
     def emit(self, record: Mapping[str, Any]) -> None:
         """Print one result: a line of JSON or, with --pretty, text for a person."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from memories.cli.arguments import whole_number
 from memories.cli.base import Parser, StoreCommand
 from memories.cli.pretty import printable
+from memories.operations import assisted_search
 from memories.output.serializers import hit_json
 from memories.records import Hit, Kind, Mode, Query, Record, Scope, Writer
 
@@ -79,7 +80,7 @@ class BrowsingCommand(ReadableCommand):
         """Print the memories that match the text, or the newest if it is empty, and return them."""
         scope = Scope(here=not options.all)
         query = Query(text, options.tag, scope=scope, limit=options.limit, offset=options.offset)
-        found = self.search_memories(replace(self.caller, read_only=True), query)
+        found = assisted_search.search(self.store, replace(self.caller, read_only=True), query)
         self.notify(found.notices)
         for hit in found.hits:
             if options.json:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from django.conf import settings
 
-from memories import limits, llm
+from memories import limits
 from memories.callers.caller import Caller
 from memories.callers.store import Store
 from memories.errors import InvalidError, UnsupportedError
@@ -44,7 +44,9 @@ def search(store: Store, caller: Caller, query: Query, *, rewrite: bool = False)
 
     Where a model fails, the search goes on without it, and a notice says why.
     """
-    if rewrite and not llm.is_set():
+    if not (rewrite or settings.RERANK):
+        return store.search(caller, query)
+    if rewrite and not settings.LLM:
         raise InvalidError(NO_LLM)
     limits.check_page(query.limit, query.offset)
     text = limits.checked("query", query.text, limits.QUERY_BYTES).strip()
@@ -66,6 +68,8 @@ def search(store: Store, caller: Caller, query: Query, *, rewrite: bool = False)
 
 def _rewordings(text: str, notices: list[str]) -> tuple[str, ...]:
     """The LLM's other ways to put the query. A notice shows them, or says why there are none."""
+    from memories import llm  # Only now, so that a plain search starts no slower.
+
     try:
         answer = llm.ask(INSTRUCTIONS, text, SCHEMA, REWORDING_TOKENS, REWORDING_SECONDS)
     except ModelError as error:

@@ -5,12 +5,11 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from django.conf import settings
-
 from memories import limits
 from memories.callers.caller import Caller
 from memories.callers.store import Store
 from memories.errors import InvalidError
+from memories.operations import assisted_search
 from memories.records import EVERY, Found, Hit, Mode, Query, Scope
 
 DEFAULT_TOKENS = 2000
@@ -49,11 +48,7 @@ def get(store: Store, caller: Caller, given: Mapping[str, Any]) -> Found:
         max_characters=(tokens or DEFAULT_TOKENS) * CHARACTERS_PER_TOKEN,
         **{name: given[name] for name in _PASSED_UNCHANGED if name in given},
     )
-    if settings.RERANK:
-        from memories.operations import assisted_search
-
-        return assisted_search.search(store, caller, query)
-    return store.search(caller, query)
+    return assisted_search.search(store, caller, query)
 
 
 def context(store: Store, caller: Caller, max_tokens: int | None) -> Found:

@@ -4,6 +4,7 @@ from argparse import Namespace
 
 from memories.cli.arguments import MODES, whole_number
 from memories.cli.base import Parser, StoreCommand
+from memories.operations import assisted_search
 from memories.output.serializers import hit_json
 from memories.records import Query, Scope
 
@@ -45,7 +46,7 @@ class Command(StoreCommand):
             as_of=options.as_of,
             include_history=options.include_history,
         )
-        found = self.search_memories(self.caller, query, rewrite=options.rewrite)
+        found = assisted_search.search(self.store, self.caller, query, rewrite=options.rewrite)
         self.notify(found.notices)
         for hit in found.hits:
             self.emit(hit_json(hit))
